@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run demo test check bench soak docs
+
+run: .venv/.run  ## Start the receiver and the TUI; pass options as ARGS="--port 9000"
+	@$(BIN)/hookwell $(ARGS)
+
+demo: .venv/.run  ## See everything on lifelike traffic
+	@$(BIN)/hookwell demo
+
+test: .venv/.test  ## Run the tests
+	$(BIN)/pytest -n 2 $(ARGS)
+
+check: .venv/.lint  ## Lint, check types and check the import contracts
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.test .bench/bin/fasthook  ## Measure speed; needs wrk. Pick parts as ARGS="ingest tui"
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+soak: .venv/.test  ## The long forms of the crash and property tests
+	HOOKWELL_SOAK=1 $(BIN)/pytest tests/abuse
+
+docs: .venv/.run  ## Redraw the README's picture and rewrite the generated reference
+	$(BIN)/python docs/generate.py
+
+.venv/.run: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/.test: .venv/.run
+	$(BIN)/pip install --quiet --editable '.[test]'
+	@touch $@
+
+.venv/.lint: .venv/.test
+	$(BIN)/pip install --quiet --editable '.[lint]'
+	@touch $@
+
+.bench/bin/fasthook:
+	$(PYTHON) -m venv .bench
+	.bench/bin/pip install --quiet fasthook==2.0.0

@@ -1,0 +1,1 @@
+"""Hookwell: a local webhook receiver and inspector. For tests, see `hookwell.testing`."""

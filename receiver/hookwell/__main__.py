@@ -1,0 +1,3 @@
+from hookwell.cli import main
+
+main()

@@ -1,0 +1,91 @@
+"""Hookwell's own format: an event to a line, with the raw bytes of every attempt."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from hookwell import views
+from hookwell.archive.source import Record
+from hookwell.errors import UsageError
+from hookwell.model import Forward, Outcome, Reason, Reply
+
+FORMAT = 1
+_YEAR_9000 = 221_845_392_000_000_000
+Status = Annotated[int, Meta(ge=100, le=999)]
+Seconds = Annotated[float, Meta(ge=0, le=10**9)]
+Head = Annotated[bytes, Meta(min_length=1)]
+
+
+class ArchivedAttempt(Struct, frozen=True):
+    id: Annotated[int, Meta(gt=0, lt=_YEAR_9000)]
+    head: Head
+    body: bytes
+    status: Status | None
+    outcome: Outcome
+    duration: Seconds
+    step: str | None = None
+    reason: Reason | None = None
+    explanation: str | None = None
+    recovered: bool = False
+    reply: Reply | None = None
+
+    def __post_init__(self) -> None:
+        if not self.head.partition(b"\r\n")[0].rpartition(b" HTTP/")[2].isascii():
+            raise ValueError("`head` does not start with a request line")
+        if not self.head.partition(b" ")[0].isascii():
+            raise ValueError("`head` does not start with a method")
+
+
+class ArchivedForward(Struct, frozen=True):
+    kind: Literal["forward", "relay", "replay"]
+    destination: str
+    result: Literal["ok", "waiting", "error"]
+    sent: Annotated[datetime, Meta(tz=True)] | None
+    signed_afresh: bool
+    status: Status | None
+    error: str | None
+    duration: Seconds | None
+    body: str
+
+    def restore(self, event: int) -> Forward:
+        fields = msgspec.structs.asdict(self)
+        fields["sent"] = self.sent and self.sent.timestamp()
+        return Forward(id=0, event=event, **fields)
+
+
+class ArchivedEvent(Struct, frozen=True):
+    """What an import reads of a line. The rest is there for other programs, and is not trusted."""
+
+    format: Literal[1]
+    history: Annotated[list[ArchivedAttempt], Meta(min_length=1)]
+    pinned: bool = False
+    forwards: list[ArchivedForward] = []
+
+
+def write(records: Iterable[Record]) -> Iterator[bytes]:
+    for event, exchanges, forwards in records:
+        line = {"format": FORMAT} | views.event_json(event)
+        line["forwards"] = [views.forward_json(forward) for forward in forwards]
+        # The history goes last and piece by piece, as it may be of any length.
+        yield views.encode(line)[:-1] + b',"history":['
+        for number, (attempt, request, reply) in enumerate(exchanges):
+            raw = {"head": request.head, "body": request.body, "reply": reply}
+            yield b"," * bool(number) + views.encode(views.attempt_json(attempt) | raw)
+        yield b"]}\n"
+
+
+def read(lines: Iterable[str], source: object) -> Iterator[ArchivedEvent]:
+    decode = msgspec.json.Decoder(ArchivedEvent).decode
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            yield decode(line.strip().lstrip("\ufeff"))  # Joined files carry a BOM each.
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise UsageError(
+                f"{source}, line {number}: {error}. "
+                "Import takes what `hookwell export --format ndjson` writes, an event to a line."
+            ) from None

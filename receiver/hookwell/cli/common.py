@@ -1,0 +1,158 @@
+"""What commands share: their options, where they work, and how they print."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    from hookwell.control import Control
+    from hookwell.settings import Sources
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_STYLES: dict[str, dict[str, Any]] = {
+    "good": {"fg": "green"},
+    "bad": {"fg": "red", "bold": True},
+    "warn": {"fg": "yellow"},
+    "dim": {"dim": True},
+    "strong": {"bold": True},
+}
+
+
+class Place:
+    """The data directory and the sources of settings that a command works with."""
+
+    def __init__(self, directory: Path | None, config: Path | None) -> None:
+        from hookwell.directory import DEFAULT, Directory
+        from hookwell.environment import read_environment
+
+        self.environment = read_environment()
+        named = self.environment.get("HOOKWELL_DIR")
+        self.directory = Directory(directory or (Path(named.reveal()) if named else DEFAULT))
+        self.config = config
+
+    def sources(self, **flags: Any) -> "Sources":
+        from hookwell.settings import SETTINGS_FILE, Sources
+
+        given = {name: value for name, value in flags.items() if value not in (None, ())}
+        return Sources(given, self.environment, self.config or SETTINGS_FILE)
+
+    def running(self) -> "Control":
+        from hookwell.control import Control
+
+        return Control.find(self.directory)
+
+    def reach(self) -> "AbstractContextManager[Control]":
+        from hookwell.control import Control
+
+        return Control.reach(self.directory, self.sources())
+
+
+def with_place(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds --dir and --config, before or after the command's name, and passes a `Place` first."""
+
+    @click.option(
+        "--dir",
+        "directory",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="The data directory.  [default: $HOOKWELL_DIR or ./.hookwell]",
+    )
+    @click.option(
+        "--config",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        metavar="FILE",
+        help="The settings file.  [default: ./hookwell.toml]",
+    )
+    @functools.wraps(function)
+    def command(directory: Path | None, config: Path | None, **arguments: Any) -> None:
+        context = click.get_current_context()
+        directory = context.meta["directory"] = directory or context.meta.get("directory")
+        config = context.meta["config"] = config or context.meta.get("config")
+        if context.invoked_subcommand is None:
+            function(Place(directory, config), **arguments)
+        elif misplaced := _given_options(context, arguments):
+            raise click.UsageError(f"Put {misplaced[0]} after `{context.invoked_subcommand}`.")
+
+    return command
+
+
+def _given_options(context: click.Context, names: Iterable[str]) -> list[str]:
+    typed = click.core.ParameterSource.COMMANDLINE
+    given = {name for name in names if context.get_parameter_source(name) is typed}
+    return [option.opts[0] for option in context.command.params if option.name in given]
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON lines and no more.")
+
+
+class FilterCommand(click.Command):
+    """Takes `-sender:github` for a term of the filter, and still refuses an unknown --option."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        shorts = {name for option in self.get_params(ctx) for name in option.opts}
+        takes_value = {n for o in self.params if not getattr(o, "is_flag", True) for n in o.opts}
+        masked = [
+            # A leading space hides the minus from the parser, and means nothing in a filter.
+            f" {word}"
+            if word[:1] == "-" != word[1:2] and word[:2] not in shorts and before not in takes_value
+            else word
+            for before, word in zip(["", *args], args, strict=False)
+        ]
+        return super().parse_args(ctx, masked)
+
+
+def filter_argument(*, required: bool = False) -> Callable[[Command], Command]:
+    return click.argument(
+        "filter",
+        nargs=-1,
+        required=required,
+        metavar="FILTER" if required else "[FILTER]",
+        callback=lambda context, parameter, words: " ".join(words).strip(),
+        shell_complete=_complete_filter,
+    )
+
+
+def _complete_filter(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from hookwell.filters.fields import FIELDS
+
+    terms = [
+        f"{name}:{choice}" for name, field in FIELDS.items() for choice in field.choices or [""]
+    ]
+    return [term for term in terms if term.startswith(typed)]
+
+
+@functools.cache
+def _colourful() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+
+def paint(text: str, tone: str) -> str:
+    return click.style(text, **_STYLES[tone]) if _colourful() else text
+
+
+def say(text: str) -> None:
+    write(text.encode(errors="replace") + b"\n")
+
+
+def say_json(*values: object) -> None:
+    import msgspec
+
+    write(msgspec.json.Encoder().encode_lines(values))
+
+
+def write(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
+def note(text: str) -> None:
+    """For the person, and not for a pipe."""
+    click.echo(text, err=True)

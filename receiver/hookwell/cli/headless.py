@@ -1,0 +1,151 @@
+"""Running a server in the foreground until it is told to stop."""
+
+import asyncio
+import gc
+import os
+import queue
+import resource
+import signal
+import sys
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import uvloop
+
+from hookwell import lines, views
+from hookwell.address import Address
+from hookwell.cli.common import note, paint, say, say_json
+from hookwell.directory import Directory
+from hookwell.errors import HookwellError
+from hookwell.filters import EVERYTHING
+from hookwell.keyring import ENTERED, GENERATED
+from hookwell.server import activity
+from hookwell.server.core import Core
+from hookwell.server.feed import Listener
+from hookwell.server.receiver import background, receiving
+from hookwell.settings import Sources
+from hookwell.text import printable
+
+LAST_WORDS = 0.2
+"""How long the log may take, at shutdown, to catch up."""
+_ORIGINS = {
+    GENERATED: "generated for this directory; enter the real one with `hookwell secret set`",
+    ENTERED: "from `hookwell secret set`",
+}
+
+
+def run_until_signalled(serve: Callable[[asyncio.Event], Coroutine[Any, Any, None]]) -> None:
+    async def main() -> None:
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        await serve(stop)
+
+    _allow_many_connections()
+    # What the imports made lives for ever, and the collector need not keep looking at it.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    uvloop.run(main())
+
+
+def _allow_many_connections() -> None:
+    """Each stalled request holds a descriptor, and the usual soft limit is 256 or 1024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in (hard, 65536, 10240):  # macOS refuses its own hard limit.
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+            return
+
+
+def run_receiver(directory: Directory, sources: Sources, *, quiet: bool, as_json: bool) -> None:
+    async def serve(stop: asyncio.Event) -> None:
+        async with receiving(directory, sources) as (core, address):
+            with core.feed.listen() as listener:
+                (_announce_json if as_json else _announce)(core, address)
+                log = _Log(core, listener, as_json)
+                async with background(_notices(listener) if quiet else log.run()):
+                    await stop.wait()
+                    if not quiet:
+                        await log.catch_up()
+
+    run_until_signalled(serve)
+
+
+def _announce_json(core: Core, address: Address) -> None:
+    say_json(
+        {
+            "type": "listening",
+            "url": address.url,
+            "port": urlsplit(str(address.url)).port,
+            "control": address.control,
+            "token_file": str(core.directory.address_file("receiver")),
+            "dir": str(core.directory),
+            "secrets": core.status().secrets,
+        }
+    )
+
+
+def _announce(core: Core, address: Address) -> None:
+    status = core.status()
+    facts = [("Data", str(core.directory))]
+    for name, origin in status.secrets.items():
+        facts.append(("Secret", f"{name}: {_ORIGINS.get(origin, f'from {origin}')}"))
+    facts += [("Fault", rule.description) for rule in status.rules]
+    facts += [("Relay" if status.relay else "Forward", url) for url in status.forward]
+    if status.accept_unverified:
+        facts.append(("Warning", "unverified requests are accepted"))
+    details = (f"  {paint(f'{label:8}', 'dim')} {printable(fact)}" for label, fact in facts)
+    say("\n".join([f"Hookwell is listening on {paint(str(address.url), 'strong')}", *details]))
+
+
+async def _notices(listener: Listener) -> None:
+    while True:
+        for change in await listener.next():
+            if change.message:
+                note(change.message)
+
+
+class _Log:
+    """Prints from a thread of its own, so that a slow or stuck reader delays no answer."""
+
+    def __init__(self, core: Core, listener: Listener, as_json: bool) -> None:
+        self._core, self._listener, self._as_json = core, listener, as_json
+        self._pending: queue.SimpleQueue[tuple[bytes, Future[None]]] = queue.SimpleQueue()
+
+    async def run(self) -> None:
+        threading.Thread(target=self._print_pending, name="hookwell-log", daemon=True).start()
+        while True:
+            try:
+                following = activity.follow(
+                    self._core, self._listener, EVERYTHING, payloads=self._as_json
+                )
+                async for records in following:
+                    printed: Future[None] = Future()
+                    self._pending.put((self._format(records), printed))
+                    await asyncio.shield(asyncio.wrap_future(printed))
+            except HookwellError as error:
+                note(str(error))
+                await asyncio.sleep(1)
+
+    async def catch_up(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._listener.caught_up(), LAST_WORDS)
+
+    def _format(self, records: list[views.Json]) -> bytes:
+        if self._as_json:
+            return views.encode_lines(records)
+        text = "".join(lines.activity_line(record, paint) + "\n" for record in records)
+        return text.encode(errors="replace")
+
+    def _print_pending(self) -> None:
+        while True:
+            data, printed = self._pending.get()
+            with suppress(OSError):  # Nobody reads any more, which is no reason to stop receiving.
+                while data:
+                    data = data[os.write(sys.stdout.fileno(), data) :]
+            printed.set_result(None)

@@ -1,0 +1,164 @@
+"""Commands that read events."""
+
+import sys
+import time
+from typing import TYPE_CHECKING
+
+import click
+
+from hookwell.cli.common import (
+    FilterCommand,
+    Place,
+    filter_argument,
+    json_option,
+    note,
+    paint,
+    say,
+    say_json,
+    with_place,
+    write,
+)
+
+if TYPE_CHECKING:
+    from hookwell.control import Control
+
+SHOWN = 50
+_LOOK_AGAIN = 0.05
+
+
+@click.command("list", cls=FilterCommand)
+@with_place
+@filter_argument()
+@click.option("--limit", "-n", type=click.IntRange(1, 10**12), metavar="N",
+              help=f"Only the newest N.  [default: {SHOWN} on a terminal, else all]")  # fmt: skip
+@json_option
+def list_events(place: Place, filter: str, limit: int | None, as_json: bool) -> None:
+    """List stored events, oldest first. `hookwell filters` explains FILTER."""
+    from hookwell import lines, views
+    from hookwell.filters import Filter
+    from hookwell.store.reader import Reader
+
+    wanted, listed = Filter(filter), 0
+    last = limit or (SHOWN if sys.stdout.isatty() and not as_json else None)
+    with Reader(place.directory) as reader:
+        for events in reader.stream(wanted, last=last, payloads=as_json):
+            records = [views.event_json(event) for event in events]
+            listed += len(records)
+            if as_json:
+                say_json(*records)
+            elif records:
+                say("\n".join(lines.event_line(record, paint) for record in records))
+    if not listed and not as_json:
+        note(f"No events{' match' if filter else ' yet'} in {place.directory}.")
+    elif listed == last and not limit:
+        note(f"These are the newest {last}. For more, add --limit N.")
+
+
+@click.command()
+@with_place
+@click.argument("id")
+@click.option("--raw", is_flag=True, help="Print only the request's body, byte for byte.")
+@json_option
+def show(place: Place, id: str, raw: bool, as_json: bool) -> None:
+    """Show one event: its payload, checks, attempts and headers. The start of an ID will do."""
+    from hookwell import views
+    from hookwell.cli.report import report
+    from hookwell.store.reader import Reader
+    from hookwell.text import printable_lines
+
+    with Reader(place.directory) as reader:
+        event = reader.resolve(id)
+        if raw and sys.stdout.isatty():
+            say(printable_lines(reader.request(event).body.decode(errors="replace")))
+        elif raw:
+            write(reader.request(event).body)
+        elif as_json:
+            say_json(views.detail_json(reader, event))
+        else:
+            say("\n".join(report(reader, event)))
+
+
+@click.command(cls=FilterCommand)
+@with_place
+@filter_argument()
+@json_option
+def tail(place: Place, filter: str, as_json: bool) -> None:
+    """Follow attempts as they come, across restarts of the receiver."""
+    import json
+    from contextlib import suppress
+
+    from hookwell import lines
+    from hookwell.errors import NotRunning
+    from hookwell.filters import Filter
+
+    Filter(filter)
+    with suppress(KeyboardInterrupt):
+        while receiver := _await_receiver(place, float("inf")):
+            with suppress(NotRunning):
+                activity = receiver.activity(filter)
+                note(f"Following {receiver.address.url}")
+                for line in activity:
+                    if not line.startswith(b'{"type":"notice"'):
+                        write(line) if as_json else say(
+                            lines.activity_line(json.loads(line), paint)
+                        )
+            time.sleep(_LOOK_AGAIN)
+
+
+def _await_receiver(place: Place, deadline: float) -> "Control | None":
+    from hookwell.address import Address
+    from hookwell.control import Control
+
+    told = False
+    while not (address := Address.published(place.directory)):
+        if time.monotonic() >= deadline:
+            return None
+        if not told:
+            note(f"Waiting for a receiver to start in {place.directory}")
+        told = True
+        time.sleep(_LOOK_AGAIN)
+    return Control(address)
+
+
+@click.command(cls=FilterCommand)
+@with_place
+@filter_argument()
+@click.option("--count", type=click.IntRange(1, 10**6), default=1, metavar="N",
+              help="How many events to wait for.  [default: 1]")  # fmt: skip
+@click.option(
+    "--timeout", default="30", metavar="SECONDS", show_default=True, help="When to give up."
+)
+@click.option("--new", is_flag=True, help="Do not count the events that are stored already.")
+@json_option
+def wait(place: Place, filter: str, count: int, timeout: str, new: bool, as_json: bool) -> None:
+    """Wait until accepted or recovered events match. On timeout, show the nearest misses."""
+    import json
+
+    from hookwell import lines
+    from hookwell.errors import HookwellError
+    from hookwell.filters import Filter
+    from hookwell.store.misses import look_once
+    from hookwell.store.reader import Reader
+    from hookwell.text import parse_duration
+
+    wanted, seconds = Filter(filter), parse_duration(timeout)
+    deadline = time.monotonic() + seconds
+    waited = None
+    # A CI script may start the receiver a moment before this, or have stopped it already.
+    if not (receiver := _await_receiver(place, 0)):
+        with Reader(place.directory) as reader:
+            waited = look_once(reader, wanted, count, new)
+        receiver = None if waited.complete else _await_receiver(place, deadline)
+    if receiver:
+        waited = receiver.wait(filter, count, max(0, deadline - time.monotonic()), new)
+    assert waited
+    if as_json:
+        say_json(*waited.events)
+    elif waited.events:
+        say("\n".join(lines.event_line(json.loads(bytes(e)), paint) for e in waited.events))
+    if not waited.complete:
+        report = lines.timeout_report(filter, count, seconds, len(waited.events), waited.misses)
+        raise HookwellError(report if receiver else f"No receiver is running. {report}")
+
+
+COMMANDS = [list_events, show, tail, wait]

@@ -1,0 +1,1 @@
+"""A local Epoch. docs/epoch.md separates what Epoch states from what is assumed here."""

@@ -1,0 +1,211 @@
+"""Epoch's webhook API, and our own additions under /_emulate."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from typing import Annotated, Any
+
+import msgspec
+from aiohttp import web
+from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import asdict, replace
+
+from hookwell.address import Address, sole_use
+from hookwell.directory import Directory
+from hookwell.emulator.fanout import Fanout
+from hookwell.emulator.notifications import Emission, Name, Notifications
+from hookwell.emulator.state import SCHEMA, State, Subscription, directory_key
+from hookwell.errors import HookwellError, UsageError
+from hookwell.keyring import Secret
+from hookwell.outbound.client import Client
+from hookwell.server.private_port import listening, private_runner, read_body, read_query, reply
+from hookwell.store.schema import connect_read_only
+from hookwell.store.writer import Writer
+from hookwell.urls import check_url
+
+MAX_BODY = 2**20
+
+
+class _NewSubscription(Struct, forbid_unknown_fields=True):
+    url: str
+    resource_type: Name | None = None
+    namespace: Name | None = None
+
+
+class _Changes(Struct, forbid_unknown_fields=True):
+    url: str | UnsetType = UNSET
+    resource_type: Name | UnsetType | None = UNSET
+    namespace: Name | UnsetType | None = UNSET
+    active: bool | UnsetType = UNSET
+
+
+class _NewOrganization(Struct, forbid_unknown_fields=True):
+    child: bool = False
+    """Of the caller's organization. Otherwise the two are unrelated."""
+
+
+class _Page(Struct, forbid_unknown_fields=True):
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 100
+    offset: Annotated[int, Meta(ge=0, le=2**62)] = 0
+
+
+class _Waiting(Struct, forbid_unknown_fields=True):
+    wait: bool = False
+
+
+@asynccontextmanager
+async def emulating(
+    directory: Directory,
+    *,
+    port: int = 0,
+    time_scale: float = 1,
+    allow_remote: bool = False,
+    key: Secret | None = None,
+) -> AsyncIterator[Address]:
+    async with AsyncExitStack() as stack:
+        stack.enter_context(sole_use(directory, "emulator", "Stop it"))
+        path, root = directory.emulator_database, directory_key(directory)
+        SCHEMA.prepare(path, check=True)
+        writer = await stack.enter_async_context(Writer.open(path))
+        state = State(stack.enter_context(closing(connect_read_only(path))), writer, root, key)
+        client = await stack.enter_async_context(Client(keep_alive=True))
+        fanout = Fanout(state, client, time_scale, allow_remote)
+        stack.push_async_callback(fanout.close)
+        api = _Api(state, fanout, Notifications(state, fanout, time_scale))
+        url = await stack.enter_async_context(listening(api.runner(), "127.0.0.1", port))
+        address = Address(url, url, root.reveal(), os.getpid())
+        stack.enter_context(address.publish(directory, "emulator"))
+        yield address
+
+
+class _Api:
+    def __init__(self, state: State, fanout: Fanout, notifications: Notifications) -> None:
+        self.state, self.fanout, self.notifications = state, fanout, notifications
+
+    def runner(self) -> web.AppRunner:
+        routes = [
+            web.post("/webhooks", self.subscribe),
+            web.get("/webhooks", self.subscriptions),
+            web.get("/webhooks/{id}", self.subscription),
+            web.patch("/webhooks/{id}", self.change),
+            web.delete("/webhooks/{id}", self.unsubscribe),
+            web.post("/webhooks/{id}/verify", self.verify),
+            web.post("/webhooks/{id}/rotate-secret", self.rotate),
+            web.get("/webhooks/{id}/deliveries", self.deliveries),
+            web.get("/notifications", self.list_notifications),
+            web.get("/notifications/{id}", self.notification),
+            web.post("/_emulate/notifications", self.emit),
+            web.delete("/_emulate/notifications/{id}", self.delete_notification),
+            web.post("/_emulate/organizations", self.add_organization),
+        ]
+        return private_runner(routes, self._organization, MAX_BODY)
+
+    def _organization(self, request: web.Request) -> str:
+        key = Secret(request.headers.get("x-api-key", ""))
+        if organization := self.state.organization_for(key):
+            return organization
+        raise web.HTTPUnauthorized(text="The x-api-key header is missing or wrong.")
+
+    def _subscription(self, request: web.Request) -> Subscription:
+        found = self.state.subscriptions.get(request.match_info["id"])
+        if found is None or found.organization_id != self._organization(request):
+            raise HookwellError(f"There is no webhook {request.match_info['id']!r}.")
+        return found
+
+    def _url(self, text: str) -> str:
+        try:
+            url = check_url(text)
+        except UsageError as error:
+            raise UsageError(f"Bad `url`. {error}") from None
+        if not self.fanout.may_reach(url):
+            raise UsageError("`url` is not on this machine. To allow that, add --allow-remote.")
+        return url
+
+    def _with_secret(self, subscription: Subscription) -> dict[str, Any]:
+        return _view(subscription) | {"secret": self.state.secret(subscription).reveal()}
+
+    async def subscribe(self, request: web.Request) -> web.Response:
+        new = await read_body(request, _NewSubscription)
+        subscription = await self.state.subscribe(
+            self._organization(request), self._url(new.url), new.resource_type, new.namespace
+        )
+        return reply(self._with_secret(subscription), 201)
+
+    async def subscriptions(self, request: web.Request) -> web.Response:
+        page = read_query(request, _Page)
+        owned = self.state.owned_by(self._organization(request))[::-1]
+        return reply([_view(one) for one in owned[page.offset : page.offset + page.limit]])
+
+    async def subscription(self, request: web.Request) -> web.Response:
+        return reply(_view(self._subscription(request)))
+
+    async def change(self, request: web.Request) -> web.Response:
+        changes = asdict(await read_body(request, _Changes))
+        changes = {name: value for name, value in changes.items() if value is not UNSET}
+        subscription = self._subscription(request)
+        if "url" in changes:
+            changes["url"] = self._url(changes["url"])
+            changes["verified"] = subscription.verified and changes["url"] == subscription.url
+        return reply(_view(await self.state.save(replace(subscription, **changes))))
+
+    async def unsubscribe(self, request: web.Request) -> web.Response:
+        await self.state.unsubscribe(self._subscription(request).id)
+        return web.Response(status=204)
+
+    async def verify(self, request: web.Request) -> web.Response:
+        result = await self.fanout.verify(self._subscription(request))
+        subscription = self._subscription(request)  # It may have changed meanwhile.
+        if result.delivered and result.url == subscription.url:
+            return reply(_view(await self.state.save(replace(subscription, verified=True))))
+        outcome = result.error or f"it answered {result.status}"
+        problem = f"{result.url} was not verified: {outcome}. It must answer with a 2xx."
+        return reply(_view(subscription) | {"error": problem}, 422)
+
+    async def rotate(self, request: web.Request) -> web.Response:
+        subscription = self._subscription(request)
+        rotated = replace(subscription, rotations=subscription.rotations + 1)
+        return reply(self._with_secret(await self.state.save(rotated)))
+
+    async def deliveries(self, request: web.Request) -> web.Response:
+        page = read_query(request, _Page)
+        rows = self.state.reader.execute(
+            "SELECT record FROM deliveries WHERE subscription = ?"
+            " ORDER BY seq DESC LIMIT ? OFFSET ?",
+            (self._subscription(request).id, page.limit, page.offset),
+        )
+        return reply([msgspec.Raw(record) for (record,) in rows.fetchall()])
+
+    async def list_notifications(self, request: web.Request) -> web.Response:
+        page = asdict(read_query(request, _Page))
+        return reply(self.notifications.read(self._organization(request), **page))
+
+    async def notification(self, request: web.Request) -> web.Response:
+        return reply(self.notifications.get(self._organization(request), request.match_info["id"]))
+
+    async def emit(self, request: web.Request) -> web.Response:
+        organization, waiting = self._organization(request), read_query(request, _Waiting)
+        emitting = self.notifications.emit(organization, await read_body(request, Emission))
+        id, suppressed, results = await asyncio.shield(emitting)
+        view = self.notifications.get(organization, id) | {"suppressed": suppressed}
+        if waiting.wait:
+            view["deliveries"] = await asyncio.shield(results)
+        return reply(view, 200 if suppressed else 201)
+
+    async def delete_notification(self, request: web.Request) -> web.Response:
+        await self.notifications.delete(self._organization(request), request.match_info["id"])
+        return web.Response(status=204)
+
+    async def add_organization(self, request: web.Request) -> web.Response:
+        new = await read_body(request, _NewOrganization)
+        parent = self._organization(request) if new.child else None
+        id = await self.state.add_organization(parent)
+        return reply(
+            {"id": id, "parent_id": parent, "api_key": self.state.api_key(id).reveal()}, 201
+        )
+
+
+def _view(subscription: Subscription) -> dict[str, Any]:
+    view = asdict(subscription)
+    del view["rotations"]
+    return view

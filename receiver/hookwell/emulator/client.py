@@ -1,0 +1,110 @@
+"""A client of Epoch's webhook API as the emulator serves it."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+from urllib.parse import quote
+
+import msgspec
+
+from hookwell import jsontext
+from hookwell.address import Address
+from hookwell.control import Control
+from hookwell.directory import Directory
+from hookwell.emulator import scenarios
+from hookwell.emulator.scenarios import Mishaps, Notification
+from hookwell.errors import NotRunning
+from hookwell.json_client import JsonClient
+from hookwell.keyring import EPOCH, Secret
+
+Json = dict[str, Any]
+
+PAGE = 1000
+_TIMEOUT = 600  # A call that waits for its deliveries may sit through every retry.
+
+
+class EpochClient:
+    def __init__(self, url: str, key: Secret) -> None:
+        self.url = url
+        lost = f"{url} does not answer. Check the URL, or start `hookwell emulate`."
+        self._api = JsonClient(url, {"x-api-key": key}, lost, _TIMEOUT)
+
+    @classmethod
+    def find(cls, directory: Directory, key: Secret | None = None) -> Self:
+        if address := Address.published(directory, "emulator"):
+            return cls(address.control, key or Secret(address.token))
+        raise NotRunning(f"No emulator is running for {directory}. Start `hookwell emulate`.")
+
+    def subscribe(
+        self, url: str, resource_type: str | None = None, namespace: str | None = None
+    ) -> Json:
+        """Returns the subscription with its `id` and `secret`. It has yet to be verified."""
+        body = {"url": url, "resource_type": resource_type, "namespace": namespace}
+        return self._api.call("POST", "/webhooks", Json, body)
+
+    def subscriptions(self) -> Iterator[Json]:
+        return self._pages("/webhooks")
+
+    def change(self, id: str, **changes: object) -> Json:
+        return self._api.call("PATCH", _webhook(id), Json, changes)
+
+    def verify(self, id: str) -> Json:
+        return self._api.call("POST", _webhook(id) + "/verify", Json)
+
+    def rotate(self, id: str) -> str:
+        """Returns the new secret."""
+        return str(self._api.call("POST", _webhook(id) + "/rotate-secret", Json)["secret"])
+
+    def deliveries(self, id: str) -> list[Json]:
+        """A log for each attempt, newest first."""
+        return list(self._pages(_webhook(id) + "/deliveries"))
+
+    def notifications(self) -> Iterator[Json]:
+        return self._pages("/notifications")
+
+    def emit(self, notification: Notification, *, wait: bool = True) -> Json:
+        """With `wait`, it returns once delivery has ended, and `deliveries` says how."""
+        body = msgspec.Raw(jsontext.dump(notification).encode())
+        return self._api.call("POST", "/_emulate/notifications", Json, body, wait=int(wait))
+
+    def play(
+        self,
+        name: str,
+        *,
+        duplicate: float = 0,
+        drop: float = 0,
+        reorder: bool = False,
+        seed: int | None = None,
+    ) -> list[Json]:
+        """Emit a scenario or a sample, each notification once the one before has been delivered."""
+        notifications = Mishaps(duplicate, drop, reorder, seed).befall(scenarios.load(name))
+        return [self.emit(notification) for notification in notifications]
+
+    def connect(self, receiver: Control) -> str:
+        """Subscribe the receiver, give it the secret, and verify. Returns the subscription's id."""
+        url, known = str(receiver.address.url), receiver.status().secrets
+        earlier = (one["id"] for one in self.subscriptions() if f"{EPOCH}/{one['id']}" in known)
+        if id := next(earlier, ""):  # Connecting twice must not deliver everything twice.
+            self.change(id, url=url, active=True)
+            secret = Secret(self.rotate(id))
+        else:
+            subscription = self.subscribe(url)
+            id, secret = subscription["id"], Secret(subscription.pop("secret"))
+        receiver.enter_secret(secret, EPOCH, id)
+        self.verify(id)
+        return str(id)
+
+    def _pages(self, path: str) -> Iterator[Json]:
+        """Until a page brings nothing new: a server may cap its pages, or ignore the paging."""
+        seen: set[str] = set()
+        offset = 0
+        while True:
+            page = self._api.call("GET", path, list[Json], limit=PAGE, offset=offset)
+            if not (fresh := [item for item in page if str(item.get("id")) not in seen]):
+                return
+            seen.update(str(item.get("id")) for item in fresh)
+            offset += len(page)
+            yield from fresh
+
+
+def _webhook(id: str) -> str:
+    return f"/webhooks/{quote(id, safe='')}"

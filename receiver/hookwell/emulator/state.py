@@ -1,0 +1,118 @@
+"""Organizations, subscriptions and their secrets, kept in memory and written through."""
+
+import hmac
+import secrets
+import sqlite3
+import time
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from hookwell.directory import Directory
+from hookwell.errors import HookwellError
+from hookwell.filters import Sql
+from hookwell.keyring import Secret
+from hookwell.store.schema import Schema
+from hookwell.store.writer import Writer
+from hookwell.text import iso_time, read_text
+
+SCHEMA = Schema.from_folder(0x486B7745, Path(__file__).with_name("migrations"))  # "HkwE"
+DEFAULT_ORGANIZATION = "default"
+
+
+class Subscription(Struct, frozen=True):
+    id: str
+    organization_id: str
+    url: str
+    resource_type: str | None
+    namespace: str | None
+    created_at: str
+    active: bool = True
+    verified: bool = False
+    rotations: int = 0
+
+    @property
+    def receives(self) -> bool:
+        return self.active and self.verified
+
+    def matches(self, resource_type: str | None, namespace: str | None) -> bool:
+        return self.resource_type in (None, resource_type) and self.namespace in (None, namespace)
+
+
+def directory_key(directory: Directory) -> Secret:
+    """The default organization's generated key, from which all others are derived."""
+    if not directory.api_key.exists():
+        directory.write(directory.api_key, f"sk-epoch-{secrets.token_hex(24)}\n".encode())
+    key = Secret(read_text(directory.api_key))
+    if not key.reveal():
+        raise HookwellError(f"{directory.api_key} is empty. Delete it to have a new key made.")
+    return key
+
+
+class State:
+    def __init__(
+        self, reader: sqlite3.Connection, writer: Writer, root: Secret, chosen_key: Secret | None
+    ) -> None:
+        self.reader, self.writer, self._root = reader, writer, root
+        self._parents: dict[str, str | None] = dict(reader.execute("SELECT * FROM organizations"))
+        self._organizations = {self.api_key(id): id for id in self._parents}
+        if chosen_key:
+            self._organizations[chosen_key] = DEFAULT_ORGANIZATION
+        records = reader.execute("SELECT record FROM subscriptions ORDER BY rowid")
+        stored = (msgspec.json.decode(record, type=Subscription) for (record,) in records)
+        self.subscriptions = {subscription.id: subscription for subscription in stored}
+
+    def _derive(self, purpose: str) -> str:
+        return hmac.digest(self._root.reveal().encode(), purpose.encode(), "sha256").hex()
+
+    def api_key(self, organization: str) -> Secret:
+        if organization == DEFAULT_ORGANIZATION:
+            return self._root
+        return Secret("sk-epoch-" + self._derive(f"organization {organization}")[:48])
+
+    def secret(self, subscription: Subscription) -> Secret:
+        return Secret(self._derive(f"subscription {subscription.id} {subscription.rotations}"))
+
+    def organization_for(self, key: Secret) -> str | None:
+        return self._organizations.get(key)
+
+    def family(self, organization: str) -> Iterator[str]:
+        """An organization and its descendants: those whose notifications it may read."""
+        yield organization
+        for child, parent in self._parents.items():
+            if parent == organization:
+                yield from self.family(child)
+
+    async def add_organization(self, parent: str | None) -> str:
+        id = str(uuid.uuid4())
+        await self.writer.insert("organizations", (id, parent))
+        self._parents[id] = parent
+        self._organizations[self.api_key(id)] = id
+        return id
+
+    def owned_by(self, organization: str) -> list[Subscription]:
+        return [s for s in self.subscriptions.values() if s.organization_id == organization]
+
+    async def subscribe(
+        self, organization: str, url: str, resource_type: str | None, namespace: str | None
+    ) -> Subscription:
+        id, created = str(uuid.uuid4()), iso_time(time.time())
+        return await self.save(
+            Subscription(id, organization, url, resource_type, namespace, created)
+        )
+
+    async def save(self, subscription: Subscription) -> Subscription:
+        self.subscriptions[subscription.id] = subscription
+        upsert = "INSERT INTO subscriptions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2"
+        await self.writer.execute(Sql(upsert, (subscription.id, msgspec.json.encode(subscription))))
+        return subscription
+
+    async def unsubscribe(self, id: str) -> None:
+        del self.subscriptions[id]
+        await self.writer.execute(
+            Sql("DELETE FROM subscriptions WHERE id = ?", (id,)),
+            Sql("DELETE FROM deliveries WHERE subscription = ?", (id,)),
+        )

@@ -1,0 +1,1 @@
+"""Failing on purpose: plans, the rules that apply them, and templated answers."""

@@ -1,0 +1,177 @@
+"""JSON as text, so that every value stays exactly as its sender wrote it."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+
+from hookwell.errors import UsageError
+
+MAX_NESTING = 100
+
+_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\.)++")
+_SPACED_COLON = re.compile(r'"(?:\s+:\s*|:\s+)')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class TooDeep(ValueError):
+    def __init__(self) -> None:
+        super().__init__(f"it nests deeper than the limit of {MAX_NESTING} levels")
+
+
+class Number(str):
+    """A number's own digits, which a float might round."""
+
+
+_PLAIN = json.JSONDecoder()
+_EXACT = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number)
+
+
+def parse(text: str, decode: Callable[[str], Any] = _PLAIN.decode) -> Any:
+    """Decode JSON, or raise ValueError."""
+    try:
+        value = decode(text)
+    except RecursionError:
+        raise TooDeep from None
+    if text.count("{") + text.count("[") > MAX_NESTING:
+        _check_nesting(value)
+    return value
+
+
+def _check_nesting(value: Any) -> None:
+    level = [value] if isinstance(value, (dict, list)) else []
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, (dict, list))
+        ]
+    if level:
+        raise TooDeep
+
+
+def parse_exact(text: str) -> Any:
+    """Like `parse`, with every number a `Number`."""
+    return parse(text, _EXACT.decode)
+
+
+def parse_input(text: str, source: object) -> Any:
+    """Like `parse_exact`, for JSON that the user wrote."""
+    try:
+        return parse_exact(text)
+    except ValueError as error:
+        raise UsageError(f"{source} is not valid JSON: {error}.") from None
+
+
+def dump(value: Any, indent: str = "") -> str:
+    """The inverse of `parse_exact`. An indent starts with a newline."""
+    if isinstance(value, Number):
+        return str(value)
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=bool(_SURROGATE.search(value)))
+    if not value or not isinstance(value, (dict, list)):
+        return json.dumps(value)
+    inner, colon = (indent + "  ", ": ") if indent else ("", ":")
+    if isinstance(value, list):
+        return f"[{','.join(inner + dump(item, inner) for item in value)}{indent}]"
+    members = (inner + dump(key) + colon + dump(item, inner) for key, item in value.items())
+    return f"{{{','.join(members)}{indent}}}"
+
+
+def pretty(text: str) -> str:
+    """The same JSON with one value to a line."""
+    try:
+        return msgspec.json.format(text, indent=2)
+    except msgspec.DecodeError:  # NaN or a lone surrogate
+        return dump(parse_exact(text), "\n")
+
+
+def strict_line(text: str) -> str:
+    """The same JSON on one line that any parser takes: NaN and Infinity become strings,
+    and half of a surrogate pair becomes U+FFFD."""
+    try:
+        return msgspec.json.format(text, indent=-1)
+    except msgspec.DecodeError:
+        whole = _ESCAPES.sub(lambda run: _mend_surrogates(run[0]), text)
+        return dump(json.loads(whole, parse_float=Number, parse_constant=str))
+
+
+def _mend_surrogates(escapes: str) -> str:
+    return json.dumps(_SURROGATE.sub("\ufffd", json.loads(f'"{escapes}"')))[1:-1]
+
+
+def unescape(text: str) -> str:
+    """JSON text, or a part of it, with each escape replaced by what it stands for."""
+    return _ESCAPES.sub(lambda run: json.loads(f'"{run[0]}"'), text)
+
+
+def readable(text: str) -> str:
+    """JSON text with \\u00e9 shown as é. What cannot be seen keeps its escape."""
+
+    def show(run: re.Match[str]) -> str:
+        meant = json.loads(f'"{run[0]}"')
+        return "".join(
+            json.dumps(char, ensure_ascii=not char.isprintable())[1:-1] for char in meant
+        )
+
+    return _ESCAPES.sub(show, text) if "\\u" in text else text
+
+
+def fold(text: str) -> str:
+    """The form in which a search compares text."""
+    text = unicodedata.normalize("NFC", _SPACED_COLON.sub('":', text).casefold())
+    return text.replace("\0", " ").encode(errors="replace").decode()
+
+
+def searchable(text: str) -> str | None:
+    """JSON text folded for search, or None where SQL's LIKE can search it as it is."""
+    if text.isascii() and "\\" not in text and not _SPACED_COLON.search(text):
+        return None
+    return fold(unescape(text))
+
+
+def lookup(value: Any, path: Sequence[str]) -> Any:
+    """The value under these keys and list positions, or LookupError."""
+    for key in path:
+        if isinstance(value, dict):
+            value = value[key]
+        elif isinstance(value, list) and key.isdecimal():
+            value = value[int(key)]
+        else:
+            raise KeyError(key)
+    return value
+
+
+def lookup_field(payload: Any, field: str) -> Any:
+    """The value that a user means by `data.x`, `notification.x` or `payload.x`."""
+    path = field.split(".")
+    if path[0] == "payload":
+        return lookup(payload, path[1:])
+    if path[0] == "data" and isinstance(payload, dict) and "notification" in payload:
+        payload = payload["notification"]
+    return lookup(payload, path)
+
+
+def assign(document: Any, path: Sequence[str], value: Any) -> None:
+    """Set a value, making the objects on the way to it."""
+    key, *rest = path
+    index: Any = key
+    if isinstance(document, list) and key.isdecimal() and int(key) < len(document):
+        index = int(key)
+    elif not isinstance(document, dict):
+        raise UsageError(f"Cannot set {key!r}: the value that would hold it is not an object.")
+    elif document.get(key) is None:
+        document[key] = {}
+    if rest:
+        assign(document[index], rest, value)
+    else:
+        document[index] = value
+
+
+def as_text(value: Any) -> str:
+    """A string as itself, and anything else as JSON."""
+    return str(value) if isinstance(value, str) else dump(value)

@@ -1,0 +1,1 @@
+"""Sending: the one HTTP client, retries, and the check of the user's endpoint."""

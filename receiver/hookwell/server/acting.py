@@ -1,0 +1,74 @@
+"""Acting out an answer on the wire, or the lack of one."""
+
+import asyncio
+import socket
+import struct
+from contextlib import suppress
+from http import HTTPStatus
+
+from aiohttp import web
+
+from hookwell.faults.plan import Step
+from hookwell.model import Arrival, Reply
+
+_NOT_HTTP = b"\x00\xffthis is not HTTP\r\n\r\n"
+_PHRASES = {status.value: status.phrase.lower().encode() + b"\n" for status in HTTPStatus}
+
+
+def default_body(arrival: Arrival) -> bytes:
+    """A sender learns the reason's code and no more."""
+    if arrival.state == "rejected" and arrival.step is None and arrival.finding.reason:
+        return arrival.finding.reason.encode() + b"\n"
+    return _PHRASES.get(arrival.status or 200, b"")
+
+
+def response(arrival: Arrival) -> web.Response:
+    reply = arrival.reply
+    if reply is None:
+        return web.Response(
+            status=arrival.status or 200, body=default_body(arrival), content_type="text/plain"
+        )
+    answer = web.Response(status=arrival.status or 200, body=reply.body, headers=reply.headers)
+    # A reply may echo the sender's text, which a browser must not take for a page.
+    answer.headers.setdefault("Content-Type", "text/plain; charset=utf-8")
+    answer.headers.setdefault("X-Content-Type-Options", "nosniff")
+    return answer
+
+
+def break_off(http: web.BaseRequest, outcome: str) -> web.Response:
+    """End the connection with a reset, with garbage, or with nothing at all."""
+    if transport := http.transport:
+        if outcome == "reset":
+            # Closing with a linger time of zero makes the kernel send RST.
+            connection = transport.get_extra_info("socket")
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            transport.abort()
+        elif outcome == "garbage":
+            transport.write(_NOT_HTTP)
+        http.protocol.force_close()
+    return web.Response()  # aiohttp needs one, and finds no connection to send it on.
+
+
+async def pause(seconds: float | None, released: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await released.wait()
+
+
+async def drip(
+    http: web.BaseRequest, step: Step, reply: Reply | None, released: asyncio.Event
+) -> bytes:
+    """Send a 200 byte by byte. The last byte is returned, to be sent once the end is on disk."""
+    reply = reply or Reply(body=_PHRASES[200])
+    headers = [*reply.headers, ("Content-Length", len(reply.body)), ("Connection", "close")]
+    lines = ["HTTP/1.1 200 OK", *(f"{name}: {value}" for name, value in headers), "", ""]
+    whole = "\r\n".join(lines).encode() + reply.body
+    for position in range(len(whole) - 1):
+        write(http, whole[position : position + 1])
+        await pause(step.delay / (len(whole) - 1), released)
+    return whole[-1:]
+
+
+def write(http: web.BaseRequest, data: bytes) -> None:
+    if http.transport and not http.transport.is_closing():
+        http.transport.write(data)

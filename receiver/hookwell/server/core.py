@@ -1,0 +1,123 @@
+"""The state that every part of a running receiver shares."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Self
+
+from hookwell.directory import Directory
+from hookwell.errors import StorageError
+from hookwell.faults.rules import Rules
+from hookwell.keyring import EPOCH
+from hookwell.model import Finding, State
+from hookwell.outbound.client import Client
+from hookwell.server.examiner import Examiner
+from hookwell.server.feed import Change, Feed
+from hookwell.settings import Settings
+from hookwell.status import RuleStatus, Status
+from hookwell.store.journal import ARRIVALS, Journal
+from hookwell.store.reader import Reader
+from hookwell.store.schema import EVENTS
+from hookwell.store.writer import Batch, Writer
+from hookwell.vault import Vault
+from hookwell.verifier import Verifier
+
+
+class Core:
+    journal: Journal
+    reader: Reader
+    """For look-ups by key, which are quick enough for the event loop."""
+    client: Client
+
+    def __init__(self, directory: Directory, settings: Settings) -> None:
+        self.directory = directory
+        self.settings = settings
+        self.started = time.time()
+        self.url: str | None = None
+        """Of the delivery port, once it listens."""
+        self.feed = Feed()
+        self.rules = Rules()
+        self.rules.configure(settings.rules)
+        self.vault = Vault(directory, settings)
+        self.vault.ensure(settings.senders[EPOCH])
+        self.examiner = Examiner(self._verifier())
+        self.received = 0
+        self.unverified_bytes = 0
+        self.storage_problem: str | None = None
+        self.released = asyncio.Event()
+        """Set to end every stall that is under way."""
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, directory: Directory, settings: Settings) -> AsyncIterator[Self]:
+        EVENTS.prepare(directory.database, check=True)
+        core = cls(directory, settings)
+        async with AsyncExitStack() as stack:
+            writer = Writer.open(directory.database, core._committed)
+            core.journal = Journal(await stack.enter_async_context(writer))
+            core.reader = stack.enter_context(Reader(directory))
+            core.client = await stack.enter_async_context(Client())
+            stack.push_async_callback(core.examiner.close)
+            core.count_unverified()
+            core.journal.interrupt_stalls()
+            yield core
+
+    @property
+    def verifier(self) -> Verifier:
+        return self.examiner.verifier
+
+    def configure(self, settings: Settings) -> None:
+        self.vault.configure(settings)
+        self.rules.configure(settings.rules)
+        self.settings = settings
+        self.rekey()
+        if not self.rules:
+            self.release_stalls()
+
+    def rekey(self) -> None:
+        """Verify with the vault's secrets as they are now."""
+        self.examiner.use(self._verifier())
+
+    def release_stalls(self) -> None:
+        self.released.set()
+        self.released = asyncio.Event()
+
+    def count_unverified(self) -> None:
+        self.unverified_bytes = self.reader.unverified_bytes()
+
+    def standing(self, finding: Finding) -> State:
+        """An attempt's state before it is answered. `failing` means that it may be accepted."""
+        if finding.reason is None:
+            return "probe" if finding.probe else "failing"
+        whole = finding.reason not in ("too-large", "incomplete")
+        return "failing" if whole and self.settings.accept_unverified else "rejected"
+
+    def status(self) -> Status:
+        settings, keys = self.settings, self.vault.keyring.keys
+        return Status(
+            url=self.url,
+            started=self.started,
+            revision=self.feed.revision,
+            received=self.received,
+            rules=[RuleStatus(str(r), r.spec, r.starts, r.ends) for r in self.rules.current()],
+            secrets={"/".join(filter(None, name)): key.origin for name, key in keys.items()},
+            senders=list(settings.senders),
+            forward=[*filter(None, [settings.forward]), *(route.to for route in settings.routes)],
+            relay=settings.relay,
+            accept_unverified=settings.accept_unverified,
+            problem=self.storage_problem,
+            notices=list(self.feed.notices),
+        )
+
+    def _verifier(self) -> Verifier:
+        return Verifier(self.settings.senders, self.vault.keyring, self.settings.limits.body)
+
+    def _committed(self, batch: Batch, error: StorageError | None) -> None:
+        problem = f"{error} Deliveries get 503 until then." if error else None
+        if problem != self.storage_problem:
+            self.storage_problem = problem
+            self.feed.notify(problem or "The database can be written again.")
+        if not error and (rows := batch.rows.get(ARRIVALS)):
+            self.received += len(rows)
+            self.feed.publish(Change("attempt", [row[0] for row in rows]))

@@ -1,0 +1,1 @@
+"""SQLite: one batching writer, and readers in any process."""

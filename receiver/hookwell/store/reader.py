@@ -1,0 +1,271 @@
+"""Everything that is read about events. Each query is short, so no reader holds the log open."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any, Self, TypeVar
+
+import msgspec
+
+from hookwell.directory import Directory
+from hookwell.errors import HookwellError
+from hookwell.filters import SQL_FUNCTIONS, Filter, Sql
+from hookwell.filters.fields import join
+from hookwell.model import Attempt, Event, Finding, Forward, Group, Reply, Request
+from hookwell.store.schema import EVENTS, connect_read_only, explain
+from hookwell.text import clip, printable
+
+T = TypeVar("T")
+
+PAGE = 1000
+PAGE_BYTES = 8 * 2**20
+
+_APP = """(
+    SELECT iif(max(result = 'error'), 'error', max(result)) FROM forwards
+    WHERE event = seq AND +latest
+)"""
+_EVENT = f"""seq, id, name, sender, state, verified, reason, attempts, message, namespace,
+    resource_type, resource_id, subscriptions, pinned, accepted_by, {_APP}"""
+_ATTEMPT = """id, event, subscription, reason, explanation, step, status, outcome, duration,
+    duplicate, recovered, length(body)"""
+_FORWARD = ", ".join(Forward.__struct_fields__)
+
+
+def among(column: str, ids: Sequence[int]) -> Sql:
+    return Sql(f"{column} IN (SELECT value FROM json_each(?))", (json.dumps(ids),))
+
+
+@lru_cache(1024)
+def _subscriptions(array: str) -> tuple[str, ...]:
+    return tuple(json.loads(array))
+
+
+class Reader:
+    def __init__(self, directory: Directory) -> None:
+        self._path = directory.database
+        if self._path.exists():
+            EVENTS.prepare(self._path)
+            self.connection = connect_read_only(self._path)
+        else:  # Looking at nothing leaves nothing behind.
+            self.connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+            EVENTS.migrate(self.connection, self._path)
+        for name, function in SQL_FUNCTIONS.items():
+            self.connection.create_function(name, -1, function, deterministic=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+
+    def rows(self, sql: str, params: Sequence[Any] = ()) -> list[Any]:
+        try:
+            return self.connection.execute(sql, params).fetchall()
+        except sqlite3.Error as error:
+            raise explain(error, self._path) from error
+
+    # Finding events
+
+    def find(
+        self,
+        filter: Filter,
+        limit: int,
+        *,
+        newest_first: bool = True,
+        after: int | None = None,
+        before: int | None = None,
+    ) -> list[int]:
+        """The seqs of matching events, strictly between `after` and `before`."""
+        source, where = self._plan(filter, after, before)
+        order = "DESC" if newest_first else "ASC"
+        sql = f"SELECT seq FROM {source} WHERE {where.text} ORDER BY seq {order} LIMIT ?"
+        return [seq for (seq,) in self.rows(sql, (*where.params, limit))]
+
+    def count(self, filter: Filter, *, after: int | None = None) -> int:
+        if filter.only_groups and after is None:
+            sql, where = "SELECT total(total) FROM groups", filter.condition
+        else:
+            source, where = self._plan(filter, after, None)
+            sql = f"SELECT count(*) FROM {source}"
+        return int(self.rows(f"{sql} WHERE {where.text}", where.params)[0][0])
+
+    def narrow(self, filter: Filter, seqs: Sequence[int]) -> list[int]:
+        """Those of these events that match."""
+        where = join("AND", [among("seq", seqs), filter.condition])
+        sql = f"SELECT seq FROM events NOT INDEXED WHERE {where.text}"
+        return [seq for (seq,) in self.rows(sql, where.params)]
+
+    def _plan(self, filter: Filter, after: int | None, before: int | None) -> tuple[str, Sql]:
+        """SQLite keeps no statistics here, but the `groups` table knows what is rare."""
+        tests = [filter.condition]
+        tests += [Sql("seq > ?", (after,))] if after is not None else []
+        tests += [Sql("seq < ?", (before,))] if before is not None else []
+        if filter.required & {"id", "resource"}:
+            return "events", join("AND", tests)
+        if wanted := filter.group_condition:
+            kinds, matching, everything = self.rows(
+                f"SELECT total(hit), total(total * hit), total(total)"
+                f" FROM (SELECT total, {wanted.text} AS hit FROM groups)",
+                wanted.params,
+            )[0]
+            # When payloads must be read, jumping about pays only if it skips most of them.
+            if (filter.only_groups and kinds < 2000) or matching < everything / 4:
+                key = "name, state, subscriptions"
+                hint = f"({key}) IN (SELECT {key} FROM groups WHERE {wanted.text})"
+                tests.insert(0, Sql(hint, wanted.params))
+                return "events INDEXED BY events_by_group", join("AND", tests)
+        return "events", join("AND", tests)
+
+    def matches_arrival(self, filter: Filter, finding: Finding, state: str, id: int) -> bool:
+        """Whether the filter would match the event once this attempt, unanswered, is added."""
+        condition = filter.condition
+        sql = f"""
+            SELECT 1 FROM (
+                SELECT ?1 AS id, ?2 AS sender, ?3 AS verified, ?4 AS name, ?5 AS namespace,
+                    ?6 AS resource_type, ?7 AS resource_id, ?8 AS reason, ?9 AS searchable,
+                    ?10 AS payload, json_array(?11) AS subscriptions,
+                    coalesce(seq, ?12) AS seq, iif(accepted_by, state, ?13) AS state,
+                    coalesce(attempts, 0) + 1 AS attempts, coalesce(pinned, 0) AS pinned
+                FROM (SELECT 1) LEFT JOIN events ON id = ?1 AND sender = ?2 AND verified = ?3
+            ) WHERE {condition.text}"""
+        identity = finding.id, finding.sender, finding.verified
+        traits = finding.name, finding.namespace, finding.resource_type, finding.resource_id
+        content = finding.reason, finding.searchable, finding.payload, finding.subscription
+        return bool(self.rows(sql, (*identity, *traits, *content, id, state, *condition.params)))
+
+    def resolve(self, id: str) -> Event:
+        """The event that a user means by an id or its start. A genuine one comes first."""
+        id = printable(id.strip())
+        sql = "SELECT seq FROM events WHERE id >= ? AND id < ? ORDER BY id LIMIT 10"
+        found = self.events([seq for (seq,) in self.rows(sql, (id, id + "\U0010ffff"))])
+        found = [event for event in found if event.id == id] or found
+        if not found:
+            raise HookwellError(f"No event has an id that starts {id!r}. See `hookwell list`.")
+        if len(ids := sorted({event.id for event in found})) > 1:
+            examples = printable(clip(", ".join(ids), 200))
+            raise HookwellError(f"Several ids start {id!r}: {examples}. Give more of it.")
+        return self.events([max(found, key=lambda event: event.verified).seq], payloads=True)[0]
+
+    def copies(self, sender: str, id: str) -> set[bool]:
+        """Whether each stored event with this id is verified: there may be one of each kind."""
+        sql = "SELECT verified FROM events WHERE id = ? AND sender = ?"
+        return {bool(verified) for (verified,) in self.rows(sql, (id, sender))}
+
+    # Loading what was found
+
+    def events(self, seqs: Sequence[int], *, payloads: bool = False) -> list[Event]:
+        """These events in this order, less any that have been deleted."""
+        where = among("seq", seqs)
+        sql = f"SELECT {_EVENT}, {'payload' if payloads else 'NULL'} FROM events WHERE {where.text}"
+        found = {row[0]: row for row in self.rows(sql, where.params)}
+        rows = (found[seq] for seq in seqs if seq in found)
+        return _build(Event, [(*row[:12], _subscriptions(row[12]), *row[13:]) for row in rows])
+
+    def pages(self, filter: Filter, *, up_to: int | None = None) -> Iterator[list[int]]:
+        """The seqs of every match stored by now, oldest first."""
+        after, end = None, (self.newest() if up_to is None else up_to) + 1
+        while seqs := self.find(filter, PAGE, newest_first=False, after=after, before=end):
+            yield seqs
+            if len(seqs) < PAGE:
+                return
+            after = seqs[-1]
+
+    def portions(self, seqs: Sequence[int]) -> Iterator[list[int]]:
+        """These events in runs whose payloads fit in memory together."""
+        where = among("id", seqs)
+        sql = f"SELECT id, length(body) FROM attempts WHERE {where.text}"
+        sizes = dict(self.rows(sql, where.params))
+        portion: list[int] = []
+        size = 0
+        for seq in seqs:
+            if portion and size + sizes.get(seq, 0) > PAGE_BYTES:
+                yield portion
+                portion, size = [], 0
+            portion.append(seq)
+            size += sizes.get(seq, 0)
+        if portion:
+            yield portion
+
+    def stream(
+        self, filter: Filter, *, last: int | None = None, payloads: bool = True
+    ) -> Iterator[list[Event]]:
+        """Every match or the last few, oldest first, in constant memory."""
+        pages = self.pages(filter) if last is None else [self.find(filter, last)[::-1]]
+        for seqs in pages:
+            for portion in self.portions(seqs) if payloads else [seqs]:
+                yield self.events(portion, payloads=payloads)
+
+    def attempts(self, seq: int, *, last: int = -1) -> list[Attempt]:
+        sql = f"SELECT {_ATTEMPT} FROM attempts WHERE event = ? ORDER BY id DESC LIMIT ?"
+        return _build(Attempt, self.rows(sql, (seq, last))[::-1])
+
+    def attempts_where(self, column: str, ids: Sequence[int]) -> list[Attempt]:
+        """Attempts by their `id` or by their `event`."""
+        where = among(column, ids)
+        sql = f"SELECT {_ATTEMPT} FROM attempts WHERE {where.text} ORDER BY id"
+        return _build(Attempt, self.rows(sql, where.params))
+
+    def exchange(self, attempt: int) -> tuple[Request, Reply | None]:
+        """An attempt's request, and its answer where that was more than a status."""
+        rows = self.rows("SELECT head, body, reply FROM attempts WHERE id = ?", (attempt,))
+        if not rows:
+            raise HookwellError("That event has just been deleted.")
+        head, body, reply = rows[0]
+        return Request.from_head(head, body), reply and msgspec.json.decode(reply, type=Reply)
+
+    def request(self, event: Event) -> Request:
+        """The request that stands for an event: the one that was accepted, or else the first."""
+        return self.exchange(event.accepted_by or event.seq)[0]
+
+    def forwards(self, seqs: Sequence[int]) -> list[Forward]:
+        where = among("event", seqs)
+        sql = f"SELECT {_FORWARD} FROM forwards WHERE {where.text} ORDER BY id"
+        return _build(Forward, self.rows(sql, where.params))
+
+    def next_forward(self, destination: str) -> Forward | None:
+        sql = f"""SELECT {_FORWARD} FROM forwards
+            WHERE latest AND result = 'waiting' AND destination = ? ORDER BY id LIMIT 1"""
+        return next(iter(_build(Forward, self.rows(sql, (destination,)))), None)
+
+    # Totals
+
+    def groups(self) -> list[Group]:
+        rows = self.rows(f"SELECT {', '.join(Group.__struct_fields__)} FROM groups")
+        return _build(Group, [(*row[:2], _subscriptions(row[2]), *row[3:]) for row in rows])
+
+    def newest(self) -> int:
+        return int(self.rows("SELECT coalesce(max(seq), 0) FROM events")[0][0])
+
+    def unverified_bytes(self) -> int:
+        return int(self.rows("SELECT unverified_bytes FROM meta")[0][0])
+
+    def unrouted_up_to(self, most: int) -> int | None:
+        """The last of the next few unrouted events."""
+        sql = "SELECT max(event) FROM (SELECT event FROM unrouted ORDER BY event LIMIT ?)"
+        last: int | None = self.rows(sql, (most,))[0][0]
+        return last
+
+    def recent_resources(self, events: int) -> list[tuple[str, str, int]]:
+        """Type, id and newest seq of the resources that the latest events are about."""
+        sql = """SELECT resource_type, resource_id, max(seq) FROM (
+                SELECT resource_type, resource_id, seq FROM events
+                WHERE state NOT IN ('rejected', 'probe') ORDER BY seq DESC LIMIT ?
+            ) WHERE resource_id != '' GROUP BY resource_id ORDER BY 3 DESC"""
+        return self.rows(sql, (events,))
+
+
+def _build(kind: type[T], rows: list[Any]) -> list[T]:
+    """Structs from rows whose columns are in the order of the fields. SQLite has no booleans."""
+    flags = _flag_positions(kind)  # type: ignore[arg-type]
+    built = []
+    for row in map(list, rows):
+        for position in flags:
+            row[position] = bool(row[position])
+        built.append(kind(*row))
+    return built
+
+
+@lru_cache
+def _flag_positions(kind: type[msgspec.Struct]) -> list[int]:
+    return [n for n, field in enumerate(msgspec.structs.fields(kind)) if field.type is bool]

@@ -1,0 +1,183 @@
+"""The one writer. Whatever waits while a commit is under way shares the next one."""
+
+import asyncio
+import sqlite3
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+import aiosqlite
+
+from hookwell.errors import StorageError
+from hookwell.filters import SQL_FUNCTIONS, Sql
+from hookwell.store.schema import explain, explaining_failure, is_damage
+
+Row = Sequence[Any]
+
+ROWS_PER_STATEMENT = 64
+WAL_LIMIT = 64 * 2**20
+_PRAGMAS = f"""
+    PRAGMA synchronous = FULL;
+    PRAGMA busy_timeout = 500;
+    PRAGMA cache_size = -16000;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA wal_autocheckpoint = 8000;
+    PRAGMA journal_size_limit = {WAL_LIMIT};
+"""
+
+
+class Batch:
+    """One transaction: first the rows, table by table, then the other statements in order."""
+
+    def __init__(self) -> None:
+        self.rows: defaultdict[str, list[Row]] = defaultdict(list)
+        self.statements: list[Sql] = []
+        self.waiters: list[asyncio.Future[None]] = []
+
+    def sql(self) -> Iterator[Sql]:
+        for table, rows in self.rows.items():
+            marks = f"({','.join('?' * len(rows[0]))})"
+            for start in range(0, len(rows), ROWS_PER_STATEMENT):
+                part = rows[start : start + ROWS_PER_STATEMENT]
+                values = ",".join([marks] * len(part))
+                yield Sql(f"INSERT INTO {table} VALUES {values}", tuple(chain.from_iterable(part)))
+        yield from self.statements
+
+
+class Writer:
+    """A write is queued when it is asked for. Awaiting it waits for the disk; not awaiting it, or
+    being cancelled, does not take it back."""
+
+    def __init__(
+        self,
+        connection: aiosqlite.Connection,
+        path: Path,
+        on_commit: Callable[[Batch, StorageError | None], None],
+    ) -> None:
+        self._connection = connection
+        self._path = path
+        self._wal = path.with_name(path.name + "-wal")
+        self._wal_limit = WAL_LIMIT
+        self._on_commit = on_commit
+        self._loop = asyncio.get_running_loop()
+        self._batch = Batch()
+        self._task: asyncio.Task[None] | None = None
+        self._turn = asyncio.Lock()
+        self._damage: StorageError | None = None
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls,
+        path: Path,
+        on_commit: Callable[[Batch, StorageError | None], None] = lambda batch, error: None,
+    ) -> AsyncIterator[Self]:
+        async with aiosqlite.connect(path, isolation_level=None) as connection:
+            with explaining_failure(path):
+                await connection.executescript(_PRAGMAS)
+            for name, function in SQL_FUNCTIONS.items():
+                await connection.create_function(name, -1, function, deterministic=True)
+            writer = cls(connection, path, on_commit)
+            try:
+                yield writer
+            finally:
+                await writer.flush()
+
+    def insert(self, table: str, row: Row) -> asyncio.Future[None]:
+        self._batch.rows[table].append(row)
+        return self._wait()
+
+    def execute(self, *statements: Sql) -> asyncio.Future[None]:
+        self._batch.statements += statements
+        return self._wait()
+
+    async def flush(self) -> None:
+        """Wait for everything that was queued before now."""
+        with suppress(StorageError):
+            await self._wait()
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[aiosqlite.Connection]:
+        """The connection to oneself, for work that reads between its writes. Keep it short."""
+        async with self._turn:
+            with self._guard():
+                async with self._atomic():
+                    yield self._connection
+
+    def _wait(self) -> asyncio.Future[None]:
+        waiter = self._loop.create_future()
+        self._batch.waiters.append(waiter)
+        if self._task is None:
+            self._task = self._loop.create_task(self._drain())
+        return waiter
+
+    async def _drain(self) -> None:
+        try:
+            while self._batch.waiters:
+                async with self._turn:
+                    batch, self._batch = self._batch, Batch()
+                    error = await self._commit(list(batch.sql()))
+                    for waiter in batch.waiters:
+                        _finish(waiter, error)
+                    if batch.rows or batch.statements:
+                        self._on_commit(batch, error)
+                    await self._bound_wal()
+        finally:
+            self._task = None
+
+    async def _commit(self, statements: list[Sql]) -> StorageError | None:
+        try:
+            with self._guard():
+                if len(statements) == 1:  # The usual case: one trip to the database's thread.
+                    await self._connection.execute_fetchall(*statements[0])
+                elif statements:
+                    async with self._atomic():
+                        for statement in statements:
+                            await self._connection.execute_fetchall(*statement)
+        except StorageError as error:
+            return error
+        return None
+
+    @asynccontextmanager
+    async def _atomic(self) -> AsyncIterator[None]:
+        try:
+            await self._connection.execute_fetchall("BEGIN IMMEDIATE")
+            yield
+            await self._connection.commit()
+        except BaseException:
+            await self._connection.rollback()
+            raise
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        """Explains a failure. Once damage is seen, nothing more is written to the file."""
+        if self._damage:
+            raise StorageError(str(self._damage))
+        try:
+            yield
+        except (sqlite3.Error, ValueError, OverflowError) as error:
+            explained = explain(error, self._path)
+            if is_damage(error):
+                self._damage = explained
+            raise explained from error
+
+    async def _bound_wal(self) -> None:
+        """Readers that overlap without a pause keep SQLite from ever restarting its log."""
+        with suppress(OSError, sqlite3.Error):
+            if self._wal.stat().st_size > self._wal_limit:
+                await self._connection.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+                # A reader that outlasts the wait must not cost every commit another one.
+                self._wal_limit = self._wal.stat().st_size + WAL_LIMIT
+
+
+def _finish(waiter: asyncio.Future[None], error: StorageError | None) -> None:
+    if waiter.done():
+        return
+    if error is None:
+        waiter.set_result(None)
+    else:
+        waiter.set_exception(StorageError(str(error)))
+        waiter.exception()  # Nobody has to await it: `on_commit` has been told.

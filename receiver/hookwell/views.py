@@ -1,0 +1,49 @@
+"""The JSON forms of events and attempts, which the CLI, the control API and exports share."""
+
+from typing import Any
+
+import msgspec
+
+from hookwell import jsontext
+from hookwell.model import Attempt, Event, Forward, decode_headers
+from hookwell.store.reader import Reader
+from hookwell.text import iso_time
+
+Json = dict[str, Any]
+
+encode = msgspec.json.Encoder().encode
+encode_lines = msgspec.json.Encoder().encode_lines
+
+
+def event_json(event: Event) -> Json:
+    view = msgspec.structs.asdict(event)
+    del view["accepted_by"]
+    text = view.pop("payload_text")
+    view["received"] = iso_time(event.received)
+    view["payload"] = text and msgspec.Raw(jsontext.strict_line(text))
+    return view
+
+
+def attempt_json(attempt: Attempt) -> Json:
+    view = msgspec.structs.asdict(attempt)
+    del view["event"]
+    view["received"] = iso_time(attempt.received)
+    return view
+
+
+def forward_json(forward: Forward) -> Json:
+    view = msgspec.structs.asdict(forward)
+    del view["id"], view["event"]
+    view["sent"] = forward.sent and iso_time(forward.sent)
+    return view
+
+
+def detail_json(reader: Reader, event: Event) -> Json:
+    """An event with all that happened to it."""
+    history = []
+    for attempt in reader.attempts(event.seq):
+        request, _ = reader.exchange(attempt.id)
+        line = {"method": request.method, "path": request.path, "query": request.query}
+        history.append(attempt_json(attempt) | line | {"headers": decode_headers(request.headers)})
+    forwards = [forward_json(forward) for forward in reader.forwards([event.seq])]
+    return event_json(event) | {"history": history, "forwards": forwards}

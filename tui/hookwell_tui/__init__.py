@@ -1,0 +1,1 @@
+"""The Textual TUI. It reads SQLite, and sends commands to the control port."""
