@@ -13,7 +13,7 @@ from hookwell.errors import UsageError
 MAX_NESTING = 100
 
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\.)++")
-_SPACED_COLON = re.compile(r'"(?:\s+:\s*|:\s+)')
+_SPACED_COLON = re.compile(r'"(?:\s+:\s*|:\s+)', re.ASCII)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -123,15 +123,21 @@ def readable(text: str) -> str:
 
 def fold(text: str) -> str:
     """The form in which a search compares text."""
-    text = unicodedata.normalize("NFC", _SPACED_COLON.sub('":', text).casefold())
+    text = _SPACED_COLON.sub('":', text) if _is_spaced(text) else text
+    text = unicodedata.normalize("NFC", text.casefold())
     return text.replace("\0", " ").encode(errors="replace").decode()
 
 
 def searchable(text: str) -> str | None:
     """JSON text folded for search, or None where SQL's LIKE can search it as it is."""
-    if text.isascii() and "\\" not in text and not _SPACED_COLON.search(text):
+    if text.isascii() and "\\" not in text and not _is_spaced(text):
         return None
     return fold(unescape(text))
+
+
+def _is_spaced(text: str) -> bool:
+    """Whether a key may stand apart from its value. It errs toward yes, and beats a pattern."""
+    return '": ' in text or " :" in text or "\n" in text or "\t" in text or "\r" in text
 
 
 def lookup(value: Any, path: Sequence[str]) -> Any:

@@ -51,7 +51,7 @@ class Filter:
             name, words = _field_name(term), {value.text.lower() for value in term.values}
             if name == "state" and not term.negated:
                 states |= words
-            if (name == "reason" or (name == "is" and "unverified" in words)) and not term.negated:
+            if (name == "reason" or (name == "verified" and "false" in words)) and not term.negated:
                 states.add("rejected")
         return states
 

@@ -221,15 +221,16 @@ FIELDS = {
     "since": Field("10m", "First arrived in the last while, or since a local time", _time(">=")),
     "until": Field("2027-01-31T14:00", "First arrived before then", _time("<")),
     "app": Field("error", "Your app's latest answer, or a status", _app, _APP_RESULTS),
+    "verified": _choice(
+        "false",
+        "Whether it is genuine",
+        {"true": "verified", "false": "NOT verified"},
+        grouped=True,
+    ),
     "is": _choice(
         "pinned",
-        "pinned, verified, unverified or duplicated",
-        {
-            "pinned": "pinned",
-            "verified": "verified",
-            "unverified": "NOT verified AND state != 'probe'",
-            "duplicated": f"attempts > 1 AND {_any_attempt('duplicate')}",
-        },
+        "pinned or duplicated",
+        {"pinned": "pinned", "duplicated": f"attempts > 1 AND {_any_attempt('duplicate')}"},
     ),
 }
 ALIASES = {"name": "event", "resource_type": "type", "resource_id": "resource"}

@@ -2,16 +2,15 @@
 
 import re
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 import jwt
-from jwt.algorithms import HMACAlgorithm
 
 from hookwell import jsontext
 from hookwell.errors import UsageError
 from hookwell.keyring import EPOCH, GENERATED, Keyring, Secret
 from hookwell.model import Finding, Request
+from hookwell.senders import jws
 from hookwell.senders.base import (
     Check,
     Rejection,
@@ -39,19 +38,6 @@ _BOM = b"\xef\xbb\xbf"
 _TOKEN_START = re.compile(rb"[\w-]+\.")
 
 
-class _HS256(HMACAlgorithm):
-    """Vets each key once instead of on every token, and leaves its length to the sender."""
-
-    prepare_key = staticmethod(lru_cache(64)(HMACAlgorithm(HMACAlgorithm.SHA256).prepare_key))
-
-    def check_key_length(self, key: bytes) -> None:
-        return None
-
-
-_jws = jwt.PyJWS(algorithms=["none"])
-_jws.register_algorithm("HS256", _HS256(HMACAlgorithm.SHA256))
-
-
 class Epoch(Sender):
     name = EPOCH
     title = "Epoch"
@@ -77,7 +63,7 @@ class Epoch(Sender):
             if keyring.with_own_secret:
                 text, claims = _read_unverified(token)
             key = keyring.key(EPOCH, as_label(claims.get("sub")))
-            payload = _verified_payload(token, key.secret) if key else None
+            payload = jws.verified_payload(token, key.secret) if key else None
             if payload is None:
                 text, claims = _read_unverified(token)
                 raise self._diagnose(token, as_label(claims.get("sub")), keyring)
@@ -91,7 +77,7 @@ class Epoch(Sender):
 
     def _diagnose(self, token: bytes, subscription: str, keyring: Keyring) -> Rejection:
         """Why a well-formed token did not verify."""
-        algorithm = jwt.get_unverified_header(token).get("alg")
+        algorithm = jws.algorithm(token)
         if algorithm != "HS256":
             return Rejection(
                 "wrong-algorithm",
@@ -102,7 +88,7 @@ class Epoch(Sender):
         for other in keyring.keys.values():
             if other.sender != EPOCH:
                 continue
-            if other is not key and _verified_payload(token, other.secret) is not None:
+            if other is not key and jws.verified_payload(token, other.secret) is not None:
                 if key and not other.subscription:  # The shared secret no longer covers it.
                     return self.old_secret(key)
                 return Rejection(
@@ -111,7 +97,7 @@ class Epoch(Sender):
                     f"of {quoted(other.subscription)}: if the two share that secret, run "
                     f"{self.secret_command(subscription)}.",
                 )
-            if any(_verified_payload(token, secret) is not None for secret in other.retired):
+            if any(jws.verified_payload(token, secret) is not None for secret in other.retired):
                 return self.old_secret(other)
         return self.bad_signature(key)
 
@@ -145,11 +131,11 @@ class Epoch(Sender):
         return draft.with_body(mint(claims | standard_claims(subscription, now), key.secret))
 
     def unsign(self, request: Request) -> Request:
-        return request.with_body(_jws.decode(_token(request), options={"verify_signature": False}))
+        return request.with_body(jws.unverified_payload(_token(request)))
 
     def key_bytes(self, secret: Secret) -> bytes:
         try:
-            return _HS256.prepare_key(secret.reveal())
+            return jws.prepare_key(secret.reveal())
         except jwt.InvalidKeyError:
             raise ValueError("it looks like a public key or a JWK, not an HMAC secret") from None
 
@@ -160,10 +146,7 @@ def standard_claims(subscription: str, now: float) -> dict[str, Any]:
 
 def mint(claims: dict[str, Any], secret: Secret | None) -> bytes:
     """A token with exactly these claims. Without a secret, its algorithm is `none`."""
-    payload = jsontext.dump(claims).encode()
-    if secret is None:
-        return _jws.encode(payload, "", "none").encode()
-    return _jws.encode(payload, secret.reveal(), "HS256").encode()
+    return jws.sign(jsontext.dump(claims).encode(), secret)
 
 
 def default_subscription(keyring: Keyring) -> str:
@@ -180,17 +163,9 @@ def _token(request: Request) -> bytes:
     return request.body.removeprefix(_BOM).strip()
 
 
-def _verified_payload(token: bytes, secret: Secret) -> bytes | None:
-    try:
-        payload: bytes = _jws.decode_complete(token, secret.reveal(), ["HS256"])["payload"]
-    except jwt.InvalidTokenError:
-        return None
-    return payload
-
-
 def _read_unverified(token: bytes) -> tuple[str, dict[str, Any]]:
     try:
-        return _read_claims(_jws.decode(token, options={"verify_signature": False}))
+        return _read_claims(jws.unverified_payload(token))
     except jwt.InvalidTokenError as error:
         if token.startswith((b"{", b"[")):
             raise Rejection(

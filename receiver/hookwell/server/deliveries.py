@@ -165,7 +165,7 @@ class Deliveries:
         limit = format_size(core.settings.limits.unverified)
         message = (
             f"Unverified requests fill their limit of {limit}, so more of them are not stored: "
-            "run `hookwell clear is:unverified`, or raise "
+            "run `hookwell clear verified:false`, or raise "
             "`unverified` under [limits] in hookwell.toml."
         )
         finding = Finding("unknown", "unverified-limit", "(not stored)", "The limit is reached")

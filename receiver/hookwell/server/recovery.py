@@ -14,7 +14,7 @@ from hookwell.store.reader import among
 from hookwell.store.threaded import ThreadedReader
 
 _WRONG_SECRET = ("bad-signature", "old-secret", "wrong-subject")
-_CANDIDATES = Filter("is:unverified state:rejected,failing,accepted")
+_CANDIDATES = Filter("verified:false -state:probe")
 EVENTS_AT_ONCE = 100
 
 

@@ -111,7 +111,7 @@ class Reader:
             )[0]
             # When payloads must be read, jumping about pays only if it skips most of them.
             if (filter.only_groups and kinds < 2000) or matching < everything / 4:
-                key = "name, state, subscriptions"
+                key = "name, state, verified, subscriptions"
                 hint = f"({key}) IN (SELECT {key} FROM groups WHERE {wanted.text})"
                 tests.insert(0, Sql(hint, wanted.params))
                 return "events INDEXED BY events_by_group", join("AND", tests)

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import aiosqlite
 
@@ -17,6 +17,7 @@ from hookwell.store.schema import explain, explaining_failure, is_damage
 
 Row = Sequence[Any]
 
+SMALL_BATCH = 16
 ROWS_PER_STATEMENT = 64
 WAL_LIMIT = 64 * 2**20
 _PRAGMAS = f"""
@@ -29,13 +30,24 @@ _PRAGMAS = f"""
 """
 
 
+class _Write(NamedTuple):
+    done: asyncio.Future[None]
+    table: str | None
+    content: Any
+    """A row for the table, or else a tuple of statements."""
+
+
 class Batch:
     """One transaction: first the rows, table by table, then the other statements in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, writes: list[_Write]) -> None:
         self.rows: defaultdict[str, list[Row]] = defaultdict(list)
         self.statements: list[Sql] = []
-        self.waiters: list[asyncio.Future[None]] = []
+        for _, table, content in writes:
+            if table:
+                self.rows[table].append(content)
+            else:
+                self.statements += content
 
     def sql(self) -> Iterator[Sql]:
         for table, rows in self.rows.items():
@@ -63,7 +75,8 @@ class Writer:
         self._wal_limit = WAL_LIMIT
         self._on_commit = on_commit
         self._loop = asyncio.get_running_loop()
-        self._batch = Batch()
+        self._queue: list[_Write] = []
+        self._last_size = 0
         self._task: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
         self._damage: StorageError | None = None
@@ -87,17 +100,15 @@ class Writer:
                 await writer.flush()
 
     def insert(self, table: str, row: Row) -> asyncio.Future[None]:
-        self._batch.rows[table].append(row)
-        return self._wait()
+        return self._enqueue(table, row)
 
     def execute(self, *statements: Sql) -> asyncio.Future[None]:
-        self._batch.statements += statements
-        return self._wait()
+        return self._enqueue(None, statements)
 
     async def flush(self) -> None:
         """Wait for everything that was queued before now."""
         with suppress(StorageError):
-            await self._wait()
+            await self.execute()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[aiosqlite.Connection]:
@@ -107,26 +118,38 @@ class Writer:
                 async with self._atomic():
                     yield self._connection
 
-    def _wait(self) -> asyncio.Future[None]:
-        waiter = self._loop.create_future()
-        self._batch.waiters.append(waiter)
+    def _enqueue(self, table: str | None, content: Any) -> asyncio.Future[None]:
+        done = self._loop.create_future()
+        self._queue.append(_Write(done, table, content))
         if self._task is None:
             self._task = self._loop.create_task(self._drain())
-        return waiter
+        return done
 
     async def _drain(self) -> None:
         try:
-            while self._batch.waiters:
+            while self._queue:
                 async with self._turn:
-                    batch, self._batch = self._batch, Batch()
+                    writes = self._take()
+                    batch = Batch(writes)
                     error = await self._commit(list(batch.sql()))
-                    for waiter in batch.waiters:
-                        _finish(waiter, error)
+                    for write in writes:
+                        _finish(write.done, error)
                     if batch.rows or batch.statements:
                         self._on_commit(batch, error)
                     await self._bound_wal()
         finally:
             self._task = None
+            self._last_size = 0
+
+    def _take(self) -> list[_Write]:
+        """If every busy sender joined one batch, the event loop would idle through its commit.
+
+        So a batch takes at most half of them, and the loop serves one half while the other commits.
+        """
+        size = max(SMALL_BATCH, (len(self._queue) + self._last_size + 1) // 2)
+        writes, self._queue = self._queue[:size], self._queue[size:]
+        self._last_size = len(writes)
+        return writes
 
     async def _commit(self, statements: list[Sql]) -> StorageError | None:
         try:

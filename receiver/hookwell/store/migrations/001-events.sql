@@ -23,7 +23,7 @@ CREATE TABLE events (
 );
 -- `verified` is part of the identity, so that a forgery can neither claim nor join a genuine id.
 CREATE UNIQUE INDEX events_by_id ON events (id, sender, verified);
-CREATE INDEX events_by_group ON events (name, state, subscriptions);
+CREATE INDEX events_by_group ON events (name, state, verified, subscriptions);
 CREATE INDEX events_by_resource ON events (resource_id);
 CREATE INDEX events_pinned ON events (seq) WHERE pinned;
 

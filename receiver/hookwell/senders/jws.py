@@ -1,0 +1,63 @@
+"""HS256 tokens through PyJWT, with two of its costs per token taken out."""
+
+import binascii
+from functools import lru_cache
+
+import jwt
+from jwt.algorithms import HMACAlgorithm
+from jwt.utils import base64url_decode, base64url_encode
+
+from hookwell.keyring import Secret
+
+prepare_key = lru_cache(64)(HMACAlgorithm(HMACAlgorithm.SHA256).prepare_key)
+
+
+class _HS256(HMACAlgorithm):
+    """Vets each key once instead of on every token, and leaves its length to the sender."""
+
+    def prepare_key(self, key: str | bytes) -> bytes:
+        return prepare_key(key)
+
+    def check_key_length(self, key: bytes) -> None:
+        return None
+
+
+class _Jws(jwt.PyJWS):
+    @staticmethod
+    def _decode_base64url_segment(segment: bytes, name: str) -> bytes:
+        # PyJWT checks each character in Python, and then that the segment encodes back to itself.
+        # The second check implies the first. Should PyJWT rename this method, we only get slower.
+        try:
+            if base64url_encode(decoded := base64url_decode(segment)) == segment:
+                return decoded
+        except binascii.Error:
+            pass
+        return jwt.PyJWS._decode_base64url_segment(segment, name)
+
+
+_jws = _Jws(algorithms=["none"])
+_jws.register_algorithm("HS256", _HS256(HMACAlgorithm.SHA256))
+
+
+def verified_payload(token: bytes, secret: Secret) -> bytes | None:
+    try:
+        payload: bytes = _jws.decode_complete(token, secret.reveal(), ["HS256"])["payload"]
+    except jwt.InvalidTokenError:
+        return None
+    return payload
+
+
+def unverified_payload(token: bytes) -> bytes:
+    """Raises jwt.InvalidTokenError for what is no token."""
+    payload: bytes = _jws.decode(token, options={"verify_signature": False})
+    return payload
+
+
+def algorithm(token: bytes) -> object:
+    return _jws.get_unverified_header(token).get("alg")
+
+
+def sign(payload: bytes, secret: Secret | None) -> bytes:
+    if secret is None:
+        return _jws.encode(payload, "", "none").encode()
+    return _jws.encode(payload, secret.reveal(), "HS256").encode()

@@ -1,0 +1,63 @@
+"""Large stores, built once through the real verifier and writer, and kept between runs."""
+
+import asyncio
+import hashlib
+import shutil
+import sqlite3
+import time
+from contextlib import closing, contextmanager
+
+from hookwell.directory import Directory
+from hookwell.keyring import Secret
+from hookwell.model import Arrival, Request
+from hookwell.server.core import Core
+from hookwell.settings import Sources
+from hookwell.store.reader import Reader
+from hookwell.store.schema import EVENTS
+from tests.benchmarks import traffic
+from tests.benchmarks.harness import WORK
+
+HEADERS = ((b"Host", b"hooks.example"), (b"Content-Type", b"application/jwt"))
+
+
+def store(count):
+    """Its events are 50 ms apart and end now. One in a thousand is failing."""
+    schema = hashlib.sha256("".join(EVENTS.migrations).encode()).hexdigest()[:8]
+    path = WORK / f"store-{count}-{schema}"
+    if not (path / "complete").exists():
+        for stale in WORK.glob(f"store-{count}-*"):
+            shutil.rmtree(stale)
+        print(f"  (building a store of {count:,} events)", flush=True)
+        asyncio.run(_fill(Directory(path), count))
+        (path / "complete").touch()
+    return path
+
+
+async def _fill(directory, count):
+    directory.prepare()
+    settings = Sources(environment={"HOOKWELL_SECRET": Secret(traffic.SECRET)}).load()
+    now = time.time()
+    async with Core.open(directory, settings) as core:
+        written = core.journal.writer.execute()
+        for number in range(count):
+            request = Request(headers=HEADERS, body=traffic.token())
+            finding = core.verifier.examine(request, time.time())
+            answer = ("failing", 500) if number % 1000 == 0 else ("accepted", 200)
+            id = int((now - (count - number) * 0.05) * 1e6)
+            latest = core.journal.record(Arrival(id, request, finding, *answer))
+            if number % 5000 == 0:
+                await written
+                written = latest
+
+
+@contextmanager
+def borrowed(count):
+    """A store that is put back as it was."""
+    path = store(count)
+    with Reader(Directory(path)) as reader:
+        newest = reader.newest()
+    try:
+        yield path
+    finally:
+        with closing(sqlite3.connect(Directory(path).database)) as connection, connection:
+            connection.execute("DELETE FROM events WHERE seq > ?", (newest,))
