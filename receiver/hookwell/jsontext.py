@@ -14,6 +14,7 @@ MAX_NESTING = 100
 
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\.)++")
 _SPACED_COLON = re.compile(r'"(?:\s+:\s*|:\s+)', re.ASCII)
+_UNSEEN = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -110,7 +111,7 @@ def unescape(text: str) -> str:
 
 
 def readable(text: str) -> str:
-    """JSON text with \\u00e9 shown as é. What cannot be seen keeps its escape."""
+    """The same JSON with \\u00e9 as é, and with an escape for whatever could command a terminal."""
 
     def show(run: re.Match[str]) -> str:
         meant = json.loads(f'"{run[0]}"')
@@ -118,7 +119,10 @@ def readable(text: str) -> str:
             json.dumps(char, ensure_ascii=not char.isprintable())[1:-1] for char in meant
         )
 
-    return _ESCAPES.sub(show, text) if "\\u" in text else text
+    text = _ESCAPES.sub(show, text) if "\\u" in text else text
+    if text.isascii():
+        return text.replace("\x7f", "\\u007f")
+    return _UNSEEN.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def fold(text: str) -> str:

@@ -71,12 +71,14 @@ def ending(outcome: str, status: int | None, duration: float, step: str | None) 
 
 def attempt_story(attempt: Attempt) -> str:
     on_purpose = attempt.step and attempt.outcome != "stalling" and attempt.step != "200"
+    as_planned = attempt.step in (str(attempt.status), attempt.outcome)
+    planned = "on purpose" if as_planned else f"planned as {attempt.step}"
     notes = [
         ending(attempt.outcome, attempt.status, attempt.duration, attempt.step),
         attempt.reason,
         "recovered later" if attempt.recovered else None,
         "duplicate" if attempt.duplicate else None,
-        f"planned: {attempt.step}" if on_purpose else None,
+        planned if on_purpose else None,
     ]
     return ", ".join(filter(None, notes))
 

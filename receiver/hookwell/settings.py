@@ -17,7 +17,7 @@ from hookwell.filters import Filter
 from hookwell.keyring import Secret
 from hookwell.senders.custom import Custom, Description
 from hookwell.text import parse_duration, parse_size, read_text, suggest
-from hookwell.urls import check_url
+from hookwell.urls import check_url, http_url
 
 SETTINGS_FILE = Path("hookwell.toml")
 _FROM_ENVIRONMENT = ("port", "host", "respond", "forward", "relay", "accept_unverified")
@@ -67,6 +67,10 @@ class Settings(Struct, frozen=True):
     senders: Mapping[str, senders.Sender]
     secrets: Mapping[str, Secret]
     """By the name of their environment variable."""
+
+    @property
+    def url(self) -> str:
+        return http_url(self.host, self.port)
 
 
 class Sources(Struct, frozen=True):

@@ -60,12 +60,12 @@ def export(place: Place, filter: str, format: str, to: str | None, unmasked: boo
     from hookwell.errors import HookwellError
     from hookwell.filters import Filter
     from hookwell.store.reader import Reader
-    from hookwell.urls import check_url, http_url
+    from hookwell.urls import check_url
 
     wanted = Filter(filter)
     if format == "curl" and not to:
         running, settings = Address.published(place.directory), place.sources().load()
-        to = running.url if running else http_url(settings.host, settings.port)
+        to = running.url if running else settings.url
     with Reader(place.directory) as reader:
         matching = len(reader.find(wanted, 2))
         if format == "sample" and matching != 1:

@@ -16,9 +16,9 @@ MAX_VALUES = 200
 
 
 class Filter:
-    def __init__(self, text: str = "") -> None:
+    def __init__(self, text: str = "", *, within_limits: bool = False) -> None:
         self.text = text.strip()
-        self.terms = _split_within_limits(self.text)
+        self.terms = list(split(self.text)) if within_limits else _split_within_limits(self.text)
         compiled = [(_field_name(term), self._compile(term)) for term in self.terms]
         # Cheap tests go first, so that fewer payloads are read.
         compiled.sort(key=lambda pair: pair[0] not in FIELDS)
@@ -31,7 +31,7 @@ class Filter:
         """The fields that an event must match."""
 
     def __and__(self, other: "Filter") -> "Filter":
-        return Filter(f"{self.text} {other.text}")
+        return Filter(f"{self.text} {other.text}", within_limits=True)
 
     def parts(self) -> list["Filter"]:
         """Each term as a filter of its own."""

@@ -82,11 +82,11 @@ class Reader:
         sql = f"SELECT seq FROM {source} WHERE {where.text} ORDER BY seq {order} LIMIT ?"
         return [seq for (seq,) in self.rows(sql, (*where.params, limit))]
 
-    def count(self, filter: Filter, *, after: int | None = None) -> int:
-        if filter.only_groups and after is None:
+    def count(self, filter: Filter, *, after: int | None = None, before: int | None = None) -> int:
+        if filter.only_groups and after is before is None:
             sql, where = "SELECT total(total) FROM groups", filter.condition
         else:
-            source, where = self._plan(filter, after, None)
+            source, where = self._plan(filter, after, before)
             sql = f"SELECT count(*) FROM {source}"
         return int(self.rows(f"{sql} WHERE {where.text}", where.params)[0][0])
 
@@ -246,13 +246,16 @@ class Reader:
         last: int | None = self.rows(sql, (most,))[0][0]
         return last
 
-    def recent_resources(self, events: int) -> list[tuple[str, str, int]]:
-        """Type, id and newest seq of the resources that the latest events are about."""
-        sql = """SELECT resource_type, resource_id, max(seq) FROM (
-                SELECT resource_type, resource_id, seq FROM events
-                WHERE state NOT IN ('rejected', 'probe') ORDER BY seq DESC LIMIT ?
-            ) WHERE resource_id != '' GROUP BY resource_id ORDER BY 3 DESC"""
-        return self.rows(sql, (events,))
+    def recent_resources(self, most: int) -> list[tuple[str, str, int, int]]:
+        """Type, id, total and number failing of the resources of the latest events."""
+        sql = """SELECT recent.resource_type, resource_id, count(*), sum(state = 'failing') FROM (
+                SELECT resource_type, resource_id, max(seq) AS latest FROM (
+                    SELECT resource_type, resource_id, seq FROM events
+                    ORDER BY seq DESC LIMIT ?1 * 10
+                ) WHERE resource_id != '' GROUP BY resource_id ORDER BY latest DESC LIMIT ?1
+            ) AS recent CROSS JOIN events USING (resource_id)
+            WHERE state != 'rejected' GROUP BY resource_id ORDER BY latest DESC"""
+        return self.rows(sql, (most,))
 
 
 def _build(kind: type[T], rows: list[Any]) -> list[T]:

@@ -1,0 +1,127 @@
+"""The detail pane: a document that follows the selected event, and a line to search it."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+from textual import on
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.timer import Timer
+from textual.widget import Widget
+from textual.widgets import Input
+
+from hookwell.errors import HookwellError
+from hookwell.store.threaded import ThreadedReader
+from hookwell.text import printable
+from hookwell_tui.detail import story
+from hookwell_tui.detail.document import Document
+from hookwell_tui.detail.sections import Section
+from hookwell_tui.detail.story import Story
+from hookwell_tui.spans import wrap
+
+SECTIONS = ("Payload", "Checks", "Attempts", "Headers", "Raw", "Your app")
+
+
+class DetailPane(Vertical):
+    BINDINGS = [
+        Binding("slash", "search", "Search", key_display="/"),
+        Binding("escape", "leave", "Back", show=False),
+    ]
+
+    def __init__(self, read: ThreadedReader) -> None:
+        super().__init__()
+        self._read = read
+        self._seq: int | None = None
+        self._chosen: int | None = None
+        self._clock: Timer | None = None
+        self._loading = self._stale = False
+        self.story: Story | None = None
+        self.document = Document()
+        self._search = Input(placeholder="Search this event", compact=True)
+
+    def compose(self) -> Iterator[Widget]:
+        yield self.document
+        yield self._search
+
+    def on_mount(self) -> None:
+        self._search.display = False
+        self._clock = self.set_interval(0.5, self.reload, pause=True)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.reload)
+        jumps = [(str(n), name) for n, name in enumerate(SECTIONS[:5], 1)]
+        if self.size.width > 58:
+            links = (f"[@click=screen.jump('{name}')]{key} {name}[/]" for key, name in jumps)
+            self.border_subtitle = "  ".join(links)
+        else:
+            self.border_subtitle = "1-5 sections"
+
+    def follow(self, seq: int | None) -> None:
+        if seq != self._seq:
+            self._seq, self._chosen = seq, None
+        self.reload()
+
+    def step_attempt(self, steps: int) -> None:
+        if self.story:
+            attempts = self.story.attempts
+            position = attempts.index(self.story.attempt) + steps
+            self._chosen = attempts[position % len(attempts)].id
+            self.reload()
+
+    def reload(self) -> None:
+        """Requests that come during a load are served by one more load."""
+        self._stale = True
+        if not self._loading:
+            self._loading = True
+            self.run_worker(self._load())
+
+    async def _load(self) -> None:
+        while self._stale:
+            self._stale = False
+            seq, chosen, width, last = self._seq, self._chosen, self.document.line_width, self.story
+            if width < 10:  # Not laid out yet, or hidden.
+                break
+            try:
+                loaded = await self._read(lambda r: story.load(r, seq or 0, chosen, width, last))  # noqa: B023
+            except HookwellError as error:
+                self.story = None
+                problem = Section("", wrap([], printable(str(error)), "bad", width))
+                self.document.show([problem], afresh=True)
+            else:
+                self._show(loaded)
+        self._loading = False
+
+    def _show(self, new: Story | None) -> None:
+        old, self.story = self.story, new
+        same = bool(old and new and old.event.seq == new.event.seq)
+        self.document.show(new.sections if new else [], afresh=not same)
+        title = "Details"
+        if new:
+            number = new.event.attempts - len(new.attempts) + new.attempts.index(new.attempt) + 1
+            which = f" · attempt {number} of {new.event.attempts}  [ ]"
+            title = printable(new.event.name) + (which if new.event.attempts > 1 else "")
+        self.border_title = Text(title)
+        if self._clock:
+            stalling = new and any(attempt.outcome == "stalling" for attempt in new.attempts)
+            self._clock.resume() if stalling else self._clock.pause()
+
+    def action_search(self) -> None:
+        self._search.display = True
+        self._search.focus()
+
+    @on(Input.Changed)
+    def _search_as_typed(self, event: Input.Changed) -> None:
+        event.stop()
+        self._search.set_class(not self.document.search(event.value), "no-match")
+
+    @on(Input.Submitted)
+    def _browse_matches(self, event: Input.Submitted) -> None:
+        event.stop()
+        self.document.focus()
+
+    async def action_leave(self) -> None:
+        if self._search.display:
+            self._search.value, self._search.display = "", False
+            self.document.focus()
+        else:
+            await self.screen.run_action("back")

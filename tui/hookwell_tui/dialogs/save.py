@@ -1,0 +1,88 @@
+"""Saving an event, or the whole list, to a file."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from textual import on
+from textual.widget import Widget
+from textual.widgets import Input, OptionList
+
+from hookwell.archive import formats, source
+from hookwell.directory import Directory
+from hookwell.errors import HookwellError, UsageError
+from hookwell.filters import Filter
+from hookwell.model import Event
+from hookwell.store.reader import Reader
+from hookwell_tui.dialogs.form import Form, Tick, field
+
+_FORMATS = {
+    "sample": (".json", "A sample, for `hookwell send`"),
+    "raw": (".bin", "The raw body"),
+    "ndjson": (".ndjson", "NDJSON, for `hookwell import`"),
+    "har": (".har", "HAR, for browsers and mitmproxy"),
+    "curl": (".sh", "A curl command"),
+}
+
+
+class Saving(NamedTuple):
+    path: Path
+    format: str
+    what: Event | Filter
+
+    def write(self, directory: Directory, curl_target: str) -> None:
+        with Reader(directory) as reader:
+            pieces: Iterable[bytes]
+            if isinstance(self.what, Event) and self.format == "raw":
+                pieces = [reader.request(self.what).body]
+            else:
+                pages = [[self.what]] if isinstance(self.what, Event) else reader.stream(self.what)
+                records = source.records(reader, pages, reveal=False)
+                pieces = formats.write(self.format, records, curl_target)
+            try:
+                with self.path.open("xb") as file:
+                    file.writelines(pieces)
+            except OSError as error:
+                raise HookwellError(f"Cannot write {self.path}: {error.strerror}.") from None
+
+
+class SaveDialog(Form[Saving]):
+    heading = "Save to a file"
+    verb = "Save"
+
+    def __init__(self, event: Event, listed: Filter) -> None:
+        super().__init__()
+        self._event, self._listed = event, listed
+        self._formats = OptionList(*(label for _, label in _FORMATS.values()), compact=True)
+        # The name is the sender's text, and must not steer the file anywhere.
+        stem = re.sub(r"[^\w.-]+", "-", f"{event.name[:60]}-{event.id[:8]}").strip(".-")
+        self._path = Input(f"{stem}.json", select_on_focus=False, compact=True)
+        self._all = Tick("All listed events")
+
+    def fields(self) -> Iterator[Widget]:
+        yield from (self._formats, field("File", self._path), self._all)
+
+    @property
+    def _format(self) -> str:
+        return list(_FORMATS)[self._formats.highlighted or 0]
+
+    @on(OptionList.OptionHighlighted)
+    def _match_the_ending(self) -> None:
+        endings = "|".join(re.escape(ending) for ending, _ in _FORMATS.values())
+        self._path.value = re.sub(f"({endings})$", _FORMATS[self._format][0], self._path.value)
+
+    @on(OptionList.OptionSelected)
+    def _choose(self) -> None:
+        self.action_submit()
+
+    def result(self) -> Saving:
+        path = Path(os.path.expanduser(self._path.value.strip()))  # noqa: PTH111 - never raises
+        if os.path.lexists(path):
+            raise UsageError(f"{path} exists already. Choose another name.")
+        if self._all.value and self._format in ("sample", "raw"):
+            raise UsageError("That format holds one event. Choose NDJSON, HAR or curl for all.")
+        if self._format == "sample" and self._event.payload_text is None:
+            raise UsageError("This event has no JSON payload. Choose the raw body.")
+        return Saving(path, self._format, self._listed if self._all.value else self._event)

@@ -1,0 +1,75 @@
+"""The TUI's line to the receiver. Its threads never keep the user from quitting."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import TypeVar
+
+from hookwell.control import Control
+from hookwell.directory import Directory
+from hookwell.errors import HookwellError
+from hookwell.json_client import Stream
+from hookwell.settings import Sources
+from hookwell.status import Status
+
+T = TypeVar("T")
+
+RECONNECT_PAUSE = 0.5
+
+
+async def in_background(work: Callable[[], T]) -> T:
+    result: Future[T] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except Exception as error:  # noqa: BLE001 - raised again in the task that waits
+            result.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(result)
+
+
+class Link:
+    def __init__(self, directory: Directory, sources: Sources) -> None:
+        self.directory, self.sources = directory, sources
+        self._closed = threading.Event()
+        self._stream: Stream[Status] | None = None
+
+    def watch(self, report: Callable[[Status | None], object]) -> None:
+        """Report each status, and None when the receiver is gone, until `close`."""
+        threading.Thread(target=self._watch, args=(report,), daemon=True).start()
+
+    def _watch(self, report: Callable[[Status | None], object]) -> None:
+        told_down = False
+        while not self._closed.is_set():
+            with suppress(HookwellError):
+                self._stream = Control.find(self.directory).statuses()
+                for status in self._stream:
+                    if self._closed.is_set():
+                        return
+                    told_down = False
+                    report(status)
+            if not told_down and not self._closed.is_set():
+                report(None)
+            told_down = True
+            self._closed.wait(RECONNECT_PAUSE)
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._stream:
+            self._stream.close()
+
+    async def ask(self, command: Callable[[Control], T], *, needs_running: bool = False) -> T:
+        """Most commands also work on a stopped receiver's data."""
+
+        def run() -> T:
+            if needs_running:
+                return command(Control.find(self.directory))
+            with Control.reach(self.directory, self.sources) as control:
+                return command(control)
+
+        return await in_background(run)

@@ -1,0 +1,58 @@
+"""Lines as plain data: pieces of text, each with a tone. No markup, so senders' text stays text."""
+
+import re
+from collections.abc import Iterable
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.text import Text
+
+from hookwell_tui.themes import tones
+
+Span = tuple[str, str]
+Line = list[Span]
+
+
+def plain(line: Iterable[Span]) -> str:
+    return "".join(text for text, _ in line)
+
+
+def width_of(line: Iterable[Span]) -> int:
+    return cell_len(plain(line))
+
+
+def fit(text: str, width: int) -> str:
+    """Exactly this wide: padded, or cut with an ellipsis."""
+    if cell_len(text) <= width or width < 1:
+        return set_cell_size(text, max(0, width))
+    return set_cell_size(text, width - 1) + "…"
+
+
+def wrap(lead: Line, text: str, tone: str, width: int) -> list[Line]:
+    """Text after a lead, broken at spaces where it can be, and hanging under its own start."""
+    indent = width_of(lead)
+    room = max(8, width - indent)
+    pieces: list[str] = [""]
+    for word in re.findall(r"\S+\s*|\s+", text):
+        if cell_len(pieces[-1] + word.rstrip()) <= room:
+            pieces[-1] += word
+        elif cell_len(word) <= room:
+            pieces.append(word)
+        else:
+            pieces[-1:] = chop_cells(pieces[-1] + word, room)
+    margins = [lead, *[[(" " * indent, "")]] * (len(pieces) - 1)]
+    return [[*margin, (piece, tone)] for margin, piece in zip(margins, pieces, strict=True)]
+
+
+def highlight(line: Line, pattern: re.Pattern[str]) -> Line:
+    marked = {n for found in pattern.finditer(plain(line)) for n in range(*found.span())}
+    if not marked:
+        return line
+    characters = [(character, tone) for text, tone in line for character in text]
+    return [(char, "match" if n in marked else tone) for n, (char, tone) in enumerate(characters)]
+
+
+def as_text(lines: Iterable[Line], dark: bool) -> Text:
+    """For a widget that takes a renderable."""
+    styles = tones(dark)
+    rows = (Text.assemble(*((text, styles[tone]) for text, tone in line)) for line in lines)
+    return Text("\n").join(rows)

@@ -1,0 +1,40 @@
+"""What stands in for the panes until the first request comes."""
+
+from collections.abc import Iterator
+
+from textual.containers import Center, Vertical
+from textual.widget import Widget
+from textual.widgets import Button, Static
+
+from hookwell.keyring import EPOCH, GENERATED
+from hookwell.status import Status
+from hookwell_tui.spans import Line, as_text
+
+
+class Welcome(Vertical):
+    def __init__(self) -> None:
+        super().__init__()
+        self._text = Static()
+        self.button = Button("Send some samples", "primary", action="screen.send_samples")
+
+    def compose(self) -> Iterator[Widget]:
+        yield self._text
+        yield Center(self.button)
+
+    def show(self, status: Status | None) -> None:
+        lines: list[Line] = [[("Nothing has arrived yet", "heading")], []]
+        if status is None:
+            lines += [[("Start a receiver with ", ""), ("hookwell serve", "accent")]]
+        else:
+            lines += [
+                [("Point your sender at ", ""), (str(status.url), "accent")],
+                [("Any path will do. A remote sender needs a tunnel to this port.", "dim")],
+            ]
+            if status.secrets.get(EPOCH) == GENERATED:
+                lines += [
+                    [],
+                    [("Press ", ""), ("S", "accent"), (" to enter its signing secret.", "")],
+                    [("What comes before that is kept, and recovered once you do.", "dim")],
+                ]
+        self._text.update(as_text(lines, self.app.current_theme.dark))
+        self.button.disabled = status is None
