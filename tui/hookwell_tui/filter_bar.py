@@ -1,5 +1,6 @@
 """The filter line. Under it, while it is typed in, stand completions or the mistake."""
 
+import re
 from collections.abc import Iterator
 
 from rich.cells import cell_len
@@ -33,7 +34,7 @@ class FilterBar(Vertical):
     BINDINGS = [
         Binding("tab", "complete", "Complete"),
         Binding("escape", "clear", "Clear"),
-        Binding("enter,down", "done", "Done", priority=True),
+        Binding("enter,down", "done", "Done", key_display="enter", priority=True),
     ]
 
     class Changed(Message):
@@ -60,16 +61,21 @@ class FilterBar(Vertical):
         yield self._hint
 
     @on(Input.Changed)
-    def _apply(self, event: Input.Changed) -> None:
+    def _apply(self) -> None:
+        typed = self.input.value
+        # A word that may yet become a field's name is not searched for as text in the meantime.
+        word = re.split(r"\s", typed)[-1]
+        unfinished = self.input.has_focus and ":" not in word and self.completions.suggest(word)
         try:
-            filter, self._mistake = Filter(event.value), None
+            filter, self._mistake = Filter(typed), None
+            filter = Filter(typed.removesuffix(word)) if unfinished else filter
         except UsageError as error:
             self._mistake = error
         else:
             if filter.text != self.filter.text:
                 self.filter = filter
                 self.post_message(self.Changed())
-        self.set_class(bool(event.value), "active")
+        self.set_class(bool(typed), "active")
         self.set_class(self._mistake is not None, "mistaken")
         self._explain()
 
@@ -77,7 +83,7 @@ class FilterBar(Vertical):
         self._explain()
 
     def on_descendant_blur(self) -> None:
-        self._explain()
+        self._apply()
 
     def _explain(self) -> None:
         typed, mistake = self.input.value, self._mistake

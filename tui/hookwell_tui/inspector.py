@@ -28,6 +28,7 @@ from hookwell_tui.filter_bar import FilterBar
 from hookwell_tui.group_tree import GroupTree
 from hookwell_tui.link import Link
 from hookwell_tui.status_bar import StatusBar
+from hookwell_tui.tasks import start
 from hookwell_tui.welcome import Welcome
 
 BUSY_RATE = 200
@@ -108,7 +109,7 @@ class Inspector(Screen[None]):
     # Groups
 
     def restart_groups(self) -> None:
-        self.run_worker(self._keep_groups_fresh(), group="groups", exclusive=True)
+        start(self, self._keep_groups_fresh, replacing="groups")
 
     async def _keep_groups_fresh(self) -> None:
         while True:
@@ -150,7 +151,7 @@ class Inspector(Screen[None]):
     @on(EventList.NeedsMore)
     def _restart_list(self) -> None:
         """Cancelling the worker also stops the query that it waits for."""
-        self.run_worker(self._keep_list_fresh(), group="list", exclusive=True)
+        start(self, self._keep_list_fresh, replacing="list")
 
     async def _keep_list_fresh(self) -> None:
         while True:

@@ -1,9 +1,7 @@
-"""The TUI's line to the receiver. Its threads never keep the user from quitting."""
+"""The TUI's line to the receiver."""
 
-import asyncio
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import TypeVar
 
@@ -13,24 +11,11 @@ from hookwell.errors import HookwellError
 from hookwell.json_client import Stream
 from hookwell.settings import Sources
 from hookwell.status import Status
+from hookwell_tui.tasks import in_background
 
 T = TypeVar("T")
 
 RECONNECT_PAUSE = 0.5
-
-
-async def in_background(work: Callable[[], T]) -> T:
-    result: Future[T] = Future()
-    result.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            result.set_result(work())
-        except Exception as error:  # noqa: BLE001 - raised again in the task that waits
-            result.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(result)
 
 
 class Link:

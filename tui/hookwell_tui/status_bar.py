@@ -67,7 +67,7 @@ class StatusBar(Vertical):
         hint = " x turns them off "
         faults = fit(printable(f" FAULTS ON  {'  │  '.join(rules)}"), width - len(hint)) + hint
         _update(self._faults, Text(faults if rules else ""))
-        stopped = "The receiver is not running: this is what it stored. `hookwell serve` starts it."
+        stopped = "The receiver is not running. `hookwell serve` starts it, and this reconnects."
         problem = status.problem if status else stopped if self.known else None
         _update(self._problem, Text(printable(problem or "")))
 

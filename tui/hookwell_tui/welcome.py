@@ -15,7 +15,7 @@ class Welcome(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self._text = Static()
-        self.button = Button("Send some samples", "primary", action="screen.send_samples")
+        self.button = Button("Enter sends some samples", "primary", action="screen.send_samples")
 
     def compose(self) -> Iterator[Widget]:
         yield self._text

@@ -25,7 +25,7 @@ from hookwell_tui.dialogs.save import SaveDialog
 from hookwell_tui.dialogs.secret import SecretDialog
 from hookwell_tui.dialogs.send import SendDialog
 from hookwell_tui.inspector import Inspector
-from hookwell_tui.link import in_background
+from hookwell_tui.tasks import in_background, start
 
 T = TypeVar("T")
 
@@ -44,16 +44,16 @@ def command(action: Callable[["Workbench"], Awaitable[None]]) -> Callable[["Work
     """Runs beside the interface, and shows a failure as a message."""
 
     @functools.wraps(action)
-    def start(screen: "Workbench") -> None:
+    def begin(screen: "Workbench") -> None:
         async def run() -> None:
             try:
                 await action(screen)
             except HookwellError as error:
                 screen.tell(str(error), problem=True)
 
-        screen.run_worker(run(), group="commands")
+        start(screen, run)
 
-    return start
+    return begin
 
 
 class Workbench(Inspector):
@@ -62,6 +62,7 @@ class Workbench(Inspector):
     replayed_to = ""
 
     async def _dialog(self, dialog: Screen[T]) -> T:
+        self.app.clear_notifications()
         return await self.app.push_screen_wait(dialog)
 
     async def _event(self) -> Event:
@@ -70,8 +71,9 @@ class Workbench(Inspector):
             return found[0]
         raise HookwellError("No event is selected.")
 
-    def action_help(self) -> None:
-        self.app.push_screen(HelpDialog())
+    @command
+    async def action_help(self) -> None:
+        await self._dialog(HelpDialog())
 
     # The receiver
 

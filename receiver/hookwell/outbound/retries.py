@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from typing import NamedTuple
 
 from hookwell.model import Request
@@ -47,7 +47,7 @@ async def deliver(
         await asyncio.sleep(wait)
 
 
-async def send(order: SendOrder, to: str, settings: Settings, vault: Vault) -> AsyncIterator[Try]:
+async def send(order: SendOrder, to: str, settings: Settings, vault: Vault) -> AsyncGenerator[Try]:
     url = check_url(to)
     sender, draft = order.draft(settings.senders)
     id, name = sender.identity(draft)

@@ -1,6 +1,6 @@
 """Turns the feed's changes into records: a line each in the log and in the live stream."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 
 from hookwell.filters import Filter
 from hookwell.server.core import Core
@@ -14,7 +14,7 @@ CHANGES_AT_ONCE = 20
 
 async def follow(
     core: Core, listener: Listener, filter: Filter, *, payloads: bool
-) -> AsyncIterator[list[Json]]:
+) -> AsyncGenerator[list[Json]]:
     with ThreadedReader(core.directory) as read:
         while True:
             changes = await listener.next(CHANGES_AT_ONCE)

@@ -3,30 +3,31 @@
 import asyncio
 import hmac
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Annotated, cast
+from typing import Annotated
 
 from aiohttp import web
 from msgspec import Meta, Struct
 
 from hookwell import senders, views
 from hookwell.archive.ndjson import ArchivedEvent
-from hookwell.errors import HookwellError, UsageError
+from hookwell.errors import UsageError
 from hookwell.faults.rules import RuleSpec
 from hookwell.filters import UNPINNED, Filter
 from hookwell.keyring import EPOCH, Secret, secret_variable
 from hookwell.model import decode_headers
 from hookwell.orders import ReplayOrder, SendOrder, Signed
 from hookwell.outbound.retries import send
-from hookwell.server import activity
+from hookwell.server.activity import follow
 from hookwell.server.core import Core
 from hookwell.server.feed import Change
 from hookwell.server.importing import import_events
-from hookwell.server.private_port import error_status, private_runner, read_body, read_query, reply
+from hookwell.server.private_port import private_runner, read_body, read_query, reply
 from hookwell.server.recovery import recover
 from hookwell.server.replay import replay
+from hookwell.server.streaming import stream, stream_results
 from hookwell.server.waiting import wait
 from hookwell.status import SecretEntered
 from hookwell.store.misses import outcome
@@ -84,7 +85,7 @@ class ControlApi:
             web.delete("/events", self.clear),
             web.post("/pin", self.pin),
             web.get("/wait", self.wait),
-            web.get("/stream", self.stream),
+            web.get("/stream", self.activity),
             web.get("/rules", self.rules),
             web.post("/rules", self.add_rule),
             web.delete("/rules", self.clear_rules),
@@ -105,7 +106,7 @@ class ControlApi:
         return reply(self.core.status())
 
     async def status_stream(self, request: web.Request) -> web.StreamResponse:
-        async def statuses() -> AsyncIterator[Sequence[object]]:
+        async def statuses() -> AsyncGenerator[Sequence[object]]:
             with self.core.feed.listen() as listener:
                 while True:
                     status = self.core.status()
@@ -115,7 +116,7 @@ class ControlApi:
                     with suppress(TimeoutError):  # A rule that runs out is a change too.
                         await asyncio.wait_for(listener.next(), min(ends, default=None))
 
-        return await _stream(request, statuses())
+        return await stream(request, statuses())
 
     async def events(self, request: web.Request) -> web.Response:
         query = read_query(request, _Listing)
@@ -147,7 +148,7 @@ class ControlApi:
     async def pin(self, request: web.Request) -> web.Response:
         order = await read_body(request, _Pin)
         await self.core.journal.pin([order.seq], order.pinned)
-        self.core.feed.publish(Change("other"))
+        self.core.feed.publish(Change("other", events=[order.seq]))
         return reply(order)
 
     async def wait(self, request: web.Request) -> web.Response:
@@ -157,11 +158,11 @@ class ControlApi:
         with ThreadedReader(self.core.directory) as read:
             return reply(await read(lambda reader: outcome(reader, filter, query.count, seqs)))
 
-    async def stream(self, request: web.Request) -> web.StreamResponse:
+    async def activity(self, request: web.Request) -> web.StreamResponse:
         filter = Filter(read_query(request, _Selection).filter)
         with self.core.feed.listen() as listener:
-            records = activity.follow(self.core, listener, filter, payloads=True)
-            return await _stream(request, records)
+            records = follow(self.core, listener, filter, payloads=True)
+            return await stream(request, records)
 
     async def rules(self, request: web.Request) -> web.Response:
         return reply(self.core.status().rules)
@@ -204,11 +205,11 @@ class ControlApi:
         core, order = self.core, await self._send_order(request)
         if not (to := order.to or core.url):
             raise UsageError("No receiver is running to send to. Start one, or add --to URL.")
-        return await _stream(request, _singly(send(order, to, core.settings, core.vault)))
+        return await stream_results(request, send(order, to, core.settings, core.vault))
 
     async def replay(self, request: web.Request) -> web.StreamResponse:
         order = await read_body(request, ReplayOrder)
-        return await _stream(request, _singly(replay(self.core, order)))
+        return await stream_results(request, replay(self.core, order))
 
     async def import_(self, request: web.Request) -> web.Response:
         return reply(await import_events(self.core, await read_body(request, list[ArchivedEvent])))
@@ -216,26 +217,3 @@ class ControlApi:
 
 def _event_views(seqs: Sequence[int], reader: Reader) -> list[views.Json]:
     return [views.event_json(event) for event in reader.events(seqs, payloads=True)]
-
-
-async def _singly(items: AsyncIterator[object]) -> AsyncIterator[Sequence[object]]:
-    async with aclosing(cast(AsyncGenerator[object], items)):
-        async for item in items:
-            yield [item]
-
-
-async def _stream(
-    request: web.Request, batches: AsyncIterator[Sequence[object]]
-) -> web.StreamResponse:
-    """JSON lines. The status has gone out by the time of an error, so that is a last line."""
-    response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
-    await response.prepare(request)
-    with suppress(ConnectionError):
-        try:
-            async with aclosing(cast(AsyncGenerator[object], batches)):
-                async for batch in batches:
-                    await response.write(views.encode_lines(batch))
-        except HookwellError as error:
-            failure = {"failure": str(error), "status": error_status(error)}
-            await response.write(views.encode_lines([failure]))
-    return response

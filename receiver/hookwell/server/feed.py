@@ -17,6 +17,8 @@ class Change(NamedTuple):
     attempts: Sequence[int] = ()
     forward: Forward | None = None
     message: str = ""
+    events: Sequence[int] = ()
+    """Those that changed with no attempt or forward to show for it."""
 
 
 class Listener:

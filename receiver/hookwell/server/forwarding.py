@@ -96,16 +96,16 @@ class Forwarder:
             while True:
                 listener.take()
                 try:
-                    if (last := core.reader.unrouted_up_to(ROUTED_AT_ONCE)) is None:
+                    if not (seqs := core.reader.unrouted(ROUTED_AT_ONCE)):
                         await listener.next()
                         continue
-                    queueing = (outbox.route(*route, last) for route in self._routes)
-                    await core.journal.writer.execute(*queueing, outbox.routed(last))
+                    queueing = (outbox.route(*route, seqs) for route in self._routes)
+                    await core.journal.writer.execute(*queueing, outbox.routed(seqs))
                 except StorageError:
                     await asyncio.sleep(RETRY_PAUSE)
                     continue
                 self._queued.publish(Change("other"))
-                core.feed.publish(Change("other"))
+                core.feed.publish(Change("other", events=seqs))
                 await asyncio.sleep(ROUTING_PAUSE)
 
     async def _work_through(self, destination: str) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 
 from hookwell import jsontext
 from hookwell.errors import HookwellError, UsageError
@@ -20,7 +20,7 @@ from hookwell.store.threaded import ThreadedReader
 from hookwell.urls import check_url, destination_url
 
 
-async def replay(core: Core, order: ReplayOrder) -> AsyncIterator[Replayed]:
+async def replay(core: Core, order: ReplayOrder) -> AsyncGenerator[Replayed]:
     if order.verbatim and order.edits:
         raise UsageError(
             "--verbatim sends the stored bytes, so it cannot go with a change to them."

@@ -36,6 +36,7 @@ def _matches(
     ids = {id for change in changes for id in change.attempts}
     touched = {attempt.event for attempt in reader.attempts_where("id", list(ids))}
     touched.update(change.forward.event for change in changes if change.forward)
+    touched.update(seq for change in changes for seq in change.events)
     if fresh is not None:
         fresh.update(e.seq for e in reader.events(list(touched)) if e.accepted_by in ids)
         touched &= fresh

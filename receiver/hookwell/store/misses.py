@@ -41,5 +41,5 @@ def _nearest_misses(reader: Reader, filter: Filter, counted: list[int]) -> list[
             why[:0] = (f"rejected ({attempt.reason}): {attempt.explanation}" for attempt in last)
         elif event.state in ("failing", "probe"):
             why.insert(0, "no attempt got a 2xx yet" if event.state == "failing" else "a probe")
-        misses.append(event_json(event) | {"why": why or ["was there before the wait began"]})
+        misses.append(event_json(event) | {"why": why or ["it was there before the wait began"]})
     return misses

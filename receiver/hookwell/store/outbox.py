@@ -1,10 +1,12 @@
 """Everything that is written about deliveries to the user's app."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from hookwell.filters import Filter, Sql
+from hookwell.filters.fields import join
 from hookwell.model import Forward
+from hookwell.store.reader import among
 
 _OUTCOME = "result", "sent", "signed_afresh", "status", "error", "duration", "body"
 
@@ -26,22 +28,24 @@ def follow(destinations: Collection[str]) -> list[Sql]:
     ]
 
 
-def route(destination: str, filter: Filter, up_to: int) -> Sql:
-    """Queue the unrouted events that match, unless they went to this URL before."""
-    condition = filter.condition
+def route(destination: str, filter: Filter, seqs: Sequence[int]) -> Sql:
+    """Queue those of these events that match, unless they went to this URL before."""
+    fresh = Sql(
+        "NOT EXISTS (SELECT 1 FROM forwards WHERE event = seq AND +destination = ?"
+        " AND kind != 'replay')",
+        (destination,),
+    )
+    where = join("AND", [among("seq", seqs), filter.condition, fresh])
     return Sql(
-        f"""INSERT INTO forwards (event, kind, destination)
-            SELECT seq, 'forward', ? FROM events
-            WHERE seq IN (SELECT event FROM unrouted WHERE event <= ?) AND {condition.text}
-            AND NOT EXISTS (
-                SELECT 1 FROM forwards WHERE event = seq AND +destination = ? AND kind != 'replay'
-            ) ORDER BY accepted_by""",
-        (destination, up_to, *condition.params, destination),
+        "INSERT INTO forwards (event, kind, destination) SELECT seq, 'forward', ?"
+        f" FROM events NOT INDEXED WHERE {where.text} ORDER BY accepted_by",
+        (destination, *where.params),
     )
 
 
-def routed(up_to: int) -> Sql:
-    return Sql("DELETE FROM unrouted WHERE event <= ?", (up_to,))
+def routed(seqs: Sequence[int]) -> Sql:
+    where = among("event", seqs)
+    return Sql(f"DELETE FROM unrouted WHERE {where.text}", where.params)
 
 
 def finish(forward: Forward) -> Sql:

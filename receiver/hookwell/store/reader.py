@@ -240,11 +240,9 @@ class Reader:
     def unverified_bytes(self) -> int:
         return int(self.rows("SELECT unverified_bytes FROM meta")[0][0])
 
-    def unrouted_up_to(self, most: int) -> int | None:
-        """The last of the next few unrouted events."""
-        sql = "SELECT max(event) FROM (SELECT event FROM unrouted ORDER BY event LIMIT ?)"
-        last: int | None = self.rows(sql, (most,))[0][0]
-        return last
+    def unrouted(self, most: int) -> list[int]:
+        rows = self.rows("SELECT event FROM unrouted ORDER BY event LIMIT ?", (most,))
+        return [seq for (seq,) in rows]
 
     def recent_resources(self, most: int) -> list[tuple[str, str, int, int]]:
         """Type, id, total and number failing of the resources of the latest events."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from rich.cells import cell_len, chop_cells
 
 from hookwell import jsontext
-from hookwell.text import local_time
+from hookwell.text import local_time, plural
 from hookwell_tui.detail.sections import Section, nearest
 from hookwell_tui.spans import Line, width_of
 
@@ -100,7 +100,9 @@ class JsonSection(Section):
             closing = self._text[
                 self._starts[self._folds[row]] : self._starts[self._folds[row] + 1]
             ]
-            line.append((f" ▸ {self._folds[row] - row - 1:,} lines {closing.strip()}", "dim"))
+            line.append(
+                (f" ▸ {plural(self._folds[row] - row - 1, 'line')} {closing.strip()}", "dim")
+            )
         elif (time := _TIME.fullmatch(text)) and width_of(line) + 21 <= self._width:
             line.append((f"  {local_time(int(time[1]))}", "dim"))
         return line

@@ -18,6 +18,7 @@ from hookwell_tui.detail.document import Document
 from hookwell_tui.detail.sections import Section
 from hookwell_tui.detail.story import Story
 from hookwell_tui.spans import wrap
+from hookwell_tui.tasks import start
 
 SECTIONS = ("Payload", "Checks", "Attempts", "Headers", "Raw", "Your app")
 
@@ -73,7 +74,7 @@ class DetailPane(Vertical):
         self._stale = True
         if not self._loading:
             self._loading = True
-            self.run_worker(self._load())
+            start(self, self._load)
 
     async def _load(self) -> None:
         while self._stale:

@@ -13,8 +13,8 @@ from hookwell_tui.detail.diff import Side, diff
 from hookwell_tui.detail.document import Document
 from hookwell_tui.detail.sections import Section
 from hookwell_tui.line_list import LineList
-from hookwell_tui.link import in_background
 from hookwell_tui.spans import Line, wrap
+from hookwell_tui.tasks import in_background, start
 
 _SIGNS = (
     ("✓ ! ✗ ↻", "Accepted; failing; rejected; recovered by a later secret"),
@@ -38,7 +38,7 @@ class _Reading(ModalScreen[None]):
         yield self._document
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self.run_worker, self._lay_out, exclusive=True)
+        self.call_after_refresh(start, self, self._lay_out, replacing="layout")
 
     async def _lay_out(self) -> None:
         width = self._document.line_width

@@ -1,0 +1,115 @@
+"""Each limit refuses, leaves a row, and lets genuine deliveries in. Memory is capped throughout."""
+
+import gzip
+import resource
+from pathlib import Path
+
+import pytest
+
+from tests.support import (
+    OTHER_SECRET,
+    begin,
+    notification,
+    post,
+    run,
+    status_from,
+    stored,
+    token,
+    until,
+)
+
+MEMORY = 600 * 2**20
+
+
+@pytest.fixture
+def limited(serve):
+    def start(**limits):
+        lines = (f'{name} = "{value}"' for name, value in limits.items())
+        Path("hookwell.toml").write_text("\n".join(["[limits]", *lines]))
+        cap = resource.RLIMIT_DATA, (MEMORY, MEMORY)
+        return serve(preexec_fn=lambda: resource.setrlimit(*cap))
+
+    return start
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_one_byte_over_the_body_limit(limited, data, chunked):
+    body = token()
+    server = limited(body=len(body))
+    assert post(server.url, iter([body]) if chunked else body).status == 200
+    assert post(server.url, iter([body, b"\n"]) if chunked else body + b"\n").status == 413
+    assert stored(data, "reason:too-large")
+
+
+def test_an_announced_giant_is_refused_before_it_is_sent(limited):
+    assert status_from(begin(limited().url, b"", length=32 * 2**20 + 1)) == 413
+
+
+def test_a_gzip_bomb(limited, data):
+    bomb = gzip.compress(bytes(2**24)) * 256
+    server = limited()
+    assert post(server.url, bomb, {"Content-Encoding": "gzip"}).status == 413
+    assert "inflates past the limit of 32 MiB" in run("show", stored(data)[0].id).stdout
+
+
+@pytest.mark.parametrize("depth", [101, 1_000_000])
+def test_deep_json(limited, depth):
+    body = b"[" * depth + b"]" * depth
+    assert post(limited().url, body, {"X-GitHub-Event": "push"}).status in (401, 413)
+
+
+def test_json_that_outgrows_memory_takes_down_only_its_own_request(limited, data):
+    server = limited()
+    assert post(server.url, b"[" + b"[]," * 10_000_000 + b"0]").status == 413
+    assert post(server.url, token(notification(text="x" * 100_000))).status == 200
+
+
+@pytest.mark.parametrize(
+    "headers", [b"X: " + b"a" * 70_000 + b"\r\n", b"X: a\r\n" * 300], ids=["long", "many"]
+)
+def test_oversized_headers(limited, data, headers):
+    assert status_from(begin(limited().url, b"x", extra=headers)) == 400
+    assert until(lambda: stored(data, "reason:too-large"))
+
+
+def test_a_body_that_never_ends(limited, data):
+    assert status_from(begin(limited(read_time="50ms").url, b"start", length=100)) == 408
+    assert stored(data, "reason:incomplete")
+
+
+def test_bytes_in_flight(limited, data):
+    server = limited(in_flight="1MB")
+    senders = [begin(server.url, bytes(600_000), length=700_000) for _ in range(2)]
+    until(lambda: stored(data, "status:503 reason:too-large"))
+    assert post(server.url, token()).status == 200
+    for sender in senders:
+        sender.close()
+    until(lambda: stored(data, "reason:incomplete"))
+    assert post(server.url, token(notification(text="x" * 600_000))).status == 200
+
+
+def test_unverified_traffic_has_a_budget_and_genuine_deliveries_still_get_in(limited, data):
+    server = limited(unverified="10kB")
+    assert {post(server.url, token(secret=OTHER_SECRET)).status for _ in range(50)} == {401}
+    assert post(server.url, token()).status == 200
+    assert 3 < len(stored(data, "state:rejected")) < 10
+    assert stored(data, "id:unverified-limit")
+
+    run("clear", "verified:false", "--yes")
+    post(server.url, token("kept again", OTHER_SECRET))
+    assert stored(data, "id:kept")
+
+
+def test_two_thousand_stalls_under_a_low_descriptor_limit(serve, data):
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 10_000), hard))
+    server = serve(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, hard)))
+    run("respond", "hang", "--when", "id:stall")
+    senders = [begin(server.url, token(f"stall-{number}")) for number in range(2000)]
+    until(lambda: server.control.status().received == 2000)
+
+    assert post(server.url, token()).status == 200
+    assert server.stop() == 0
+    assert stored(data, "status:stalling") == []
+    for sender in senders:
+        sender.close()

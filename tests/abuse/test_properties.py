@@ -1,0 +1,170 @@
+"""Whatever comes in, nothing crashes. `make soak` runs these long and unseeded."""
+
+import json
+import time
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hookwell import jsontext, lines, views
+from hookwell.archive import formats, source
+from hookwell.cli.report import report
+from hookwell.errors import UsageError
+from hookwell.faults.plan import Plan
+from hookwell.filters import EVERYTHING, Filter, quote
+from hookwell.filters.fields import FIELDS
+from hookwell.keyring import Key, Keyring, Secret
+from hookwell.model import Request
+from hookwell.senders import built_in
+from hookwell.store.reader import Reader
+from hookwell.testing import Hookwell
+from hookwell.text import printable
+from hookwell.verifier import Verifier
+from hookwell_tui import grouping
+from hookwell_tui.detail import story
+from hookwell_tui.event_list import event_row
+from hookwell_tui.spans import plain
+from tests.support import SECRET, begin, claims, notification, post, sign, status_from, token, until
+
+NASTY = [
+    "\x1b[2J",
+    "[/]",
+    "\0",
+    "\ud800",
+    "\u202e",
+    "\x9b",
+    '"',
+    "\\",
+    "%",
+    "*",
+    ".",
+    ",",
+    " ",
+    "咖",
+    "a",
+]
+text = st.text(max_size=8) | st.lists(st.sampled_from(NASTY), max_size=6).map("".join)
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | text,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(text, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+def soup(*pieces):
+    return st.lists(st.sampled_from(pieces) | text, max_size=8).map("".join)
+
+
+MARKERS = [marker for sender in built_in().values() for marker in sender.markers]
+HEADERS = [*MARKERS, "webhook-timestamp", "X-Slack-Request-Timestamp", "Content-Encoding", "Host"]
+header_values = soup(
+    "t=", "v1=", "v1,", "v0=", "sha256=", "9" * 30, "gzip", "-1", "²", str(int(time.time()))
+)
+headers = st.dictionaries(st.sampled_from(HEADERS), header_values, max_size=4)
+
+
+def encoded(fields):
+    return [(name.encode(), value.encode(errors="surrogatepass")) for name, value in fields.items()]
+
+
+@pytest.fixture(scope="module")
+def shared():
+    with Hookwell(SECRET) as receiver, Reader(receiver.directory) as reader:
+        post(receiver.url, token())
+        yield receiver, reader
+
+
+@given(
+    soup(
+        *(f"{name}:" for name in FIELDS),
+        "data.a:",
+        "-",
+        '"',
+        ">",
+        "1",
+        "5xx",
+        "1h",
+        "9" * 30,
+        "0001-01-01",
+    )
+)
+def test_a_filter_runs_or_is_explained(shared, text):
+    _, reader = shared
+    with suppress(UsageError):
+        filter = Filter(text)
+        assert reader.count(filter) == len(reader.find(filter, 10**6))
+        assert len(filter.parts()) == len(filter.terms)
+
+
+@given(st.text(max_size=20).filter(lambda text: "\0" not in text))
+def test_any_text_can_be_quoted(text):
+    assert [value.text for value in Filter(f"event:{quote(text)}").terms[0].values] == [text]
+
+
+@given(soup("500", "200", "hang", "drip", "@", "x", "2", "1.5s", "9" * 20))
+def test_a_plan_survives_being_printed_or_is_explained(text):
+    with suppress(UsageError):
+        plan = Plan(text)
+        assert [Plan(str(plan)).step(n) for n in range(5)] == [plan.step(n) for n in range(5)]
+
+
+@given(values, st.sampled_from([None, 1]))
+def test_json_keeps_its_meaning_through_every_form(value, indent):
+    text = json.dumps(value, indent=indent)
+    canonical = json.dumps(json.loads(text))
+    for form in (
+        jsontext.dump(jsontext.parse_exact(text)),
+        jsontext.readable(jsontext.pretty(text)),
+    ):
+        assert json.dumps(json.loads(form.encode())) == canonical
+    assert "\n" not in jsontext.strict_line(text)
+    json.loads(jsontext.strict_line(text), parse_constant=pytest.fail)
+
+
+@given(headers, st.binary(max_size=20) | values.map(json.dumps).map(str.encode))
+def test_no_signature_header_verifies_without_the_secret(fields, body):
+    keys = Keyring(Key(name, Secret("whsec_c2VjcmV0")) for name in built_in())
+    request = Request(headers=tuple(encoded(fields)), body=body)
+    assert not Verifier(built_in(), keys, 2**20).examine(request, time.time()).verified
+
+
+FIELDS_OF = st.sampled_from(["id", "message", "resource_id", "resource_type", "namespace", "data"])
+genuine = st.builds(
+    lambda changes, event, odd: sign(json.dumps(claims(notification(event=event) | changes) | odd)),
+    st.dictionaries(FIELDS_OF, values, max_size=3),
+    text,
+    st.dictionaries(
+        st.sampled_from(["sub", "iat", "exp", "notification", "x"]), values, max_size=1
+    ),
+)
+
+
+@given(
+    genuine | st.binary(max_size=40) | values.map(json.dumps).map(str.encode), headers | st.just({})
+)
+def test_any_delivery_is_answered_stored_and_shown_as_text(shared, body, fields):
+    receiver, reader = shared
+    receiver.clear()
+    extra = b"".join(b"%b: %b\r\n" % pair for pair in encoded(fields))
+    assert status_from(begin(receiver.url, body, extra=extra)) < 500
+
+    (event,) = until(receiver.events)[:1]
+    shown = [*report(reader, event), lines.event_line(views.event_json(event))]
+    for width in (30, 90):
+        shown.append(plain(event_row(event, reader.attempts(event.seq), width, False)))
+        for section in story.load(reader, event.seq, None, width, None).sections:
+            for index in range(len(section)):
+                shown.append(plain(section[index]))
+                assert isinstance(section.value(index), str)
+                section.path(index)
+    assert all(line == printable(line) for text in shown for line in text.split("\n"))
+
+    for mode in grouping.MODES:
+        for node in grouping.load(reader, mode)[0]:
+            assert reader.count(Filter(node.filter)) == node.total
+    for format in ("ndjson", "har"):
+        records = source.records(reader, reader.stream(EVERYTHING), reveal=False)
+        exported = b"".join(formats.write(format, records, None))
+        assert json.loads(exported if format == "har" else exported.split(b"\n")[0])
