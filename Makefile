@@ -16,7 +16,7 @@ check: .venv/.lint  ## Lint, check types and check the import contracts
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 bench: .venv/.test .bench/bin/fasthook  ## Measure speed; needs wrk. Pick parts as ARGS="ingest tui"
 	$(BIN)/python -m tests.benchmarks $(ARGS)

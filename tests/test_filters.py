@@ -13,7 +13,8 @@ BODIES = {
     "b": lambda: token(
         notification("b", "dds.ready", town="STRAßE Кофе", note="50% off") | {"namespace": "dds"}
     ),
-    "c": lambda: token_with_data('{"event" : "odd name", "price"\n: 1.10, "n": NaN}', "c"),
+    "c": lambda: token_with_data('{"event" : "odd name", "price"\n: 1.10, "Size": 1, "x": NaN,'
+        ' "n": {"Size": 1e1, "sizes": [3, 1]}}', "c"),
 }
 CASES = [
     ("event:parcel.*", "a1"),
@@ -33,6 +34,8 @@ CASES = [
     ("data.count:3", "a1"),
     ("data.count:>3", "a2"),
     ("data.count:<=30", "a1 a2"),
+    ("data.n.Size:>5", "c"),
+    ("data.n.sizes:<2", "c"),
     ("data.count:*", "a1 a2"),
     ("data.tags:blue", "a2"),
     ("data.tags.0:red", "a2"),

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from rich.traceback import Traceback
 from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
@@ -61,4 +60,6 @@ class HookwellApp(App[None]):
 
     def _fatal_error(self) -> None:
         """Textual's own report prints every local variable, and one may hold a typed secret."""
+        from rich.traceback import Traceback  # It is slow to import.
+
         self.panic(Traceback(show_locals=False))

@@ -115,7 +115,9 @@ class EventList(LineList):
 
     def _describe(self) -> None:
         new = f"↓ {self.unseen:,} new · End follows" if self.unseen else "paused · End follows"
-        self.border_subtitle = ("following" if self.following else new) if self.count else ""
+        subtitle = ("following" if self.following else new) if self.count else ""
+        if subtitle != self.border_subtitle:  # Setting it repaints the whole pane.
+            self.border_subtitle = subtitle
         self.set_class(self.unseen > 0, "has-news")
 
     def cursor_moved(self) -> None:

@@ -1,16 +1,26 @@
 """A list with a cursor that paints only the lines on screen. Every pane is one."""
 
+from functools import lru_cache
+from typing import NamedTuple
+
 from rich.segment import Segment
+from rich.style import Style
 from textual import events
 from textual.binding import Binding
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from hookwell_tui.spans import Line
+from hookwell_tui.spans import Line, Span
 from hookwell_tui.themes import tones
 
 GUTTER = 1
+
+
+class Canvas(NamedTuple):
+    width: int
+    style: Style
+    dark: bool
 
 
 class LineList(ScrollView, can_focus=True):
@@ -26,6 +36,7 @@ class LineList(ScrollView, can_focus=True):
 
     cursor = 0
     count = 0
+    _canvas = Canvas(0, Style(), True)
 
     def line(self, index: int) -> Line:
         raise NotImplementedError
@@ -82,15 +93,23 @@ class LineList(ScrollView, can_focus=True):
     def shows_cursor(self) -> bool:
         return True
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._canvas = Canvas(self.size.width, self.rich_style, self.app.current_theme.dark)
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        index, base = y + self.scroll_offset.y, self.rich_style
-        if index >= self.count:
-            return Strip.blank(self.size.width, base)
-        styles, gutter = tones(self.app.current_theme.dark), (" ", "")
-        if index == self.cursor and self.shows_cursor():
-            base += styles["cursor" if self.has_focus else "resting"]
-            gutter = ("▌", "accent" if self.has_focus else "dim")
-        segments = [
-            Segment(text, base + styles[tone]) for text, tone in (gutter, *self.line(index))
-        ]
-        return Strip(segments).adjust_cell_length(self.size.width, base)
+        index = y + self.scroll_offset.y
+        cursor = ""
+        if index == self.cursor < self.count and self.shows_cursor():
+            cursor = "cursor" if self.has_focus else "resting"
+        return _paint(tuple(self.line(index)) if index < self.count else (), cursor, self._canvas)
+
+
+@lru_cache(1024)
+def _paint(line: tuple[Span, ...], cursor: str, canvas: Canvas) -> Strip:
+    """Cached, as most lines of one event's details are also lines of the next one's."""
+    styles = tones(canvas.dark)
+    base = canvas.style + styles[cursor]
+    gutter = ("▌" if cursor else " ", "accent" if cursor == "cursor" else "dim")
+    segments = [Segment(text, base + styles[tone]) for text, tone in (gutter, *line)]
+    return Strip(segments).adjust_cell_length(canvas.width, base)

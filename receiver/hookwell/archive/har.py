@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Iterable, Iterator
 from http.client import responses
-from importlib.metadata import version
 from urllib.parse import parse_qsl
 
 from hookwell.archive.source import Exchange, Record, original_url
@@ -13,6 +12,8 @@ from hookwell.views import Json, encode
 
 
 def write(records: Iterable[Record]) -> Iterator[bytes]:
+    from importlib.metadata import version  # It is slow to import, and the TUI imports this.
+
     creator = encode({"name": "Hookwell", "version": version("hookwell")})
     yield b'{"log":{"version":"1.2","creator":%b,"entries":[' % creator
     separator = b"\n"

@@ -1,5 +1,6 @@
 """Running the TUI, with a receiver in another process so that painting never delays an answer."""
 
+import gc
 import importlib
 import json
 import pickle
@@ -21,9 +22,13 @@ from hookwell.settings import Sources
 
 
 def run_tui(directory: Directory, sources: Sources) -> None:
+    gc.disable()  # Imports make much and free nothing, so collecting would only slow the start.
     from hookwell_tui.app import HookwellApp
 
     app = HookwellApp(directory, sources)
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()
     app.run()
     sys.exit(app.return_code)
 

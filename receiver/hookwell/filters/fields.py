@@ -151,7 +151,9 @@ def payload_field(path: str) -> Callable[[Value], Sql]:
         key, wanted = path.rpartition(".")[2], value.text
         if key.isdecimal():
             sieves = []
-        elif _comparison(wanted, value.exact) or wanted.startswith("*"):
+        elif _comparison(wanted, value.exact):
+            sieves = [_contains(f'{key}":'), _may_compare(f'{key}":', wanted)]
+        elif wanted.startswith("*"):
             sieves = [_contains(f'{key}":')]
         else:
             member = f'{key}":'
@@ -161,6 +163,16 @@ def payload_field(path: str) -> Callable[[Value], Sql]:
         return join("AND", [*sieves, test])
 
     return compile_field
+
+
+def _may_compare(member: str, wanted: str) -> Sql:
+    """The number after the key passes the test, or it is not plain which number is meant."""
+    sign, bound = _COMPARISON.findall(wanted)[0]
+    spelled = "iif(searchable IS NULL, ?, ?)"
+    after = f"substr({TEXT}, instr({TEXT}, {spelled}) + length({spelled}), 400)"
+    spellings = member, jsontext.fold(member)
+    number = Sql(f"CAST({after} AS REAL) {sign} ?", (*spellings, *spellings, float(bound)))
+    return join("OR", [number, _contains(f"{member}[", f"{member}*{member}")])
 
 
 def _comparison(text: str, exact: bool) -> tuple[Callable[[float, float], bool], float] | None:
