@@ -13,8 +13,11 @@ BODIES = {
     "b": lambda: token(
         notification("b", "dds.ready", town="STRAßE Кофе", note="50% off") | {"namespace": "dds"}
     ),
-    "c": lambda: token_with_data('{"event" : "odd name", "price"\n: 1.10, "Size": 1, "x": NaN,'
-        ' "n": {"Size": 1e1, "sizes": [3, 1]}}', "c"),
+    "c": lambda: token_with_data(
+        '{"event" : "odd name", "price"\n: 1.10, "Size": 1, "x": NaN,'
+        ' "n": {"Size": 1e1, "sizes": [3, 1]}}',
+        "c",
+    ),
 }
 CASES = [
     ("event:parcel.*", "a1"),

@@ -13,20 +13,20 @@ import aiosqlite
 
 from hookwell.errors import StorageError
 from hookwell.filters import SQL_FUNCTIONS, Sql
+from hookwell.store.checkpoints import WAL_SIZE, Checkpoints
 from hookwell.store.schema import explain, explaining_failure, is_damage
 
 Row = Sequence[Any]
 
 SMALL_BATCH = 16
 ROWS_PER_STATEMENT = 64
-WAL_LIMIT = 64 * 2**20
 _PRAGMAS = f"""
     PRAGMA synchronous = FULL;
     PRAGMA busy_timeout = 500;
     PRAGMA cache_size = -16000;
     PRAGMA temp_store = MEMORY;
-    PRAGMA wal_autocheckpoint = 8000;
-    PRAGMA journal_size_limit = {WAL_LIMIT};
+    PRAGMA wal_autocheckpoint = 0;
+    PRAGMA journal_size_limit = {WAL_SIZE};
 """
 
 
@@ -71,14 +71,13 @@ class Writer:
     ) -> None:
         self._connection = connection
         self._path = path
-        self._wal = path.with_name(path.name + "-wal")
-        self._wal_limit = WAL_LIMIT
         self._on_commit = on_commit
         self._loop = asyncio.get_running_loop()
         self._queue: list[_Write] = []
         self._last_size = 0
         self._task: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
+        self._checkpoints = Checkpoints(path, connection, self._turn)
         self._damage: StorageError | None = None
 
     @classmethod
@@ -98,6 +97,7 @@ class Writer:
                 yield writer
             finally:
                 await writer.flush()
+                await writer._checkpoints.finish()
 
     def insert(self, table: str, row: Row) -> asyncio.Future[None]:
         return self._enqueue(table, row)
@@ -117,6 +117,7 @@ class Writer:
             with self._guard():
                 async with self._atomic():
                     yield self._connection
+        self._checkpoints.consider()
 
     def _enqueue(self, table: str | None, content: Any) -> asyncio.Future[None]:
         done = self._loop.create_future()
@@ -136,7 +137,7 @@ class Writer:
                         _finish(write.done, error)
                     if batch.rows or batch.statements:
                         self._on_commit(batch, error)
-                    await self._bound_wal()
+                self._checkpoints.consider()
         finally:
             self._task = None
             self._last_size = 0
@@ -186,14 +187,6 @@ class Writer:
             if is_damage(error):
                 self._damage = explained
             raise explained from error
-
-    async def _bound_wal(self) -> None:
-        """Readers that overlap without a pause keep SQLite from ever restarting its log."""
-        with suppress(OSError, sqlite3.Error):
-            if self._wal.stat().st_size > self._wal_limit:
-                await self._connection.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
-                # A reader that outlasts the wait must not cost every commit another one.
-                self._wal_limit = self._wal.stat().st_size + WAL_LIMIT
 
 
 def _finish(waiter: asyncio.Future[None], error: StorageError | None) -> None:

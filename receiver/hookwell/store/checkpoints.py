@@ -1,0 +1,54 @@
+"""Moves the write-ahead log into the database, without making deliveries wait for it."""
+
+import asyncio
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+import aiosqlite
+
+WAL_SIZE = 32 * 2**20
+"""A log that starts over is cut back to this, so a larger file means that it is due again."""
+WAL_LIMIT = 4 * WAL_SIZE
+"""Past this, the writer waits a moment for readers, which could otherwise make it grow for ever."""
+
+
+class Checkpoints:
+    def __init__(
+        self, path: Path, writer: aiosqlite.Connection, writers_turn: asyncio.Lock
+    ) -> None:
+        self._path, self._writer, self._writers_turn = path, writer, writers_turn
+        self._wal = path.with_name(path.name + "-wal")
+        self._size_last_time = 0
+        self._task: asyncio.Task[None] | None = None
+
+    def consider(self) -> None:
+        if self._task and not self._task.done():
+            return
+        size = self._wal_size()
+        if size < self._size_last_time:  # It has started over since.
+            self._size_last_time = 0
+        # If a reader kept the last one from finishing, there is no use in trying again at once.
+        if size > max(WAL_SIZE, self._size_last_time + WAL_SIZE // 4):
+            self._task = asyncio.create_task(self._run())
+
+    async def finish(self) -> None:
+        if self._task:
+            await self._task
+
+    def _wal_size(self) -> int:
+        try:
+            return self._wal.stat().st_size
+        except OSError:
+            return 0
+
+    async def _run(self) -> None:
+        with suppress(sqlite3.Error):  # The next commit meets the same trouble, and reports it.
+            async with aiosqlite.connect(self._path) as beside:
+                for _ in range(2):  # The second round takes most of what came during the first.
+                    await beside.execute_fetchall("PRAGMA wal_checkpoint(PASSIVE)")
+            # The log can start over only once nothing is left in it, so the rest is done in turn.
+            async with self._writers_turn:
+                mode = "RESTART" if self._wal_size() > WAL_LIMIT else "PASSIVE"
+                await self._writer.execute_fetchall(f"PRAGMA wal_checkpoint({mode})")
+        self._size_last_time = self._wal_size()
