@@ -1,7 +1,7 @@
 """The words that every other module speaks."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 from urllib.parse import quote_from_bytes
 
@@ -83,7 +83,7 @@ class Request(Struct, frozen=True, gc=False):
                 return value.decode(errors="replace").strip()
         return None
 
-    def with_headers(self, changes: dict[str, str | None]) -> Self:
+    def with_headers(self, changes: Mapping[str, str | None]) -> Self:
         """A copy with these headers replaced, or removed where the value is None."""
         changed = {name.lower().encode() for name in changes}
         kept = [header for header in self.headers if header[0].lower() not in changed]

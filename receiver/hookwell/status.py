@@ -26,6 +26,7 @@ class Status(Struct, frozen=True):
     secrets: dict[str, str]
     """Where each secret came from, by `sender` or `sender/subscription`."""
     senders: list[str]
+    subscriptions: list[str]
     forward: list[str]
     relay: bool
     accept_unverified: bool

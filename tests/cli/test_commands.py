@@ -126,7 +126,7 @@ def test_wait_may_start_before_the_receiver(serve, monkeypatch):
     with subprocess.Popen(
         [HOOKWELL, "wait", "id:a"], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL
     ) as waiting:
-        assert b"Waiting for a receiver" in waiting.stderr.readline()
+        assert b"Waiting for the receiver" in waiting.stderr.readline()
         post(serve().url, token("a"))
         until(lambda: waiting.poll() is not None)
     assert waiting.returncode == 0

@@ -145,6 +145,12 @@ def test_a_replay_is_signed_afresh_with_the_body_untouched(receiver, app, sender
     assert accepted_by(sender, app.received[0].headers, app.received[0].body)
 
 
+def test_the_example_in_githubs_documentation(receiver):
+    receiver.set_secret("It's a Secret to Everybody", sender="github")
+    signature = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
+    assert post(receiver.url, "Hello, World!", {"X-Hub-Signature-256": signature}).status == 200
+
+
 def test_the_second_header_families(keyed):
     assert post(keyed.url, BODY, standard(BODY, family="svix")).status == 200
     assert post(keyed.url, BODY, shopify(BODY, x="")).status == 200
@@ -188,9 +194,8 @@ def test_slacks_challenge_is_echoed_only_when_genuine(keyed):
 
 def test_the_standard_challenge_is_answered_and_is_no_delivery(keyed):
     response = post(keyed.url, "{}", {"webhook-challenge": "xyz"})
-    key = hmac.digest(base64.b64decode(KEY.removeprefix("whsec_")), b"wev-v1", "sha256")
-    proof = base64.b64encode(hmac.digest(key, b"xyz", "sha256")).decode()
-    assert (response.status, response.headers["webhook-challenge-response"]) == (200, f"v1,{proof}")
+    proof = Webhook(KEY).endpoint_verification_response("xyz")
+    assert (response.status, response.headers["webhook-challenge-response"]) == (200, proof)
     assert keyed.events()[0].state == "probe"
 
 

@@ -186,7 +186,7 @@ def event_row(event: Event, attempts: list[Attempt], width: int, marked: bool) -
     room -= width_of(right)
     name = printable(event.name)
     # In a narrow list the message starts right after the name, or little of it would show.
-    name_width = min(room, 27 if room > 50 else cell_len(name) + 1)
+    name_width = min(room, 27 if width > 64 else cell_len(name) + 1)
     message = printable(event.reason or event.message) if room - name_width > 5 else ""
     return [
         *left,

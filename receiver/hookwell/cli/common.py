@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     from hookwell.settings import Sources
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+START_UP = 5
+"""How long a command that needs a server waits for one."""
 
 _STYLES: dict[str, dict[str, Any]] = {
     "good": {"fg": "green"},
@@ -47,7 +51,23 @@ class Place:
     def running(self) -> "Control":
         from hookwell.control import Control
 
+        self.await_server("receiver", START_UP)
         return Control.find(self.directory)
+
+    def await_server(self, server: str, seconds: float) -> bool:
+        """A script may have started it in the background only a moment ago."""
+        from hookwell.address import Address
+
+        started, told = time.monotonic(), False
+        while not Address.published(self.directory, server):
+            waited = time.monotonic() - started
+            if waited >= seconds:
+                return False
+            if waited > 1 and not told:
+                note(f"Waiting for the {server} to start in {self.directory}")
+                told = True
+            time.sleep(0.02)
+        return True
 
     def reach(self) -> "AbstractContextManager[Control]":
         from hookwell.control import Control

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hookwell.cli.common import Place, json_option, note, paint, say, say_json, with_place
+from hookwell.cli.common import START_UP, Place, json_option, note, paint, say, say_json, with_place
 
 if TYPE_CHECKING:
     from hookwell.emulator.client import EpochClient
@@ -16,6 +16,7 @@ API_KEY = "HOOKWELL_API_KEY"
 def _emulator(place: Place) -> "EpochClient":
     from hookwell.emulator.client import EpochClient
 
+    place.await_server("emulator", START_UP)
     return EpochClient.find(place.directory, place.environment.get(API_KEY))
 
 

@@ -2,7 +2,6 @@
 
 import sys
 import time
-from typing import TYPE_CHECKING
 
 import click
 
@@ -18,9 +17,6 @@ from hookwell.cli.common import (
     with_place,
     write,
 )
-
-if TYPE_CHECKING:
-    from hookwell.control import Control
 
 SHOWN = 50
 _LOOK_AGAIN = 0.05
@@ -93,8 +89,9 @@ def tail(place: Place, filter: str, as_json: bool) -> None:
 
     Filter(filter)
     with suppress(KeyboardInterrupt):
-        while receiver := _await_receiver(place, float("inf")):
+        while place.await_server("receiver", float("inf")):
             with suppress(NotRunning):
+                receiver = place.running()
                 activity = receiver.activity(filter)
                 note(f"Following {receiver.address.url}")
                 for line in activity:
@@ -103,21 +100,6 @@ def tail(place: Place, filter: str, as_json: bool) -> None:
                             lines.activity_line(json.loads(line), paint)
                         )
             time.sleep(_LOOK_AGAIN)
-
-
-def _await_receiver(place: Place, deadline: float) -> "Control | None":
-    from hookwell.address import Address
-    from hookwell.control import Control
-
-    told = False
-    while not (address := Address.published(place.directory)):
-        if time.monotonic() >= deadline:
-            return None
-        if not told:
-            note(f"Waiting for a receiver to start in {place.directory}")
-        told = True
-        time.sleep(_LOOK_AGAIN)
-    return Control(address)
 
 
 @click.command(cls=FilterCommand)
@@ -143,22 +125,20 @@ def wait(place: Place, filter: str, count: int, timeout: str, new: bool, as_json
 
     wanted, seconds = Filter(filter), parse_duration(timeout)
     deadline = time.monotonic() + seconds
-    waited = None
-    # A CI script may start the receiver a moment before this, or have stopped it already.
-    if not (receiver := _await_receiver(place, 0)):
+    # With no receiver, what is stored may be enough. Otherwise one may yet start.
+    if not (running := place.await_server("receiver", 0)):
         with Reader(place.directory) as reader:
             waited = look_once(reader, wanted, count, new)
-        receiver = None if waited.complete else _await_receiver(place, deadline)
-    if receiver:
-        waited = receiver.wait(filter, count, max(0, deadline - time.monotonic()), new)
-    assert waited
+        running = not waited.complete and place.await_server("receiver", seconds)
+    if running:
+        waited = place.running().wait(filter, count, max(0, deadline - time.monotonic()), new)
     if as_json:
         say_json(*waited.events)
     elif waited.events:
         say("\n".join(lines.event_line(json.loads(bytes(e)), paint) for e in waited.events))
     if not waited.complete:
         report = lines.timeout_report(filter, count, seconds, len(waited.events), waited.misses)
-        raise HookwellError(report if receiver else f"No receiver is running. {report}")
+        raise HookwellError(report if running else f"No receiver is running. {report}")
 
 
 COMMANDS = [list_events, show, tail, wait]

@@ -1,6 +1,7 @@
 """Commands that send requests: samples, stored events, and the check of an endpoint."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ from hookwell.cli.common import (
 if TYPE_CHECKING:
     from hookwell.orders import Replayed, SendOrder, Try
     from hookwell.outbound.check import Verdict
+    from hookwell.status import Status
 
 _set_option = click.option(
     "--set", "assignments", multiple=True, metavar="PATH=VALUE",
@@ -54,7 +56,6 @@ def send(
 
     A sample gets a fresh id; a file keeps its own. FILE may be - for stdin.
     """
-    from hookwell.address import Address
     from hookwell.keyring import secret_variable
     from hookwell.model import is_success
     from hookwell.orders import SendOrder
@@ -67,13 +68,13 @@ def send(
         last = attempt
         say_json(attempt) if as_json else say(_try_line(attempt))
 
+    receiver = place.running() if not sending.to or place.await_server("receiver", 0) else None
     # The running receiver signs, as only it may know the secret; one in our environment wins.
-    own_secret = secret_variable(sending.sender_name.lower()) in place.environment
-    if Address.published(place.directory) and not own_secret:
-        for attempt in place.running().send(sending):
+    if receiver and secret_variable(sending.sender_name.lower()) not in place.environment:
+        for attempt in receiver.send(sending):
             report(attempt)
     else:
-        _send_from_here(place, sending, report)
+        _send_from_here(place, sending, receiver and receiver.status(), report)
     sys.exit(0 if last and is_success(last.status) else 1)
 
 
@@ -90,14 +91,16 @@ def _source(what: str) -> dict[str, Any]:
     return {"payload": text}
 
 
-def _send_from_here(place: Place, order: "SendOrder", report: Any) -> None:
+def _send_from_here(
+    place: Place, order: "SendOrder", running: "Status | None", report: Callable[["Try"], None]
+) -> None:
     import asyncio
 
     from hookwell.outbound import retries
     from hookwell.vault import Vault
 
-    settings = place.sources().load()
-    to = order.to or str(place.running().address.url)
+    settings = place.sources(subscriptions=running and tuple(running.subscriptions)).load()
+    to = str(order.to or (running and running.url))
 
     async def deliver() -> None:
         async for attempt in retries.send(order, to, settings, Vault(place.directory, settings)):

@@ -1,5 +1,8 @@
 """Shopify, in both of its header families."""
 
+from typing import Any
+
+from hookwell.model import Request
 from hookwell.senders.hmac_sender import HmacSender
 
 
@@ -16,6 +19,14 @@ class Shopify(HmacSender):
     timeout = 5
     # Shopify states eight retries within four hours, backing off exponentially.
     retry_waits = tuple(56 * 2**retry for retry in range(8))
+
+    def draft(self, payload: Any) -> Request:
+        # Shopify's own libraries refuse a delivery without these.
+        shop = {
+            "X-Shopify-Shop-Domain": "example.myshopify.com",
+            "X-Shopify-API-Version": "2026-10",
+        }
+        return super().draft(payload).with_headers(shop)
 
     def sample_event(self, file_name: str) -> str:
         return file_name.replace(".", "/")

@@ -103,6 +103,7 @@ class Core:
             rules=[RuleStatus(str(r), r.spec, r.starts, r.ends) for r in self.rules.current()],
             secrets={"/".join(filter(None, name)): key.origin for name, key in keys.items()},
             senders=list(settings.senders),
+            subscriptions=settings.subscriptions,
             forward=[*filter(None, [settings.forward]), *(route.to for route in settings.routes)],
             relay=settings.relay,
             accept_unverified=settings.accept_unverified,

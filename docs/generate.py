@@ -1,0 +1,96 @@
+"""Rewrites the generated parts of the docs, and draws the README's picture from the real demo."""
+
+import asyncio
+import os
+import re
+import tempfile
+import time
+from pathlib import Path
+
+import click
+
+from hookwell.cli import hookwell
+from hookwell.emulator import demo
+from hookwell.filters.fields import EXAMPLES
+from hookwell.settings import Sources
+from hookwell.testing import Emulator, Hookwell
+from hookwell_tui import keys
+from hookwell_tui.app import HookwellApp
+
+DOCS = Path(__file__).parent
+KEY_NAMES = {
+    "slash": "/",
+    "question_mark": "?",
+    "left_square_bracket": "[",
+    "right_square_bracket": "]",
+}
+
+
+def table(headings, rows):
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def commands(command=hookwell, parent=None):
+    context = click.Context(
+        command, parent, command.name, terminal_width=100, max_content_width=100
+    )
+    yield f"## {context.command_path}\n\n```\n{command.get_help(context)}\n```"
+    for child in getattr(command, "commands", {}).values():
+        yield from commands(child, context)
+
+
+def spelled(binding):
+    return " ".join(f"`{KEY_NAMES.get(key, key)}`" for key in binding.key.split(","))
+
+
+def pages():
+    """Each page that has a generated part, as it should be."""
+    parts = {
+        "commands.md": "\n\n".join(commands()),
+        "filters.md": table(["Term", "Matches"], [(f"`{term}`", text) for term, text in EXAMPLES]),
+        "tui.md": table(["Key", "Does"], [(spelled(key), key.tooltip) for key in keys.KEYS]),
+    }
+    for name, part in parts.items():
+        before, _, after = re.split(
+            r"(?s)(?<=<!-- generated -->\n)(.*)(?=<!-- /gen)", (DOCS / name).read_text()
+        )
+        yield DOCS / name, f"{before}{part}\n{after}"
+
+
+async def picture():
+    with Hookwell(port=0) as receiver, Emulator(demo.TIME_SCALE) as epoch:
+        app = HookwellApp(receiver.directory, Sources())
+        async with app.run_test(size=(186, 46)) as pilot:
+            await asyncio.to_thread(demo.open_demo, epoch, receiver.control)
+            # Long enough for the real timeout, with a trickle of traffic meanwhile.
+            deadline = time.monotonic() + 11
+            for name in (
+                "profiling.units.ready",
+                "summary.refreshed",
+                "discovery",
+                "checkout",
+                "ingestion.validated",
+            ):
+                await asyncio.sleep(2)
+                await asyncio.to_thread(epoch.play, name)
+            await asyncio.sleep(deadline - time.monotonic())
+            rows = [event.name for event in receiver.events()]
+            await pilot.press("home", *["down"] * rows.index("parcel.ingest.failed"))
+            await pilot.pause(0.5)
+            await pilot.press("enter", "2", "space", "1", "escape")
+            app.clear_notifications()
+            await pilot.pause(0.5)
+            svg = app.export_screenshot(title="hookwell demo", simplify=True)
+    # Without the web fonts, the picture loads nothing from elsewhere.
+    svg = re.sub(r"(?s)@font-face \{.*?\}", "", svg)
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
+    return svg.replace("Fira Code, monospace", "Fira Code, DejaVu Sans Mono, Menlo, monospace")
+
+
+if __name__ == "__main__":
+    for path, text in list(pages()):
+        path.write_text(text)
+    with tempfile.TemporaryDirectory() as home:  # So that the theme is the default one.
+        os.environ["HOME"] = os.environ["XDG_CONFIG_HOME"] = home
+        (DOCS / "demo.svg").write_text(asyncio.run(picture()))
