@@ -24,7 +24,7 @@ def test_a_missing_or_wrong_key_gets_401(api, key):
         ("/webhooks", {"url": 5}, "url"),
         ("/webhooks", {"url": "nonsense"}, "url"),
         ("/webhooks", {"url": "https://hooks.example/in"}, "--allow-remote"),
-        ("/webhooks", {"url": "http://localhost:9", "namespace": []}, "namespace"),
+        ("/webhooks", {"url": "unused", "namespace": []}, "namespace"),
         ("/_emulate/notifications", {"namespace": "x"}, "resource_type"),
     ],
 )

@@ -68,13 +68,14 @@ def send(
         last = attempt
         say_json(attempt) if as_json else say(_try_line(attempt))
 
+    variable = secret_variable(sending.sender_name.lower())
     receiver = place.running() if not sending.to or place.await_server("receiver", 0) else None
     # The running receiver signs, as only it may know the secret; one in our environment wins.
-    if receiver and secret_variable(sending.sender_name.lower()) not in place.environment:
+    if receiver and variable not in place.environment:
         for attempt in receiver.send(sending):
             report(attempt)
     else:
-        _send_from_here(place, sending, receiver and receiver.status(), report)
+        _send_from_here(place, sending, receiver.status() if receiver else None, report)
     sys.exit(0 if last and is_success(last.status) else 1)
 
 
