@@ -94,6 +94,10 @@ class Request(Struct, frozen=True, gc=False):
         return replace(self, body=body)
 
 
+UNREAD = Request("-", b"-")
+"""Stands for a request of which nothing could be kept."""
+
+
 class Reply(Struct, frozen=True):
     """The headers and body of an answer."""
 

@@ -151,7 +151,7 @@ def _convert(written: Mapping[str, Any]) -> _Written:
             "routes": Route,
             "senders": Description,
         }
-        hint = "See docs/settings.md."
+        hint = f"See docs/{'senders' if table == 'senders' else 'settings'}.md."
         if unknown := re.search("unknown field `(.*)`", problem):
             problem = f"Unknown setting `{unknown[1]}`"
             hint = suggest(unknown[1], shapes.get(table, _Written).__struct_encode_fields__)

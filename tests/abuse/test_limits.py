@@ -100,6 +100,14 @@ def test_unverified_traffic_has_a_budget_and_genuine_deliveries_still_get_in(lim
     assert stored(data, "id:kept")
 
 
+def test_the_budget_counts_what_a_compressed_body_inflates_to(limited, data):
+    server = limited(unverified="1MB")
+    for _ in range(10):
+        body = gzip.compress(token(notification(text="x" * 400_000), OTHER_SECRET))
+        assert post(server.url, body, {"Content-Encoding": "gzip"}).status == 401
+    assert len(stored(data, "reason:bad-signature")) == 2
+
+
 def test_two_thousand_stalls_under_a_low_descriptor_limit(serve, data):
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 10_000), hard))

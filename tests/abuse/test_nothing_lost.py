@@ -7,6 +7,8 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
+import pytest
+
 from tests.conftest import SOAK
 from tests.support import (
     OTHER_SECRET,
@@ -66,6 +68,7 @@ def test_a_locked_database_gives_503_and_then_recovers(serve, data):
     assert stored(data)[0].attempts == 1
 
 
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 def test_a_disk_with_no_room_gives_503_and_then_recovers(serve, data):
     """A limit on file size stands in for a full disk: writes fail in the same place."""
     server = serve("--quiet")

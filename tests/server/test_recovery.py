@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -54,6 +55,13 @@ def test_expiry_is_judged_as_of_the_arrival(receiver):
         ("recovered", None),
         ("rejected", "expired"),
     ]
+
+
+def test_entering_a_secret_twice_at_once_recovers_once(receiver):
+    for _ in range(50):
+        post(receiver.url, token(secret=NEW))
+    with ThreadPoolExecutor(2) as pool:
+        assert sum(pool.map(receiver.set_secret, [NEW, NEW])) == 50
 
 
 def test_a_pin_survives_recovery(receiver):

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from hookwell.archive.source import Record
-from hookwell.model import CONNECTION_HEADERS, Request
+from hookwell.model import CONNECTION_HEADERS, UNREAD, Request
 from hookwell.urls import destination_url
 
 LONGEST_ARGUMENT = 60_000
@@ -19,7 +19,7 @@ def write(records: Iterable[Record], to: str) -> Iterator[bytes]:
     for event, exchanges, _ in records:
         wanted = event.accepted_by or event.seq
         for attempt, request, _ in exchanges:
-            if attempt.id == wanted and request.method != "-":
+            if attempt.id == wanted and request != UNREAD:
                 yield command(request, destination_url(to, request)).encode() + b"\n"
                 break
 

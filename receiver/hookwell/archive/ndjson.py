@@ -78,7 +78,7 @@ def write(records: Iterable[Record]) -> Iterator[bytes]:
 
 
 def read(lines: Iterable[str], source: object) -> Iterator[ArchivedEvent]:
-    decode = msgspec.json.Decoder(ArchivedEvent).decode
+    decode = msgspec.json.Decoder(ArchivedEvent, strict=False).decode
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue

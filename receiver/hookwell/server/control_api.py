@@ -141,7 +141,6 @@ class ControlApi:
             while seqs := await read(lambda _: next(pages, [])):
                 await core.journal.delete(seqs)
                 deleted += len(seqs)
-                core.count_unverified()
                 core.feed.publish(Change("other"))
         return reply({"deleted": deleted})
 

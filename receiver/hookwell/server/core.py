@@ -43,8 +43,8 @@ class Core:
         self.vault.ensure(settings.senders[EPOCH])
         self.examiner = Examiner(self._verifier())
         self.received = 0
-        self.unverified_bytes = 0
         self.storage_problem: str | None = None
+        self.recovering = asyncio.Lock()
         self.released = asyncio.Event()
         """Set to end every stall that is under way."""
 
@@ -59,7 +59,6 @@ class Core:
             core.reader = stack.enter_context(Reader(directory))
             core.client = await stack.enter_async_context(Client())
             stack.push_async_callback(core.examiner.close)
-            core.count_unverified()
             core.journal.interrupt_stalls()
             yield core
 
@@ -77,14 +76,12 @@ class Core:
 
     def rekey(self) -> None:
         """Verify with the vault's secrets as they are now."""
-        self.examiner.use(self._verifier())
+        if self.vault.keyring is not self.verifier.keyring:
+            self.examiner.use(self._verifier())
 
     def release_stalls(self) -> None:
         self.released.set()
         self.released = asyncio.Event()
-
-    def count_unverified(self) -> None:
-        self.unverified_bytes = self.reader.unverified_bytes()
 
     def standing(self, finding: Finding) -> State:
         """An attempt's state before it is answered. `failing` means that it may be accepted."""

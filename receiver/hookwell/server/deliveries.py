@@ -8,16 +8,14 @@ from aiohttp import web
 from hookwell.errors import StorageError
 from hookwell.faults.plan import Step
 from hookwell.model import Arrival, Finding, Forward, Outcome, Request, is_success
-from hookwell.senders.base import Rejection
 from hookwell.server import acting, forwarding
+from hookwell.server.budget import UnverifiedBudget
 from hookwell.server.core import Core
 from hookwell.server.feed import Change
 from hookwell.server.intake import Intake, Refusal, as_request
 from hookwell.store import outbox
-from hookwell.text import format_size
 
 _REJECTION_STATUS = {"malformed": 400, "incomplete": 400, "too-large": 413}
-_ROW_OVERHEAD = 1000  # As the schema counts it.
 _RELAY = Step("", "answer")
 
 
@@ -25,7 +23,7 @@ class Deliveries:
     def __init__(self, core: Core) -> None:
         self.core = core
         self._intake = Intake()
-        self._over_budget = False
+        self._budget = UnverifiedBudget(core)
 
     async def handle(self, http: web.BaseRequest) -> web.StreamResponse:
         content, limits = http.content, self.core.settings.limits
@@ -141,38 +139,9 @@ class Deliveries:
         return settled
 
     def _record(self, arrival: Arrival) -> asyncio.Future[None]:
-        core = self.core
         if arrival.finding.verified:
-            return core.journal.record(arrival)
-        size = len(arrival.request.head) + len(arrival.request.body) + _ROW_OVERHEAD
-        if core.unverified_bytes + size <= core.settings.limits.unverified:
-            core.unverified_bytes += size
-            self._over_budget = False
-            return core.journal.record(arrival)
-        self._report_full_budget()
-        dropped: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        if arrival.state in ("rejected", "probe"):
-            dropped.set_result(None)
-        else:  # Under --accept-unverified, what is not stored must not get its 2xx.
-            dropped.set_exception(StorageError())
-            dropped.exception()
-        return dropped
-
-    def _report_full_budget(self) -> None:
-        if self._over_budget:
-            return
-        self._over_budget, core = True, self.core
-        limit = format_size(core.settings.limits.unverified)
-        message = (
-            f"Unverified requests fill their limit of {limit}, so more of them are not stored: "
-            "run `hookwell clear verified:false`, or raise "
-            "`unverified` under [limits] in hookwell.toml."
-        )
-        finding = Finding("unknown", "unverified-limit", "(not stored)", "The limit is reached")
-        Rejection("too-large", message).mark(finding)
-        id = core.journal.next_id(time.time())
-        core.journal.record(Arrival(id, Request("-", b"-"), finding, "rejected", 413))
-        core.feed.notify(message)
+            return self.core.journal.record(arrival)
+        return self._budget.record(arrival)
 
     def refuse(self, refusal: Refusal) -> asyncio.Future[None]:
         """Record a request that could not be read."""

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from hookwell.archive.ndjson import ArchivedAttempt, ArchivedEvent
-from hookwell.model import Arrival, Attempt, Finding, Request
+from hookwell.model import UNREAD, Arrival, Attempt, Finding, Request
 from hookwell.senders.base import Rejection, as_message
 from hookwell.server.core import Core
 from hookwell.server.feed import Change
@@ -45,7 +45,6 @@ async def import_events(core: Core, events: Sequence[ArchivedEvent]) -> Imported
             for forward in event.forwards:
                 if forward.result != "waiting":
                     await connection.execute(*outbox.add(forward.restore(seq)))
-    core.count_unverified()
     core.feed.publish(Change("imported", list(taken)))
     return result
 
@@ -67,9 +66,7 @@ async def _examine(core: Core, archived: ArchivedAttempt, request: Request, at: 
     if len(request.body) > limit:
         return core.verifier.refuse(request, too_large("is over", limit))
     # What was never read whole cannot be judged again.
-    if archived.reason and (
-        archived.reason in ("too-large", "incomplete") or request.method == "-"
-    ):
+    if archived.reason and (archived.reason in ("too-large", "incomplete") or request == UNREAD):
         explanation = as_message(archived.explanation)
         return core.verifier.refuse(request, Rejection(archived.reason, explanation))
     return await core.examiner.examine(request, at)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError, LineTooLong
 
-from hookwell.model import Request
+from hookwell.model import UNREAD, Request
 from hookwell.senders.base import Rejection
 from hookwell.settings import Limits
 from hookwell.text import clip, format_duration, format_size, printable
@@ -100,7 +100,7 @@ def parser_log(
         def emit(self, record: logging.LogRecord) -> None:
             error = record.exc_info[1] if record.exc_info else None
             if isinstance(error, HttpProcessingError):
-                refuse(Refusal(Request("-", b"-"), _unparsed(error), 400))
+                refuse(Refusal(UNREAD, _unparsed(error), 400))
             elif error and record.levelno >= logging.ERROR:
                 notify(f"A request failed with {type(error).__name__}. This is a bug in Hookwell.")
 

@@ -32,6 +32,11 @@ def refile(
 
 async def recover(core: Core) -> int:
     """Judge unverified attempts again, each as of its arrival. Returns how many were recovered."""
+    async with core.recovering:  # Two at once would take apart what the other has just recovered.
+        return await _recover(core)
+
+
+async def _recover(core: Core) -> int:
     await core.journal.writer.flush()
     recovered = 0
     with ThreadedReader(core.directory) as read:
@@ -41,7 +46,6 @@ async def recover(core: Core) -> int:
             for seqs in core.reader.portions(page[start : start + EVENTS_AT_ONCE]):
                 if findings := await _judge_again(core, seqs):
                     recovered += await _refile(core, findings)
-    core.count_unverified()
     return recovered
 
 

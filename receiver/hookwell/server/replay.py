@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator
 from hookwell import jsontext
 from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import Filter
-from hookwell.model import Event, Request
+from hookwell.model import UNREAD, Event, Request
 from hookwell.orders import Replayed, ReplayOrder, edit
 from hookwell.server.core import Core
 from hookwell.server.examiner import SMALL
@@ -80,7 +80,7 @@ async def _replay_one(core: Core, order: ReplayOrder, event: Event, to: str) -> 
 
 
 def _obstacle(core: Core, order: ReplayOrder, event: Event, request: Request) -> str | None:
-    if request.method == "-" or event.reason in ("too-large", "incomplete"):
+    if request == UNREAD or event.reason in ("too-large", "incomplete"):
         return "it was not read whole"
     if order.verbatim:
         return None

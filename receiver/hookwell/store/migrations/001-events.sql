@@ -144,6 +144,10 @@ CREATE TRIGGER count_new AFTER INSERT ON events BEGIN
     ) ON CONFLICT DO UPDATE SET total = total + 1;
     INSERT INTO unrouted SELECT new.seq FROM meta
     WHERE forwarding AND new.verified AND new.accepted_by IS NOT NULL;
+    -- A small compressed body can hold a large payload.
+    UPDATE meta SET unverified_bytes = unverified_bytes
+        + length(CAST(coalesce(new.payload, '') || coalesce(new.searchable, '') AS BLOB))
+    WHERE NOT new.verified;
 END;
 
 CREATE TRIGGER count_changed AFTER UPDATE OF state, subscriptions ON events
@@ -166,7 +170,8 @@ CREATE TRIGGER forget_event AFTER DELETE ON events BEGIN
     ) ON CONFLICT DO UPDATE SET total = total + excluded.total;
     UPDATE meta SET unverified_bytes = unverified_bytes - (
         SELECT total(length(head) + length(body) + 1000) FROM attempts WHERE event = old.seq
-    ) WHERE NOT old.verified;
+    ) - length(CAST(coalesce(old.payload, '') || coalesce(old.searchable, '') AS BLOB))
+    WHERE NOT old.verified;
     DELETE FROM attempts WHERE event = old.seq;
     DELETE FROM forwards WHERE event = old.seq;
     DELETE FROM unrouted WHERE event = old.seq;
