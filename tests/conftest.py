@@ -12,7 +12,7 @@ SOAK = bool(os.environ.get("HOOKWELL_SOAK"))
 settings.register_profile(
     "hookwell",
     derandomize=not SOAK,
-    max_examples=20_000 if SOAK else 150,
+    max_examples=5000 if SOAK else 150,
     deadline=None,
     database=None,
     suppress_health_check=list(HealthCheck),

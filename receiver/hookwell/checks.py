@@ -5,11 +5,11 @@ from typing import Literal, NamedTuple
 
 from hookwell import senders
 from hookwell.keyring import EPOCH
-from hookwell.model import Attempt, Event
+from hookwell.model import NOT_WHOLE, Attempt, Event
 from hookwell.senders.base import Check
 from hookwell.senders.hmac_sender import HmacSender
 
-_WHOLE = Check("Request", "It came whole, within the limits.", ("too-large", "incomplete"))
+_WHOLE = Check("Request", "It came whole, within the limits.", NOT_WHOLE)
 
 
 class Stage(NamedTuple):

@@ -15,6 +15,7 @@ MAX_NESTING = 100
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\.)++")
 _SPACED_COLON = re.compile(r'"(?:\s+:\s*|:\s+)', re.ASCII)
 _UNSEEN = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_SLICE = re.compile(r".{1,192}[^\x00-\x7f]{0,64}", re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -128,7 +129,9 @@ def readable(text: str) -> str:
 def fold(text: str) -> str:
     """The form in which a search compares text."""
     text = _SPACED_COLON.sub('":', text) if _is_spaced(text) else text
-    text = unicodedata.normalize("NFC", text.casefold())
+    text = text.casefold()
+    if not text.isascii():  # In slices, as a long run of combining marks takes quadratic time.
+        text = _SLICE.sub(lambda part: unicodedata.normalize("NFC", part[0]), text)
     return text.replace("\0", " ").encode(errors="replace").decode()
 
 

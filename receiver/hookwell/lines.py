@@ -1,12 +1,10 @@
 """Events and attempts in a few words, for logs, tables and test reports."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
-from hookwell.model import Attempt, is_success
+from hookwell.model import Attempt, Json, is_success
 from hookwell.text import clip, format_duration, local_time, printable
 
-Json = Mapping[str, Any]
 Paint = Callable[[str, str], str]
 """Gives text a tone: `good`, `bad`, `warn` or `dim`."""
 

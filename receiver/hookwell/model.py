@@ -24,8 +24,12 @@ Reason = Literal[
     "incomplete",
 ]
 Outcome = Literal["answered", "stalling", "gave-up", "reset", "close", "garbage", "interrupted"]
+Json = dict[str, Any]
 Headers = tuple[tuple[bytes, bytes], ...]
 
+NOT_WHOLE: tuple[Reason, ...] = ("too-large", "incomplete")
+"""A request that is rejected for one of these was not read to its end."""
+HEADER_NAME = r"[A-Za-z0-9_!#$%&'*+.^`|~-]+"
 CONNECTION_HEADERS = frozenset({
     "connection", "content-length", "expect", "host", "keep-alive", "proxy-authorization",
     "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade",
@@ -145,6 +149,7 @@ class Arrival(Struct, gc=False):
     duration: float = 0.0
     step: str | None = None
     reply: Reply | None = None
+    imported: bool = False
 
 
 class Event(Struct, frozen=True):
@@ -196,6 +201,7 @@ class Attempt(Struct, frozen=True):
     duration: float
     duplicate: bool
     recovered: bool
+    imported: bool
     size: int
 
     @property

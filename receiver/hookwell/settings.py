@@ -99,7 +99,7 @@ class Sources(Struct, frozen=True):
         with _blaming(self.file):
             try:
                 written: dict[str, Any] = _tidy(tomllib.loads(text))
-            except (tomllib.TOMLDecodeError, RecursionError) as error:
+            except (ValueError, RecursionError) as error:
                 raise UsageError(f"This is not valid TOML: {error}.") from None
             _resolve(_convert(written), {})
         return written

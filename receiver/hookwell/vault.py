@@ -25,17 +25,20 @@ class Vault:
         keys = self._load()
         for sender in settings.senders.values():
             variable = secret_variable(sender.name)
-            if (secret := settings.secrets.get(variable)) and sender.name not in self._entered:
+            if secret := settings.secrets.get(variable):
                 _check(sender, secret, variable)
+                stored = keys.get((sender.name, ""))
                 keys[sender.name, ""] = _succeed(keys, Key(sender.name, secret, "", variable))
+                if stored and sender.name in self._entered:  # It is retired, in memory only.
+                    keys[sender.name, ""] = _succeed(keys, stored)
         self.keyring = Keyring(keys.values(), settings.subscriptions)
 
     def enter(self, sender: Sender, secret: Secret, subscription: str = "") -> None:
-        """Replace a secret. The one in use until now is retired, wherever it came from."""
+        """Replace a secret, and retire the one in use until now."""
         _check(sender, secret, "The secret")
         if subscription and sender.name != EPOCH:
             raise UsageError(f"{sender.title} has one secret: leave out --subscription.")
-        key = _succeed(self.keyring.keys, Key(sender.name, secret, subscription, ENTERED))
+        key = _succeed(self._load(), Key(sender.name, secret, subscription, ENTERED))
         self._save(key)
         if not subscription:
             self._entered.add(sender.name)

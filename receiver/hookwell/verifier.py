@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Mapping
 
 from hookwell import jsontext
+from hookwell.errors import HookwellError
 from hookwell.keyring import EPOCH, Keyring
 from hookwell.model import Finding, Request
 from hookwell.senders import Sender
@@ -66,7 +67,10 @@ class Verifier:
 
     def draft(self, request: Request) -> Request:
         """The draft of a genuine request, ready to be edited and signed afresh."""
-        return self.recognise(request).unsign(inflate(request, self.max_size))
+        try:
+            return self.recognise(request).unsign(inflate(request, self.max_size))
+        except Rejection as rejection:  # The limit has been lowered since it came.
+            raise HookwellError(rejection.explanation) from None
 
 
 def inflate(request: Request, max_size: int) -> Request:

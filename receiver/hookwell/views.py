@@ -1,15 +1,12 @@
 """The JSON forms of events and attempts, which the CLI, the control API and exports share."""
 
-from typing import Any
 
 import msgspec
 
 from hookwell import jsontext
-from hookwell.model import Attempt, Event, Forward, decode_headers
+from hookwell.model import Attempt, Event, Forward, Json, decode_headers
 from hookwell.store.reader import Reader
 from hookwell.text import iso_time
-
-Json = dict[str, Any]
 
 encode = msgspec.json.Encoder().encode
 encode_lines = msgspec.json.Encoder().encode_lines
@@ -26,7 +23,7 @@ def event_json(event: Event) -> Json:
 
 def attempt_json(attempt: Attempt) -> Json:
     view = msgspec.structs.asdict(attempt)
-    del view["event"]
+    del view["event"], view["imported"]
     view["received"] = iso_time(attempt.received)
     return view
 

@@ -1,6 +1,8 @@
 """Each limit refuses, leaves a row, and lets genuine deliveries in. Memory is capped throughout."""
 
+import base64
 import gzip
+import json
 import resource
 from pathlib import Path
 
@@ -9,9 +11,11 @@ import pytest
 from tests.support import (
     OTHER_SECRET,
     begin,
+    claims,
     notification,
     post,
     run,
+    sign,
     status_from,
     stored,
     token,
@@ -52,10 +56,22 @@ def test_a_gzip_bomb(limited, data):
     assert "inflates past the limit of 32 MiB" in run("show", stored(data)[0].id).stdout
 
 
-@pytest.mark.parametrize("depth", [101, 1_000_000])
-def test_deep_json(limited, depth):
-    body = b"[" * depth + b"]" * depth
-    assert post(limited().url, body, {"X-GitHub-Event": "push"}).status in (401, 413)
+@pytest.mark.parametrize(("depth", "status"), [(99, 200), (100, 413), (1_000_000, 413)])
+def test_deep_json(limited, depth, status):
+    payload = json.dumps(claims(deep="HERE")).replace('"HERE"', "[" * depth + "]" * depth)
+    assert post(limited().url, sign(payload)).status == status
+
+
+def test_a_long_run_of_combining_marks(limited):
+    """Normalised in one piece, this would take hours."""
+    marks = "a" + "\u0301" * 1_000_000 + "\u0316" * 1_000_000
+    assert post(limited().url, f'["{marks}"]'.encode()).status == 401
+
+
+def test_a_deeply_nested_token_header(limited):
+    header = b'{"alg":' + b"[" * 600 + b"]" * 600 + b"}"
+    body = base64.urlsafe_b64encode(header).rstrip(b"=") + b".e30."
+    assert post(limited().url, body).body == b"wrong-algorithm\n"
 
 
 def test_json_that_outgrows_memory_takes_down_only_its_own_request(limited, data):

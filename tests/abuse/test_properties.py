@@ -166,5 +166,5 @@ def test_any_delivery_is_answered_stored_and_shown_as_text(shared, body, fields)
             assert reader.count(Filter(node.filter)) == node.total
     for format in ("ndjson", "har"):
         records = source.records(reader, reader.stream(EVERYTHING), reveal=False)
-        exported = b"".join(formats.write(format, records, None))
+        exported = b"".join(formats.write(format, records, ""))
         assert json.loads(exported if format == "har" else exported.split(b"\n")[0])

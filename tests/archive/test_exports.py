@@ -39,7 +39,7 @@ def varied(receiver, app):
     post(receiver.url, gzip.compress(token("zipped")), {"Content-Encoding": "gzip"})
     post(receiver.url, token("forged", "f" * 40))
     post(receiver.url, b"\xff\x00")
-    post(receiver.url, method="GET")
+    post(receiver.url, headers={"Host": "[zz]"}, method="GET")
     begin(receiver.url, b"cut", length=100).close()
     until(lambda: receiver.events("reason:incomplete"))
     receiver.replay("id:retried", app.url)
@@ -74,12 +74,18 @@ def test_an_import_believes_only_the_bytes(receiver, export, monkeypatch, data):
     assert [(event.state, event.name) for event in stored(data)] == [("rejected", "thing.happened")]
 
 
-def test_an_import_is_not_forwarded(receiver, export, app):
+@pytest.mark.parametrize("secret_at_first", [SECRET, OTHER_SECRET])
+def test_an_import_keeps_its_history_and_is_not_forwarded(receiver, export, app, secret_at_first):
     post(receiver.url, token("imported"))
-    with Hookwell(SECRET, forward=app.url) as other:
-        run("import", "-", "--dir", other.directory, input=export())
+    receiver.replay("id:imported")
+    with Hookwell(secret_at_first, forward=app.url) as other:
+        for _ in range(2):
+            run("import", "-", "--dir", other.directory, input=export())
+            post(receiver.url, token("imported"))
+        other.set_secret(SECRET)
         post(other.url, token("live"))
         other.wait("id:live app:ok")
+        assert len(other.forwards(other.wait("id:imported"))) == 1
     assert app.ids() == ["live"]
 
 

@@ -1,4 +1,6 @@
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import datetime
 
 import jwt
@@ -181,3 +183,13 @@ def test_an_abandoned_claim_is_recovered_only_after_its_lease(emulate, app, time
     assert (again["id"], again["suppressed"]) == (first["id"], not recovered)
     assert len(again["deliveries"]) == recovered
     assert api.emit(notification_key="k")["suppressed"]
+
+
+def test_a_change_that_cannot_be_stored_does_not_happen(emulate, app, data):
+    _, api = emulate()
+    subscription = api.subscribe(app.url)
+    with closing(sqlite3.connect(data / "emulator.db")) as other_program:
+        other_program.execute("BEGIN IMMEDIATE")
+        assert api("POST", f"/webhooks/{subscription['id']}/rotate-secret").status == 503
+    api.emit()
+    assert verify(app.received[-1].body, subscription["secret"])

@@ -1,6 +1,8 @@
 import gzip
 import json
+import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -201,3 +203,31 @@ def test_a_sender_that_gives_up_on_a_relay_is_recorded(relaying, app):
     with begin(relaying.url, token()):
         app.wait_for(1)
     assert until(lambda: relaying.events("status:gave-up"))
+
+
+def test_a_drip_under_a_relay_still_reaches_the_app(relaying, app):
+    relaying.respond("drip@1ms")
+    assert post(relaying.url, token("a")).status == 200
+    relaying.wait("app:ok")
+    assert app.ids() == ["a"]
+
+
+def test_an_event_whose_relay_failed_is_forwarded_once_accepted(serve, app, data):
+    app.answer = lambda request: (500, {}, b"")
+    server = serve("--forward", app.url, "--relay")
+    post(server.url, token("a"))
+    server.stop()
+    post(serve("--forward", app.url).url, token("a"))
+    assert len(app.wait_for(2)) == 2
+
+
+def test_a_route_that_is_added_while_the_database_is_locked_misses_nothing(serve, app, data):
+    server = serve()
+    with closing(sqlite3.connect(data / "hookwell.db")) as other_program:
+        other_program.execute("BEGIN IMMEDIATE")
+        Path("hookwell.toml").write_text(f'forward = "{app.url}"')
+        server.await_text("Applied")
+        server.await_text("Another program has locked")
+    post(server.url, token("a"))
+    app.wait_for(1)
+    assert app.ids() == ["a"]

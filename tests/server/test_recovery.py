@@ -1,5 +1,7 @@
+import hmac
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -91,7 +93,7 @@ def test_secret_set_works_with_the_receiver_stopped(start, data):
     assert post(start("serve").url, token(secret=NEW)).status == 200
 
 
-def test_secret_set_overrules_the_variable_and_says_for_how_long(serve):
+def test_secret_set_overrules_the_variable_and_says_for_how_long(serve, data):
     server = serve()
     assert server.addresses["secrets"] == {"epoch": "HOOKWELL_SECRET"}
     result = run("secret", "set", input=NEW)
@@ -99,6 +101,7 @@ def test_secret_set_overrules_the_variable_and_says_for_how_long(serve):
     assert "HOOKWELL_SECRET will override it at the next start" in result.stderr
     assert post(server.url, token(secret=NEW)).status == 200
     assert post(server.url, token()).body == b"old-secret\n"
+    assert SECRET not in (data / "secrets.json").read_text()
 
 
 def test_a_new_secret_in_the_environment_recovers_at_start(serve, monkeypatch, data):
@@ -108,3 +111,18 @@ def test_a_new_secret_in_the_environment_recovers_at_start(serve, monkeypatch, d
     monkeypatch.setenv("HOOKWELL_SECRET", NEW)
     serve()
     assert until(lambda: stored(data, "state:recovered"))
+
+
+def test_describing_a_sender_recovers_what_it_sent_before(serve, data):
+    server, body = serve(), b'{"id": "early"}'
+    post(server.url, body, {"X-Acme": hmac.digest(NEW.encode(), body, "sha256").hex()})
+    Path("hookwell.toml").write_text('[senders.acme]\nheader = "X-Acme"\nid = "body:id"')
+    server.await_text("Applied")
+    run("secret", "set", "--sender", "acme", input=NEW)
+    assert [(e.sender, e.id, e.state) for e in stored(data)] == [("acme", "early", "recovered")]
+
+
+def test_a_challenge_that_came_too_early_is_not_recovered(receiver):
+    post(receiver.url, "{}", {"webhook-challenge": "x"})
+    assert receiver.set_secret("whsec_c2VjcmV0", sender="standard") == 0
+    assert receiver.events()[0].reason == "bad-signature"

@@ -6,8 +6,8 @@ from hookwell.archive import curl, har, ndjson, sample
 from hookwell.archive.source import Record
 
 
-def write(format: str, records: Iterable[Record], to: str | None) -> Iterator[bytes]:
+def write(format: str, records: Iterable[Record], to: str) -> Iterator[bytes]:
     """`to` is where curl commands go."""
     if format == "curl":
-        return curl.write(records, to or "http://127.0.0.1:8787")
+        return curl.write(records, to)
     return {"ndjson": ndjson.write, "har": har.write, "sample": sample.write}[format](records)

@@ -6,9 +6,9 @@ from http.client import responses
 from urllib.parse import parse_qsl
 
 from hookwell.archive.source import Exchange, Record, original_url
-from hookwell.model import Event, Reply, decode_headers
+from hookwell.model import Event, Json, Reply, decode_headers
 from hookwell.text import iso_time
-from hookwell.views import Json, encode
+from hookwell.views import encode
 
 
 def write(records: Iterable[Record]) -> Iterator[bytes]:

@@ -50,10 +50,14 @@ class ArchivedForward(Struct, frozen=True):
     duration: Seconds | None
     body: str
 
-    def restore(self, event: int) -> Forward:
+    def __post_init__(self) -> None:
+        if self.sent and not 1971 < self.sent.year < 9000:
+            raise ValueError("`sent` is not a likely time")
+
+    def restore(self) -> Forward:
         fields = msgspec.structs.asdict(self)
         fields["sent"] = self.sent and self.sent.timestamp()
-        return Forward(id=0, event=event, **fields)
+        return Forward(id=0, event=0, **fields)
 
 
 class ArchivedEvent(Struct, frozen=True):

@@ -38,7 +38,7 @@ def records(reader: Reader, pages: Iterable[list[Event]], *, reveal: bool) -> It
     for events in pages:
         seqs = [event.seq for event in events]
         attempts, forwards = defaultdict(list), defaultdict(list)
-        for attempt in reader.attempts_where("event", seqs):
+        for attempt in reader.attempts_of(seqs):
             attempts[attempt.event].append(attempt)
         for forward in reader.forwards(seqs):
             forwards[forward.event].append(forward)
@@ -61,5 +61,5 @@ def original_url(request: Request) -> str:
     """The URL that the sender used, as far as the request tells."""
     scheme = "https" if request.header("X-Forwarded-Proto") == "https" else "http"
     host = request.header("Host") or ""
-    host = host if re.fullmatch(r"[\w.-]+(:\d{1,5})?|\[[\w:]+\](:\d{1,5})?", host, re.ASCII) else ""
+    host = host if re.fullmatch(r"[\w.-]+(:\d{1,5})?|\[::1\](:\d{1,5})?", host, re.ASCII) else ""
     return destination_url(f"{scheme}://{host or 'localhost'}", request)

@@ -72,7 +72,7 @@ def export(place: Place, filter: str, format: str, to: str | None, unmasked: boo
             problem = "more match: narrow it with id:" if matching else "none matches."
             raise HookwellError(f"A sample is made of one event, and {problem}")
         records = source.records(reader, reader.stream(wanted), reveal=unmasked)
-        pieces = write(format, _with_progress(records, "Exported"), to and check_url(to))
+        pieces = write(format, _with_progress(records, "Exported"), check_url(to) if to else "")
         sys.stdout.buffer.writelines(pieces)
         sys.stdout.buffer.flush()
     if not matching:

@@ -23,10 +23,11 @@ from hookwell.directory import Directory
 from hookwell.errors import HookwellError
 from hookwell.filters import EVERYTHING
 from hookwell.keyring import ENTERED, GENERATED
+from hookwell.model import Json
 from hookwell.server import activity
 from hookwell.server.core import Core
 from hookwell.server.feed import Listener
-from hookwell.server.receiver import background, receiving
+from hookwell.server.receiver import receiving
 from hookwell.settings import Sources
 from hookwell.text import printable
 
@@ -68,10 +69,10 @@ def run_receiver(directory: Directory, sources: Sources, *, quiet: bool, as_json
             with core.feed.listen() as listener:
                 (_announce_json if as_json else _announce)(core, address)
                 log = _Log(core, listener, as_json)
-                async with background(_notices(listener) if quiet else log.run()):
-                    await stop.wait()
-                    if not quiet:
-                        await log.catch_up()
+                core.spawn(_notices(listener) if quiet else log.run())
+                await stop.wait()
+                if not quiet:
+                    await log.catch_up()
 
     run_until_signalled(serve)
 
@@ -136,7 +137,7 @@ class _Log:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._listener.caught_up(), LAST_WORDS)
 
-    def _format(self, records: list[views.Json]) -> bytes:
+    def _format(self, records: list[Json]) -> bytes:
         if self._as_json:
             return views.encode_lines(records)
         text = "".join(lines.activity_line(record, paint) + "\n" for record in records)

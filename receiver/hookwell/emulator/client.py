@@ -1,7 +1,7 @@
 """A client of Epoch's webhook API as the emulator serves it."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Self
 from urllib.parse import quote
 
 import msgspec
@@ -15,8 +15,7 @@ from hookwell.emulator.scenarios import Mishaps, Notification
 from hookwell.errors import NotRunning
 from hookwell.json_client import JsonClient
 from hookwell.keyring import EPOCH, Secret
-
-Json = dict[str, Any]
+from hookwell.model import Json
 
 PAGE = 1000
 _TIMEOUT = 600  # A call that waits for its deliveries may sit through every retry.

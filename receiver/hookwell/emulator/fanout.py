@@ -112,8 +112,9 @@ class Fanout:
             logged = state.writer.insert("deliveries", (None, subscription.id, record))
             await asyncio.wait([logged])
             answer = delivery.answer
-            outcome = answer.ok, delivery.number, answer.status, answer.error
-            result = Result(subscription.id, url, *outcome)
+            result = Result(
+                subscription.id, url, answer.ok, delivery.number, answer.status, answer.error
+            )
         return result
 
 

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from hookwell.directory import Directory
-from hookwell.errors import HookwellError
+from hookwell.errors import HookwellError, StorageError
 from hookwell.filters import Sql
 from hookwell.keyring import Secret
 from hookwell.store.schema import Schema
@@ -105,14 +105,32 @@ class State:
         )
 
     async def save(self, subscription: Subscription) -> Subscription:
-        self.subscriptions[subscription.id] = subscription
         upsert = "INSERT INTO subscriptions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2"
-        await self.writer.execute(Sql(upsert, (subscription.id, msgspec.json.encode(subscription))))
+        record = msgspec.json.encode(subscription)
+        await self._change(subscription.id, subscription, Sql(upsert, (subscription.id, record)))
         return subscription
 
     async def unsubscribe(self, id: str) -> None:
-        del self.subscriptions[id]
-        await self.writer.execute(
+        await self._change(
+            id,
+            None,
             Sql("DELETE FROM subscriptions WHERE id = ?", (id,)),
             Sql("DELETE FROM deliveries WHERE subscription = ?", (id,)),
         )
+
+    async def _change(self, id: str, new: Subscription | None, *statements: Sql) -> None:
+        """It holds at once, so that the next change builds on it, and is undone if it fails."""
+        old = self._put(id, new)
+        try:
+            await self.writer.execute(*statements)
+        except StorageError:
+            self._put(id, old)
+            raise
+
+    def _put(self, id: str, new: Subscription | None) -> Subscription | None:
+        old = self.subscriptions.get(id)
+        if new:
+            self.subscriptions[id] = new
+        else:
+            self.subscriptions.pop(id, None)
+        return old

@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple, cast, get_args
 
 from hookwell.errors import SyntaxMistake, UsageError
+from hookwell.model import Outcome, is_success
 from hookwell.text import parse_duration, suggest
 
 Action = Literal["answer", "hang", "reset", "close", "drip", "garbage"]
@@ -24,6 +25,18 @@ class Step(NamedTuple):
     @property
     def stalls(self) -> bool:
         return self.delay > 0 or self.action == "hang"
+
+    @property
+    def answers_with_success(self) -> bool:
+        return self.action in ("answer", "hang") and is_success(self.status)
+
+    @property
+    def ending(self) -> tuple[Outcome, int | None]:
+        """The outcome and status, if the sender waits for them. A hang that is released answers."""
+        match self.action:
+            case "reset" | "close" | "garbage":
+                return self.action, None
+        return "answered", self.status
 
 
 class Plan:

@@ -7,13 +7,12 @@ from urllib.parse import parse_qsl
 
 from hookwell import jsontext
 from hookwell.errors import UsageError
-from hookwell.model import Finding, Reply, Request
+from hookwell.model import HEADER_NAME, Finding, Reply, Request
 from hookwell.text import printable, suggest
 
 _PLACEHOLDER = re.compile(r"\{\{\s*([^{}\s]+)\s*\}\}")
 _PLAIN = ("id", "event", "sender", "subscription", "method", "path")
 _NESTED = ("data", "notification", "payload", "query", "header")
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _FRAMING = ("content-length", "transfer-encoding")
 
 
@@ -21,7 +20,7 @@ class Template:
     def __init__(self, headers: Mapping[str, str], body: str | None) -> None:
         self._headers, self._body = dict(headers), body
         for name in headers:
-            if not _HEADER_NAME.fullmatch(name) or name.lower() in _FRAMING:
+            if not re.fullmatch(HEADER_NAME, name) or name.lower() in _FRAMING:
                 raise UsageError(f"A rule cannot set a header named {name!r}.")
         for text in (*headers.values(), body or ""):
             for field in _PLACEHOLDER.findall(text):

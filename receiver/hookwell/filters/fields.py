@@ -130,18 +130,17 @@ def _time(comparison: str) -> Callable[[Value], Sql]:
     return compile_time
 
 
-def _contains(*texts: str) -> Sql:
-    """The folded payload holds one of these texts, in which * stands for anything."""
+def _contains(*texts: str, wildcards: bool = True) -> Sql:
+    """The folded payload holds one of these texts."""
     tests = " OR ".join([rf"{TEXT} LIKE ? ESCAPE '\'"] * len(texts))
-    patterns = (_like(jsontext.fold(text)).replace("*", "%") for text in texts)
+    patterns = (
+        _like(jsontext.fold(text)).replace("*", "%" if wildcards else "*") for text in texts
+    )
     return Sql(f"({tests})", tuple(f"%{pattern}%" for pattern in patterns))
 
 
 def free_text(value: Value) -> Sql:
-    pattern = _like(jsontext.fold(value.text))
-    if not value.exact:
-        pattern = pattern.replace("*", "%")
-    return Sql(rf"{TEXT} LIKE ? ESCAPE '\'", (f"%{pattern}%",))
+    return _contains(value.text, wildcards=not value.exact)
 
 
 def payload_field(path: str) -> Callable[[Value], Sql]:

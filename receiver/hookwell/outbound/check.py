@@ -38,6 +38,7 @@ class Verdict(Struct, frozen=True):
     status: int | None
     error: str | None
     duration: float
+    body: str
     fix: str | None
 
 
@@ -65,9 +66,13 @@ def _judge(case: Case, answers: list[Answer], sender: Sender) -> Verdict:
         fix = f"Answer within {format_duration(sender.timeout)}, and do slow work afterwards."
     elif case.genuine and 300 <= answer.status < 400:
         fix = "Answer at this very URL: a redirect counts as a failure."
-    expected = "2xx" if case.genuine else "refused"
-    outcome = answer.status, answer.error, answer.duration
-    return Verdict(case.name, expected, not wrong, *outcome, fix if wrong else None)
+    return Verdict(
+        name=case.name,
+        expected="2xx" if case.genuine else "refused",
+        passed=not wrong,
+        fix=fix if wrong else None,
+        **answer.summary,
+    )
 
 
 class _Contract:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from typing import Self
+from typing import Self, TypedDict
 
 import aiohttp
 from msgspec import Struct
@@ -16,6 +16,15 @@ from hookwell.text import clip, format_duration, printable
 MAX_ANSWER = 2**20
 CONNECT_TIMEOUT = 5
 _AUTOMATIC = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
+
+
+class Summary(TypedDict):
+    """What every report of an answer has."""
+
+    status: int | None
+    error: str | None
+    duration: float
+    body: str
 
 
 class Answer(Struct, frozen=True):
@@ -34,6 +43,10 @@ class Answer(Struct, frozen=True):
     @property
     def text(self) -> str:
         return self.body[:65536].decode(errors="replace")
+
+    @property
+    def summary(self) -> Summary:
+        return Summary(status=self.status, error=self.error, duration=self.duration, body=self.text)
 
 
 class Client:

@@ -61,6 +61,13 @@ async def send(order: SendOrder, to: str, settings: Settings, vault: Vault) -> A
 
     async with Client() as client:
         async for number, _, answer, wait in deliver(client, sender, prepare, waits):
-            real_wait = None if wait is None else real_waits[number - 1]
-            outcome = answer.status, answer.error, answer.duration, answer.text
-            yield Try(number, len(waits) + 1, url, *outcome, wait, real_wait, id, name)
+            yield Try(
+                number=number,
+                of=len(waits) + 1,
+                url=url,
+                wait=wait,
+                real_wait=None if wait is None else real_waits[number - 1],
+                id=id,
+                name=name,
+                **answer.summary,
+            )

@@ -166,4 +166,6 @@ def content_id(content: bytes) -> str:
 
 
 def quoted(value: Any) -> str:
+    if isinstance(value, (dict, list)):
+        return "not a string"
     return clip(printable(jsontext.dump(value)), 80)

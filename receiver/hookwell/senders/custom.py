@@ -6,10 +6,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from hookwell.errors import UsageError
+from hookwell.model import HEADER_NAME
 from hookwell.senders.hmac_sender import SIGNED_PART, HmacSender
 from hookwell.text import parse_duration
-
-HEADER_NAME = r"[\w!#$%&'*+.^`|~-]+"
 
 
 class Description(Struct, frozen=True, forbid_unknown_fields=True):

@@ -15,20 +15,21 @@ _NOT_HTTP = b"\x00\xffthis is not HTTP\r\n\r\n"
 _PHRASES = {status.value: status.phrase.lower().encode() + b"\n" for status in HTTPStatus}
 
 
-def default_body(arrival: Arrival) -> bytes:
-    """A sender learns the reason's code and no more."""
-    if arrival.state == "rejected" and arrival.step is None and arrival.finding.reason:
-        return arrival.finding.reason.encode() + b"\n"
-    return _PHRASES.get(arrival.status or 200, b"")
+def phrase(status: int) -> bytes:
+    return _PHRASES.get(status, b"")
 
 
-def response(arrival: Arrival) -> web.Response:
-    reply = arrival.reply
+def finish(http: web.BaseRequest, arrival: Arrival) -> web.Response:
+    """Do what the attempt's record says was done."""
+    status, reply = arrival.status, arrival.reply
+    if status is None:
+        return break_off(http, arrival.outcome)
     if reply is None:
-        return web.Response(
-            status=arrival.status or 200, body=default_body(arrival), content_type="text/plain"
-        )
-    answer = web.Response(status=arrival.status or 200, body=reply.body, headers=reply.headers)
+        # A sender learns the reason's code and no more.
+        reason = arrival.state == "rejected" and not arrival.step and arrival.finding.reason
+        body = f"{reason}\n".encode() if reason else phrase(status)
+        return web.Response(status=status, body=body, content_type="text/plain")
+    answer = web.Response(status=status, body=reply.body, headers=reply.headers)
     # A reply may echo the sender's text, which a browser must not take for a page.
     answer.headers.setdefault("Content-Type", "text/plain; charset=utf-8")
     answer.headers.setdefault("X-Content-Type-Options", "nosniff")

@@ -3,11 +3,12 @@
 from collections.abc import AsyncGenerator, Sequence
 
 from hookwell.filters import Filter
+from hookwell.model import Json
 from hookwell.server.core import Core
 from hookwell.server.feed import Change, Listener
 from hookwell.store.reader import Reader
 from hookwell.store.threaded import ThreadedReader
-from hookwell.views import Json, attempt_json, event_json, forward_json
+from hookwell.views import attempt_json, event_json, forward_json
 
 CHANGES_AT_ONCE = 20
 
@@ -27,7 +28,7 @@ def records(
 ) -> list[Json]:
     changes = [change for change in changes if change.kind != "imported"]
     ids = [id for change in changes for id in change.attempts]
-    attempts = {attempt.id: attempt for attempt in reader.attempts_where("id", ids)}
+    attempts = {attempt.id: attempt for attempt in reader.attempts_by_id(ids)}
     touched = {attempt.event for attempt in attempts.values()}
     seqs = list(touched.union(change.forward.event for change in changes if change.forward))
     if filter.text:

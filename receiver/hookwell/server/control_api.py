@@ -17,7 +17,7 @@ from hookwell.errors import UsageError
 from hookwell.faults.rules import RuleSpec
 from hookwell.filters import UNPINNED, Filter
 from hookwell.keyring import EPOCH, Secret, secret_variable
-from hookwell.model import decode_headers
+from hookwell.model import Json, decode_headers
 from hookwell.orders import ReplayOrder, SendOrder, Signed
 from hookwell.outbound.retries import send
 from hookwell.server.activity import follow
@@ -185,7 +185,7 @@ class ControlApi:
         core.feed.notify(f"A new secret for {sender.title} is in use.")
         variable = secret_variable(sender.name)
         overridden = variable in core.settings.secrets and not order.subscription
-        recovered = await asyncio.shield(recover(core))
+        recovered = await asyncio.shield(core.spawn(recover(core)))
         return reply(SecretEntered(recovered, variable if overridden else None))
 
     async def _send_order(self, request: web.Request) -> SendOrder:
@@ -214,5 +214,5 @@ class ControlApi:
         return reply(await import_events(self.core, await read_body(request, list[ArchivedEvent])))
 
 
-def _event_views(seqs: Sequence[int], reader: Reader) -> list[views.Json]:
+def _event_views(seqs: Sequence[int], reader: Reader) -> list[Json]:
     return [views.event_json(event) for event in reader.events(seqs, payloads=True)]

@@ -2,15 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from hookwell.directory import Directory
-from hookwell.errors import StorageError
+from hookwell.errors import HookwellError, StorageError
 from hookwell.faults.rules import Rules
 from hookwell.keyring import EPOCH
-from hookwell.model import Finding, State
+from hookwell.model import NOT_WHOLE, Finding, State
 from hookwell.outbound.client import Client
 from hookwell.server.examiner import Examiner
 from hookwell.server.feed import Change, Feed
@@ -22,6 +22,8 @@ from hookwell.store.schema import EVENTS
 from hookwell.store.writer import Batch, Writer
 from hookwell.vault import Vault
 from hookwell.verifier import Verifier
+
+T = TypeVar("T")
 
 
 class Core:
@@ -44,6 +46,7 @@ class Core:
         self.examiner = Examiner(self._verifier())
         self.received = 0
         self.storage_problem: str | None = None
+        self._tasks: set[asyncio.Task[Any]] = set()
         self.recovering = asyncio.Lock()
         self.released = asyncio.Event()
         """Set to end every stall that is under way."""
@@ -59,8 +62,27 @@ class Core:
             core.reader = stack.enter_context(Reader(directory))
             core.client = await stack.enter_async_context(Client())
             stack.push_async_callback(core.examiner.close)
+            stack.push_async_callback(core._end_tasks)
             core.journal.interrupt_stalls()
             yield core
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """A task that ends with the receiver, and that cannot fail unheard."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._task_ended)
+        return task
+
+    def _task_ended(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            bug = f"Background work failed with {type(error).__name__}, which is a bug: restart."
+            self.feed.notify(str(error) if isinstance(error, HookwellError) else bug)
+
+    async def _end_tasks(self) -> None:
+        for task in (tasks := list(self._tasks)):
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
     @property
     def verifier(self) -> Verifier:
@@ -87,7 +109,7 @@ class Core:
         """An attempt's state before it is answered. `failing` means that it may be accepted."""
         if finding.reason is None:
             return "probe" if finding.probe else "failing"
-        whole = finding.reason not in ("too-large", "incomplete")
+        whole = finding.reason not in NOT_WHOLE
         return "failing" if whole and self.settings.accept_unverified else "rejected"
 
     def status(self) -> Status:

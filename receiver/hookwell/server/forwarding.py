@@ -2,12 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Literal
 
 from hookwell.errors import HookwellError, StorageError, UsageError
-from hookwell.filters import Filter
+from hookwell.filters import EVERYTHING, Filter
 from hookwell.model import CONNECTION_HEADERS, Arrival, Forward, Reply, Request
 from hookwell.outbound.client import Answer, is_listening
 from hookwell.server.core import Core
@@ -27,8 +26,7 @@ EXPIRY_MARGIN = 15
 def routes(settings: Settings, own_url: str) -> list[tuple[str, Filter]]:
     table = [(route.to, Filter(route.when)) for route in settings.routes]
     if settings.forward:
-        # A relay has passed on every attempt but those that were rejected at the time.
-        table.append((settings.forward, Filter("state:recovered" if settings.relay else "")))
+        table.append((settings.forward, EVERYTHING))
     for destination, _ in table:
         if same_server(destination, own_url):
             raise UsageError(f"{destination} is Hookwell itself. Forward to your app's port.")
@@ -43,9 +41,16 @@ def as_forward(
     signed_afresh: bool = False,
     id: int = 0,
 ) -> Forward:
-    result: Literal["ok", "error"] = "ok" if answer.ok else "error"
-    outcome = answer.status, answer.error, answer.duration, answer.text
-    return Forward(id, event, kind, destination, result, answer.sent, signed_afresh, *outcome)
+    return Forward(
+        id=id,
+        event=event,
+        kind=kind,
+        destination=destination,
+        result="ok" if answer.ok else "error",
+        sent=answer.sent,
+        signed_afresh=signed_afresh,
+        **answer.summary,
+    )
 
 
 async def relay(core: Core, arrival: Arrival) -> Forward | None:
@@ -56,7 +61,7 @@ async def relay(core: Core, arrival: Arrival) -> Forward | None:
     headers = (header for header in answer.headers if header[0].lower() not in CONNECTION_HEADERS)
     arrival.status = answer.status or 502
     arrival.reply = Reply(tuple(headers), answer.body) if answer.status else None
-    stored = core.reader.attempts_where("id", [arrival.id])
+    stored = core.reader.attempts_by_id([arrival.id])
     return as_forward(answer, stored[0].event, "relay", destination) if stored else None
 
 
@@ -73,21 +78,13 @@ class Forwarder:
         """Use these routes from now on. A forward under way to one that stays goes on."""
         self._routes = table
         destinations = {destination for destination, _ in table}
-        self.core.journal.writer.execute(*outbox.follow(destinations))
-        self._cancel(self._tasks.keys() - destinations)
+        self.core.journal.writer.insist(*outbox.follow(destinations))
+        for name in self._tasks.keys() - destinations:
+            self._tasks.pop(name).cancel()
         for destination in destinations - self._tasks.keys():
-            self._tasks[destination] = asyncio.create_task(self._work_through(destination))
+            self._tasks[destination] = self.core.spawn(self._work_through(destination))
         if destinations:
-            self._tasks[None] = asyncio.create_task(self._route())
-
-    async def close(self) -> None:
-        await asyncio.gather(*self._cancel(list(self._tasks)), return_exceptions=True)
-
-    def _cancel(self, names: Iterable[str | None]) -> list[asyncio.Task[None]]:
-        tasks = [self._tasks.pop(name) for name in names]
-        for task in tasks:
-            task.cancel()
-        return tasks
+            self._tasks[None] = self.core.spawn(self._route())
 
     async def _route(self) -> None:
         core = self.core

@@ -3,17 +3,17 @@
 import asyncio
 import os
 import secrets
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from aiohttp import web
 
 from hookwell.address import Address, sole_use
 from hookwell.directory import Directory
-from hookwell.errors import HookwellError
+from hookwell.errors import HookwellError, StorageError
 from hookwell.keyring import Secret
 from hookwell.server import intake
 from hookwell.server.control_api import ControlApi
@@ -50,27 +50,16 @@ async def receiving(directory: Directory, sources: Sources) -> AsyncIterator[Rec
     async with AsyncExitStack() as stack:
         core, address = await stack.enter_async_context(maintaining(directory, settings))
         forwarder = Forwarder(core)
-        stack.push_async_callback(forwarder.close)
         port = listening(_delivery_runner(core), settings.host, settings.port)
         core.url = await stack.enter_async_context(port)
         stack.callback(_stop_stalling, core)
         forwarder.follow(routes(settings, core.url))
-        await stack.enter_async_context(background(_recover_and_tell(core)))
+        core.spawn(_recover_and_tell(core))
         if sources.file:
-            await stack.enter_async_context(background(_reload(core, forwarder, sources, stamp)))
+            core.spawn(_reload(core, forwarder, sources, stamp))
         address = msgspec.structs.replace(address, url=core.url)
         stack.enter_context(address.publish(directory))
         yield Receiver(core, address)
-
-
-@asynccontextmanager
-async def background(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
-    task = asyncio.create_task(work)
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
 
 
 def _delivery_runner(core: Core) -> web.ServerRunner:
@@ -98,11 +87,9 @@ def _stop_stalling(core: Core) -> None:
 
 async def _recover_and_tell(core: Core) -> None:
     """A secret may have changed in the environment, or the subscriptions in the settings."""
-    try:
+    with suppress(StorageError):  # The writer has reported it.
         if recovered := await recover(core):
             core.feed.notify(f"Recovered {plural(recovered, 'event')} with the secrets now in use.")
-    except HookwellError as error:
-        core.feed.notify(f"Rejected deliveries could not be judged again. {error}")
 
 
 def _stamp(path: Path | None) -> tuple[int, ...] | None:

@@ -3,98 +3,105 @@
 import asyncio
 from collections.abc import Sequence
 
-import msgspec
-
 from hookwell.filters import Filter
-from hookwell.model import Arrival, Attempt, Finding, Reply, Request, State, is_success
+from hookwell.keyring import EPOCH
+from hookwell.model import Arrival, Attempt, Event, Finding, Request, State, is_success
 from hookwell.server.core import Core
 from hookwell.server.feed import Change
-from hookwell.store.journal import file_arrivals
-from hookwell.store.reader import among
+from hookwell.store.refiling import Refiling
 from hookwell.store.threaded import ThreadedReader
 
-_WRONG_SECRET = ("bad-signature", "old-secret", "wrong-subject")
-_CANDIDATES = Filter("verified:false -state:probe")
 EVENTS_AT_ONCE = 100
-
-
-def refile(
-    attempt: Attempt, request: Request, reply: Reply | None, finding: Finding, state: State
-) -> Arrival:
-    """A stored attempt under a new finding. `state` is its standing before it was answered."""
-    if state == "failing" and is_success(attempt.status):
-        state = "accepted"
-    elif finding.verified and (attempt.recovered or attempt.reason):
-        state = "recovered"
-    history = attempt.status, attempt.outcome, attempt.duration, attempt.step, reply
-    return Arrival(attempt.id, request, finding, state, *history)
+_WRONG_SECRET = ("bad-signature", "old-secret", "wrong-subject")
+_UNKNOWN_SENDER = ("unsigned", "malformed")
+_CANDIDATES = Filter("verified:false -state:probe")
 
 
 async def recover(core: Core) -> int:
-    """Judge unverified attempts again, each as of its arrival. Returns how many were recovered."""
+    """Judge unverified attempts again, each as of its arrival. Counts the events recovered."""
     async with core.recovering:  # Two at once would take apart what the other has just recovered.
-        return await _recover(core)
+        await core.journal.writer.flush()
+        with ThreadedReader(core.directory) as read:
+            seqs = await read(lambda reader: reader.find(_CANDIDATES, -1, newest_first=False))
+        recovered = 0
+        for start in range(0, len(seqs), EVENTS_AT_ONCE):
+            for portion in core.reader.portions(seqs[start : start + EVENTS_AT_ONCE]):
+                events = core.reader.events(portion)
+                if changed := [event.seq for event in events if await _changes(core, event)]:
+                    recovered += await _refile(core, changed)
+        return recovered
 
 
-async def _recover(core: Core) -> int:
-    await core.journal.writer.flush()
-    recovered = 0
-    with ThreadedReader(core.directory) as read:
-        pages = await read(lambda reader: list(reader.pages(_CANDIDATES)))
-    for page in pages:
-        for start in range(0, len(page), EVENTS_AT_ONCE):
-            for seqs in core.reader.portions(page[start : start + EVENTS_AT_ONCE]):
-                if findings := await _judge_again(core, seqs):
-                    recovered += await _refile(core, findings)
-    return recovered
-
-
-async def _judge_again(core: Core, seqs: Sequence[int]) -> dict[int, Finding]:
-    """The new findings, by attempt, where the right secret is known now."""
-    findings = {}
-    for attempt in core.reader.attempts_where("event", seqs):
-        if attempt.reason in _WRONG_SECRET and core.reader.attempts_where("id", [attempt.id]):
+async def _changes(core: Core, event: Event) -> bool:
+    for attempt in core.reader.attempts(event.seq):
+        await asyncio.sleep(0)  # Deliveries go first.
+        if attempt.reason in (*_WRONG_SECRET, *_UNKNOWN_SENDER) and core.reader.has(attempt.id):
             request, _ = core.reader.exchange(attempt.id)
-            finding = await core.examiner.examine(request, attempt.received)
-            if finding.reason not in _WRONG_SECRET:
-                findings[attempt.id] = finding
-            await asyncio.sleep(0)  # Deliveries go first.
-    return findings
+            if attempt.reason in _WRONG_SECRET or _has_a_sender_now(core, event, request):
+                finding = await core.examiner.examine(request, attempt.received)
+                if _overturns(finding, event, attempt):
+                    return True
+    return False
 
 
-async def _refile(core: Core, findings: dict[int, Finding]) -> int:
-    """Take apart the rows that hold these attempts, and file all that was in them again.
+def _has_a_sender_now(core: Core, event: Event, request: Request) -> bool:
+    return core.verifier.recognise(request).name not in (EPOCH, event.sender)
+
+
+def _overturns(finding: Finding, event: Event, attempt: Attempt) -> bool:
+    """Its secret is known now, or its sender has been described."""
+    if attempt.reason in _UNKNOWN_SENDER:
+        return finding.sender not in (event.sender, "unknown", EPOCH)
+    found_secret = attempt.reason in _WRONG_SECRET and finding.reason not in _WRONG_SECRET
+    return found_secret and not finding.probe
+
+
+async def _refile(core: Core, seqs: Sequence[int]) -> int:
+    """Take these rows apart, and file each of their attempts again.
 
     A forgery that shared a row with a recovered attempt stays behind in a rejected row.
     """
-    reader = core.reader
+    reader = core.reader  # It sees the rows as they were until the transaction ends.
+    genuine: dict[int, tuple[str, str]] = {}
     async with core.journal.writer.transaction() as connection:
-        seqs = sorted({attempt.event for attempt in reader.attempts_where("id", list(findings))})
-        events = {event.seq: event for event in reader.events(seqs)}
-        arrivals = []
-        for attempt in reader.attempts_where("event", seqs):
-            request, reply = reader.exchange(attempt.id)
-            finding = findings.get(attempt.id) or await _as_before(core, attempt, request)
-            was_admitted = events[attempt.event].state != "rejected"
-            standing: State = "failing" if was_admitted else "rejected"
-            arrivals.append(refile(attempt, request, reply, finding, standing))
-        chosen = among("seq", seqs)
-        await connection.execute(f"DELETE FROM events WHERE {chosen.text}", chosen.params)
-        await file_arrivals(connection, arrivals)
-        pinned = among("id", [seq for seq, event in events.items() if event.pinned])
-        await connection.execute(
-            f"UPDATE events SET pinned = 1 WHERE seq IN (SELECT event FROM attempts"
-            f" WHERE {pinned.text})",
-            pinned.params,
-        )
-    genuine = [a for a in arrivals if a.finding.verified and a.id in findings]
-    core.feed.publish(Change("recovered", [arrival.id for arrival in genuine]))
-    return len({(arrival.finding.sender, arrival.finding.id) for arrival in genuine})
+        refiling, events = Refiling(connection), reader.events(seqs)
+        await refiling.remove(events)
+        for event in events:
+            for attempt in reader.attempts(event.seq):
+                arrival = await _judge_again(core, event, attempt)
+                await refiling.file([arrival])
+                if arrival.finding.verified:
+                    genuine[attempt.id] = arrival.finding.sender, arrival.finding.id
+            await refiling.restore(event.seq, event.pinned, reader.forwards([event.seq]))
+    core.feed.publish(Change("recovered", list(genuine)))
+    return len(set(genuine.values()))
 
 
-async def _as_before(core: Core, attempt: Attempt, request: Request) -> Finding:
-    """What the request says about itself, under the verdict that it got at the time."""
+async def _judge_again(core: Core, event: Event, attempt: Attempt) -> Arrival:
+    request, reply = core.reader.exchange(attempt.id)
     finding = await core.examiner.examine(request, attempt.received)
-    if finding.verified and attempt.reason in _WRONG_SECRET:  # It joined the row just now.
-        return finding
-    return msgspec.structs.replace(finding, reason=attempt.reason, explanation=attempt.explanation)
+    if not _overturns(finding, event, attempt):
+        finding.reason, finding.explanation = attempt.reason, attempt.explanation
+        finding.probe = False
+    standing: State = "rejected" if event.state == "rejected" else "failing"
+    return Arrival(
+        attempt.id,
+        request,
+        finding,
+        state_in_hindsight(standing, finding, attempt.status, was_rejected=True),
+        status=attempt.status,
+        outcome=attempt.outcome,
+        duration=attempt.duration,
+        step=attempt.step,
+        reply=reply,
+        imported=attempt.imported,
+    )
+
+
+def state_in_hindsight(
+    standing: State, finding: Finding, status: int | None, *, was_rejected: bool
+) -> State:
+    """What an attempt that was answered long ago makes of its event under a new finding."""
+    if standing == "failing" and is_success(status):
+        return "accepted"
+    return "recovered" if finding.verified and was_rejected else standing

@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator
 from hookwell import jsontext
 from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import Filter
-from hookwell.model import UNREAD, Event, Request
+from hookwell.model import NOT_WHOLE, UNREAD, Event, Forward, Request
 from hookwell.orders import Replayed, ReplayOrder, edit
 from hookwell.server.core import Core
 from hookwell.server.examiner import SMALL
@@ -71,16 +71,19 @@ async def _replay_one(core: Core, order: ReplayOrder, event: Event, to: str) -> 
     results = []
     for answer in await asyncio.gather(*sending):
         forward = as_forward(answer, event.seq, "replay", to, afresh)
-        change = Change("forward", forward=forward)
-        stored = core.journal.writer.execute(outbox.add(forward))
-        stored.add_done_callback(lambda _, change=change: core.feed.publish(change))  # type: ignore[misc]
-        outcome = answer.status, answer.error, answer.duration, answer.text
-        results.append(Replayed(id, event.name, url, afresh, *outcome))
+        _record(core, forward)
+        results.append(Replayed(id, event.name, url, signed_afresh=afresh, **answer.summary))
     return results
 
 
+def _record(core: Core, forward: Forward) -> None:
+    """Not awaited, so that the next replay need not wait for the disk."""
+    stored = core.journal.writer.execute(outbox.add(forward))
+    stored.add_done_callback(lambda _: core.feed.publish(Change("forward", forward=forward)))
+
+
 def _obstacle(core: Core, order: ReplayOrder, event: Event, request: Request) -> str | None:
-    if request == UNREAD or event.reason in ("too-large", "incomplete"):
+    if request == UNREAD or event.reason in NOT_WHOLE:
         return "it was not read whole"
     if order.verbatim:
         return None
@@ -103,8 +106,9 @@ def _sign_afresh(
     draft = core.verifier.draft(request)
     if order.payload is not None:
         edited = jsontext.parse_input(order.payload, "The edited payload")
+        stored = jsontext.parse_input(draft.body.decode(errors="replace"), "The stored payload")
         # An edit that changes nothing sends the original, down to its spacing.
-        if jsontext.dump(edited) != jsontext.dump(jsontext.parse_exact(draft.body.decode())):
+        if jsontext.dump(edited) != jsontext.dump(stored):
             draft = draft.with_body(jsontext.dump(edited).encode())
     draft = edit(draft, order.set)
     id = sender.new_id() if order.new_id else None

@@ -34,7 +34,7 @@ def _matches(
 ) -> list[int]:
     """`fresh` collects the events that were accepted during this wait, if only those count."""
     ids = {id for change in changes for id in change.attempts}
-    touched = {attempt.event for attempt in reader.attempts_where("id", list(ids))}
+    touched = {attempt.event for attempt in reader.attempts_by_id(list(ids))}
     touched.update(change.forward.event for change in changes if change.forward)
     touched.update(seq for change in changes for seq in change.events)
     if fresh is not None:

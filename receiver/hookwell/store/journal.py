@@ -3,11 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 
-import aiosqlite
 import msgspec
 
 from hookwell.filters import Sql
-from hookwell.model import Arrival, Outcome
+from hookwell.model import Arrival
 from hookwell.store.reader import among
 from hookwell.store.writer import Row, Writer
 
@@ -24,6 +23,7 @@ def arrival_row(arrival: Arrival) -> Row:
         arrival.outcome,
         arrival.duration,
         arrival.step,
+        int(arrival.imported),
         arrival.reply and msgspec.json.encode(arrival.reply),
         arrival.request.head,
         arrival.request.body,
@@ -41,13 +41,6 @@ def arrival_row(arrival: Arrival) -> Row:
         finding.searchable,
         finding.payload,
     )
-
-
-async def file_arrivals(connection: aiosqlite.Connection, arrivals: Sequence[Arrival]) -> None:
-    """Record attempts inside a transaction that is already open."""
-    if rows := [arrival_row(arrival) for arrival in arrivals]:
-        marks = ",".join("?" * len(rows[0]))
-        await connection.executemany(f"INSERT INTO {ARRIVALS} VALUES ({marks})", rows)
 
 
 class Journal:
@@ -75,12 +68,10 @@ class Journal:
         )
         return self.writer.execute(update, *also)
 
-    def interrupt_stalls(self) -> asyncio.Future[None]:
+    def interrupt_stalls(self) -> None:
         """Close the stalls that a crash left open."""
-        outcome: Outcome = "interrupted"
-        return self.writer.execute(
-            Sql("UPDATE attempts SET outcome = ? WHERE outcome = 'stalling'", (outcome,))
-        )
+        update = "UPDATE attempts SET outcome = 'interrupted' WHERE outcome = 'stalling'"
+        self.writer.insist(Sql(update))
 
     def pin(self, seqs: Sequence[int], pinned: bool) -> asyncio.Future[None]:
         chosen = among("seq", seqs)

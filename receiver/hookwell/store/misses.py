@@ -3,9 +3,10 @@
 from msgspec import Raw
 
 from hookwell.filters import EVERYTHING, Filter
+from hookwell.model import Json
 from hookwell.status import Waited
 from hookwell.store.reader import Reader
-from hookwell.views import Json, encode, event_json
+from hookwell.views import encode, event_json
 
 ARRIVED = Filter("state:accepted,recovered")
 """The events that a wait counts."""

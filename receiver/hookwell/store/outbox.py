@@ -29,10 +29,13 @@ def follow(destinations: Collection[str]) -> list[Sql]:
 
 
 def route(destination: str, filter: Filter, seqs: Sequence[int]) -> Sql:
-    """Queue those of these events that match, unless they went to this URL before."""
+    """Queue those of these events that match, unless they were imported or this URL has them."""
     fresh = Sql(
-        "NOT EXISTS (SELECT 1 FROM forwards WHERE event = seq AND +destination = ?"
-        " AND kind != 'replay')",
+        """NOT EXISTS (SELECT 1 FROM attempts WHERE attempts.id = accepted_by AND imported)
+        AND NOT EXISTS (
+            SELECT 1 FROM forwards WHERE event = seq AND +destination = ?
+            AND (kind = 'forward' OR (kind = 'relay' AND +result = 'ok'))
+        )""",
         (destination,),
     )
     where = join("AND", [among("seq", seqs), filter.condition, fresh])

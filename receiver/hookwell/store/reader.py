@@ -2,8 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
 from typing import Any, Self, TypeVar
 
 import msgspec
@@ -12,11 +12,11 @@ from hookwell.directory import Directory
 from hookwell.errors import HookwellError
 from hookwell.filters import SQL_FUNCTIONS, Filter, Sql
 from hookwell.filters.fields import join
-from hookwell.model import Attempt, Event, Finding, Forward, Group, Reply, Request
+from hookwell.model import Attempt, Event, Forward, Group, Reply, Request
 from hookwell.store.schema import EVENTS, connect_read_only, explain
 from hookwell.text import clip, printable
 
-T = TypeVar("T")
+T = TypeVar("T", bound=msgspec.Struct)
 
 PAGE = 1000
 PAGE_BYTES = 8 * 2**20
@@ -28,7 +28,7 @@ _APP = """(
 _EVENT = f"""seq, id, name, sender, state, verified, reason, attempts, message, namespace,
     resource_type, resource_id, subscriptions, pinned, accepted_by, {_APP}"""
 _ATTEMPT = """id, event, subscription, reason, explanation, step, status, outcome, duration,
-    duplicate, recovered, length(body)"""
+    duplicate, recovered, imported, length(body)"""
 _FORWARD = ", ".join(Forward.__struct_fields__)
 
 
@@ -37,7 +37,7 @@ def among(column: str, ids: Sequence[int]) -> Sql:
 
 
 @lru_cache(1024)
-def _subscriptions(array: str) -> tuple[str, ...]:
+def _strings(array: str) -> tuple[str, ...]:
     return tuple(json.loads(array))
 
 
@@ -117,23 +117,6 @@ class Reader:
                 return "events INDEXED BY events_by_group", join("AND", tests)
         return "events", join("AND", tests)
 
-    def matches_arrival(self, filter: Filter, finding: Finding, state: str, id: int) -> bool:
-        """Whether the filter would match the event once this attempt, unanswered, is added."""
-        condition = filter.condition
-        sql = f"""
-            SELECT 1 FROM (
-                SELECT ?1 AS id, ?2 AS sender, ?3 AS verified, ?4 AS name, ?5 AS namespace,
-                    ?6 AS resource_type, ?7 AS resource_id, ?8 AS reason, ?9 AS searchable,
-                    ?10 AS payload, json_array(?11) AS subscriptions,
-                    coalesce(seq, ?12) AS seq, iif(accepted_by, state, ?13) AS state,
-                    coalesce(attempts, 0) + 1 AS attempts, coalesce(pinned, 0) AS pinned
-                FROM (SELECT 1) LEFT JOIN events ON id = ?1 AND sender = ?2 AND verified = ?3
-            ) WHERE {condition.text}"""
-        identity = finding.id, finding.sender, finding.verified
-        traits = finding.name, finding.namespace, finding.resource_type, finding.resource_id
-        content = finding.reason, finding.searchable, finding.payload, finding.subscription
-        return bool(self.rows(sql, (*identity, *traits, *content, id, state, *condition.params)))
-
     def resolve(self, id: str) -> Event:
         """The event that a user means by an id or its start. A genuine one comes first."""
         id = printable(id.strip())
@@ -159,8 +142,7 @@ class Reader:
         where = among("seq", seqs)
         sql = f"SELECT {_EVENT}, {'payload' if payloads else 'NULL'} FROM events WHERE {where.text}"
         found = {row[0]: row for row in self.rows(sql, where.params)}
-        rows = (found[seq] for seq in seqs if seq in found)
-        return _build(Event, [(*row[:12], _subscriptions(row[12]), *row[13:]) for row in rows])
+        return _build(Event, [found[seq] for seq in seqs if seq in found])
 
     def pages(self, filter: Filter, *, up_to: int | None = None) -> Iterator[list[int]]:
         """The seqs of every match stored by now, oldest first."""
@@ -200,11 +182,18 @@ class Reader:
         sql = f"SELECT {_ATTEMPT} FROM attempts WHERE event = ? ORDER BY id DESC LIMIT ?"
         return _build(Attempt, self.rows(sql, (seq, last))[::-1])
 
-    def attempts_where(self, column: str, ids: Sequence[int]) -> list[Attempt]:
-        """Attempts by their `id` or by their `event`."""
-        where = among(column, ids)
+    def attempts_of(self, seqs: Sequence[int]) -> list[Attempt]:
+        return self._attempts(among("event", seqs))
+
+    def attempts_by_id(self, ids: Sequence[int]) -> list[Attempt]:
+        return self._attempts(among("id", ids))
+
+    def _attempts(self, where: Sql) -> list[Attempt]:
         sql = f"SELECT {_ATTEMPT} FROM attempts WHERE {where.text} ORDER BY id"
         return _build(Attempt, self.rows(sql, where.params))
+
+    def has(self, attempt: int) -> bool:
+        return bool(self.rows("SELECT 1 FROM attempts WHERE id = ?", (attempt,)))
 
     def exchange(self, attempt: int) -> tuple[Request, Reply | None]:
         """An attempt's request, and its answer where that was more than a status."""
@@ -232,7 +221,7 @@ class Reader:
 
     def groups(self) -> list[Group]:
         rows = self.rows(f"SELECT {', '.join(Group.__struct_fields__)} FROM groups")
-        return _build(Group, [(*row[:2], _subscriptions(row[2]), *row[3:]) for row in rows])
+        return _build(Group, rows)
 
     def newest(self) -> int:
         return int(self.rows("SELECT coalesce(max(seq), 0) FROM events")[0][0])
@@ -257,16 +246,19 @@ class Reader:
 
 
 def _build(kind: type[T], rows: list[Any]) -> list[T]:
-    """Structs from rows whose columns are in the order of the fields. SQLite has no booleans."""
-    flags = _flag_positions(kind)  # type: ignore[arg-type]
+    """Structs from rows whose columns are in the order of the fields."""
+    conversions = _conversions(kind)
     built = []
     for row in map(list, rows):
-        for position in flags:
-            row[position] = bool(row[position])
+        for position, convert in conversions:
+            row[position] = convert(row[position])
         built.append(kind(*row))
     return built
 
 
-@lru_cache
-def _flag_positions(kind: type[msgspec.Struct]) -> list[int]:
-    return [n for n, field in enumerate(msgspec.structs.fields(kind)) if field.type is bool]
+@cache
+def _conversions(kind: type[msgspec.Struct]) -> list[tuple[int, Callable[[Any], Any]]]:
+    """For the fields whose types SQLite does not have."""
+    converters: dict[Any, Callable[[Any], Any]] = {bool: bool, tuple[str, ...]: _strings}
+    fields = enumerate(msgspec.structs.fields(kind))
+    return [(n, converters[field.type]) for n, field in fields if field.type in converters]

@@ -74,6 +74,7 @@ class Writer:
         self._on_commit = on_commit
         self._loop = asyncio.get_running_loop()
         self._queue: list[_Write] = []
+        self._insisted: list[Sql] = []
         self._last_size = 0
         self._task: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
@@ -105,6 +106,11 @@ class Writer:
     def execute(self, *statements: Sql) -> asyncio.Future[None]:
         return self._enqueue(None, statements)
 
+    def insist(self, *statements: Sql) -> None:
+        """These lead every commit until one succeeds, so that no later write comes before them."""
+        self._insisted += statements
+        self.execute()
+
     async def flush(self) -> None:
         """Wait for everything that was queued before now."""
         with suppress(StorageError):
@@ -132,10 +138,15 @@ class Writer:
                 async with self._turn:
                     writes = self._take()
                     batch = Batch(writes)
-                    error = await self._commit(list(batch.sql()))
+                    insisted = list(self._insisted)
+                    error = await self._commit([*insisted, *batch.sql()])
+                    if error:  # The rest would only wait for the same failure, batch by batch.
+                        writes, self._queue = writes + self._queue, []
+                    else:
+                        del self._insisted[: len(insisted)]
                     for write in writes:
                         _finish(write.done, error)
-                    if batch.rows or batch.statements:
+                    if batch.rows or batch.statements or insisted:
                         self._on_commit(batch, error)
                 self._checkpoints.consider()
         finally:

@@ -40,6 +40,7 @@ CREATE TABLE attempts (
     duration REAL NOT NULL,
     duplicate INTEGER NOT NULL,
     recovered INTEGER NOT NULL,
+    imported INTEGER NOT NULL,
     reply BLOB, -- JSON, where the answer was more than its status implies.
     head BLOB NOT NULL,
     body BLOB NOT NULL
@@ -89,10 +90,10 @@ CREATE INDEX forwards_by_result ON forwards (result, destination) WHERE latest;
 
 -- Inserting here files an attempt under its event. A whole batch is then one statement.
 CREATE VIEW arrivals (
-    id, state, status, outcome, duration, step, reply, head, body,
+    id, state, status, outcome, duration, step, imported, reply, head, body,
     sender, event_id, verified, name, message, namespace, resource_type, resource_id,
     subscription, reason, explanation, searchable, payload
-) AS SELECT 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 WHERE 0;
+) AS SELECT 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 WHERE 0;
 
 CREATE TRIGGER file_arrival INSTEAD OF INSERT ON arrivals BEGIN
     INSERT INTO events (
@@ -123,7 +124,7 @@ CREATE TRIGGER file_arrival INSTEAD OF INSERT ON arrivals BEGIN
     INSERT INTO attempts SELECT
         new.id, seq, new.subscription, verified, new.reason, new.explanation, new.step, new.status,
         new.outcome, new.duration, coalesce(accepted_by, new.id) != new.id AND new.state != 'rejected',
-        new.state = 'recovered', new.reply, new.head, new.body
+        new.state = 'recovered', new.imported, new.reply, new.head, new.body
     FROM events WHERE id = new.event_id AND sender = new.sender AND verified = new.verified;
 
     -- The 1000 stands for the rest of the two rows and their index entries.
