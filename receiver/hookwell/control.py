@@ -14,6 +14,8 @@ from hookwell.orders import Replayed, ReplayOrder, SendOrder, Signed, Try
 from hookwell.settings import Sources
 from hookwell.status import Imported, RuleStatus, SecretEntered, Status, Waited
 
+__tracebackhide__ = True  # A failing test shows its own line, and none of ours.
+
 
 class Control:
     def __init__(self, address: Address) -> None:

@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 _ERRORS = {400: UsageError, 503: StorageError}
 
+__tracebackhide__ = True  # A failing test shows its own line, and none of ours.
+
 
 class Stream(Generic[T]):
     """JSON lines as they come. Another thread may `close` it to end the iteration."""

@@ -43,6 +43,8 @@ REPORTED = 30
 Payload = str | Mapping[str, Any]
 """A sample's name, or a payload of your own."""
 
+__tracebackhide__ = True  # A failing test shows its own line, and none of ours.
+
 
 class WaitTimeout(AssertionError):
     """The events did not come. The message lists the nearest misses."""
@@ -76,6 +78,7 @@ class Hookwell:
         with ExitStack() as stack:
             self.directory = _scratch_directory(stack)
             sources = Sources(self._settings, {secret_variable(EPOCH): self._secret})
+            sources.load()  # A mistake in the settings is best reported from this thread.
             core, address = stack.enter_context(in_thread(receiving(self.directory, sources)))
             self.url, self.control = str(address.url), Control(address)
             self.subscription = next(iter(core.settings.subscriptions), DEFAULT_SUBSCRIPTION)
@@ -140,7 +143,6 @@ class Hookwell:
         self, filter: str = "", *, count: int | None = None, timeout: float = 5, new: bool = False
     ) -> Event | list[Event]:
         """An accepted or recovered event that matches; with `count`, a list of them."""
-        __tracebackhide__ = True
         waited = self.control.wait(filter, count or 1, timeout, new)
         if not waited.complete:
             found = len(waited.events)

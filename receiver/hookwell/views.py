@@ -1,6 +1,5 @@
 """The JSON forms of events and attempts, which the CLI, the control API and exports share."""
 
-
 import msgspec
 
 from hookwell import jsontext

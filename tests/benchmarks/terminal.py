@@ -76,7 +76,7 @@ def _browse(directory):
     with harness.hookwell(directory, "--quiet"), tui(directory) as terminal:
         figures = {"first paint, with the list and the payload": terminal.time(b"", PAYLOAD)}
         figures["moving the selection"] = terminal.typical([UP] * 15)
-        terminal.time(LEFT, b"Groups")
+        terminal.time(LEFT, b"By event")
         figures["switching group"] = terminal.typical([DOWN] * 15)
         terminal.time(b"/", b"event:")
         typed = (bytes([letter]) for letter in b"zqzqzqzq")

@@ -34,7 +34,7 @@ async def test_a_typed_plan_for_the_selected_group(receiver, watch):
         await user.sees("▾ my")
         await user.press("left", "down", "f")
         await user.sees("[x] Only for event:my.*")
-        await user.press("tab", *"41x", "enter")
+        await user.press(*"41x", "enter")
         await user.sees("Bad plan")
         await user.press("backspace", "8", "enter")
         await user.sees("FAULTS ON  418 when event:my.*")
@@ -59,7 +59,7 @@ async def test_a_secret_is_masked_and_recovers(receiver, watch):
         await user.type(OTHER_SECRET)
         await user.sees("•••••", without=[OTHER_SECRET[-8:]])
         await user.press("enter")
-        await user.sees("Recovered 1 event", "↻ recovered", without=["✗ Rejected"])
+        await user.sees("Recovered 1", "↻ recovered", without=["✗ Rejected", "untrusted"])
 
 
 async def test_a_crash_report_shows_no_local_variable(watch, capsys, monkeypatch):

@@ -54,7 +54,7 @@ async def test_a_second_sender_adds_a_level_and_a_key_regroups(receiver, watch):
             ("subscription", "sub-9"),
         ]:
             await user.press("b")
-            await user.sees(f"Groups by {mode} ", f"│ {label} ")
+            await user.sees(f"By {mode} ", f"│ {label} ")
 
 
 async def test_the_list_follows_until_the_user_moves(receiver, watch):
@@ -173,12 +173,25 @@ async def test_the_filter_applies_completes_and_explains_as_it_is_typed(receiver
         await user.press("tab", "a", "tab")
         await user.sees("event:alpha", "1 matching", '"alpha"')
         await user.type(" data.c")
+        await user.sees("data.crop:")
         await user.press("tab", "tab")
         await user.sees("data.crop:cocoa")
         await user.type(" stat:x")
         await user.sees("^^^^", "Did you mean state?", "1 matching")
         await user.press("escape")
         await user.sees("All events · 2")
+
+
+async def test_the_start_of_a_name_matches_and_tab_steps_through_the_rest(receiver, watch):
+    deliver(receiver, "dds.created", "dds.ready", "other")
+    async with watch() as user:
+        await user.sees('"other"')
+        await user.type("/event:dds")
+        await user.sees("2 matching")
+        await user.press("tab", "tab")
+        await user.sees("/ event:dds.ready", "1 matching")
+        await user.press(*["backspace"] * 6, "enter")
+        await user.sees("/ event:dds*", "2 matching")
 
 
 async def test_a_slow_filter_blocks_no_typing_and_gives_way_to_the_next(

@@ -114,6 +114,8 @@ class EventList(LineList):
         return f"{self.count}{'+' * more} matching" if self.count else "nothing matches"
 
     def _describe(self) -> None:
+        if not self._window.more_after:  # Some of the new ones may be gone, or above the cursor.
+            self.unseen = min(self.unseen, max(0, self.count - 1 - self.cursor))
         new = f"↓ {self.unseen:,} new · End follows" if self.unseen else "paused · End follows"
         subtitle = ("following" if self.following else new) if self.count else ""
         if subtitle != self.border_subtitle:  # Setting it repaints the whole pane.

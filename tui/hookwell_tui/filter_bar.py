@@ -1,6 +1,5 @@
 """The filter line. Under it, while it is typed in, stand completions or the mistake."""
 
-import re
 from collections.abc import Iterator
 
 from rich.cells import cell_len
@@ -51,6 +50,8 @@ class FilterBar(Vertical):
             select_on_focus=False,
             compact=True,
         )
+        self._cycle: list[str] = []
+        """The completions that Tab is stepping through."""
         self._hint = Static(id="hint")
         self._mistake: UsageError | None = None
 
@@ -63,12 +64,9 @@ class FilterBar(Vertical):
     @on(Input.Changed)
     def _apply(self) -> None:
         typed = self.input.value
-        # A word that may yet become a field's name is not searched for as text in the meantime.
-        word = re.split(r"\s", typed)[-1]
-        unfinished = self.input.has_focus and ":" not in word and self.completions.suggest(word)
+        meant = self.completions.so_far(typed) if self.input.has_focus else typed
         try:
-            filter, self._mistake = Filter(typed), None
-            filter = Filter(typed.removesuffix(word)) if unfinished else filter
+            filter, self._mistake = Filter(meant), None
         except UsageError as error:
             self._mistake = error
         else:
@@ -87,10 +85,12 @@ class FilterBar(Vertical):
 
     def _explain(self) -> None:
         typed, mistake = self.input.value, self._mistake
-        options = self.completions.suggest(typed) if self.input.has_focus else []
+        if typed not in self._cycle:
+            self._cycle = []
+        options = self._options() if self.input.has_focus else []
         lines: list[Line] = [[]]
         if options:
-            words = (option[max(option.rfind(" ", 0, len(typed)), -1) + 1 :] for option in options)
+            words = (option[typed.rfind(" ") + 1 :] for option in options)
             lines = [[(" " * len(_PROMPT) + printable("  ".join(words)), "dim")]]
         elif isinstance(mistake, SyntaxMistake):
             before = typed[: len(typed) - len(typed.lstrip()) + mistake.start]
@@ -103,10 +103,20 @@ class FilterBar(Vertical):
 
     async def action_done(self) -> None:
         if self._mistake is None:
+            self.input.value = self.completions.finished(self.input.value)
             await self.screen.run_action("back")
 
+    def _options(self) -> list[str]:
+        """In the order in which Tab will give them."""
+        if self.input.value in self._cycle:
+            position = self._cycle.index(self.input.value) + 1
+            return self._cycle[position:] + self._cycle[:position]
+        return self.completions.suggest(self.input.value)
+
     def action_complete(self) -> None:
-        if options := self.completions.suggest(self.input.value):
+        if options := self._options():
+            # After a field's name come its values, and not the next field.
+            self._cycle = [] if options[0].endswith(":") or len(options) == 1 else options
             self.input.value = options[0]
             self.input.cursor_position = len(options[0])
 

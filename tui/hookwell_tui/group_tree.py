@@ -28,11 +28,11 @@ class GroupTree(LineList):
         self._parents: set[str] = set()
         self._folded: set[str] = set()
         self._seen: dict[str, int] | None = None
-        self.border_title = "Groups by event"
+        self.border_title = "By event"
 
     def regroup(self) -> None:
         self.mode = MODES[(MODES.index(self.mode) + 1) % len(MODES)]
-        self.border_title = f"Groups by {self.mode}"
+        self.border_title = f"By {self.mode}"
         self._seen = None
 
     def show(self, nodes: list[Node]) -> None:
@@ -92,5 +92,5 @@ class GroupTree(LineList):
 
 def _short(count: int) -> str:
     if count < 10_000:
-        return str(count)
+        return f"{count:,}"
     return f"{count // 1000}k" if count < 10**6 else f"{count / 1e6:.1f}M"

@@ -14,7 +14,6 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Footer
 
-from hookwell import jsontext
 from hookwell.errors import StorageError
 from hookwell.filters import Filter
 from hookwell.status import Status
@@ -22,6 +21,7 @@ from hookwell.store.reader import Reader
 from hookwell.store.threaded import ThreadedReader
 from hookwell.text import printable
 from hookwell_tui import grouping
+from hookwell_tui.completion import recent_data
 from hookwell_tui.detail.pane import DetailPane
 from hookwell_tui.event_list import EventList
 from hookwell_tui.filter_bar import FilterBar
@@ -60,6 +60,7 @@ class Inspector(Screen[None]):
         self.detail = DetailPane(self.read)
         self._panes = Container(self.groups, self.events, self.detail, id="panes")
         self._list_stale, self._groups_stale = asyncio.Event(), asyncio.Event()
+        self._told_a_problem = False
         self._notices_seen: tuple[float, int] | None = None
 
     def compose(self) -> Iterator[Widget]:
@@ -104,6 +105,9 @@ class Inspector(Screen[None]):
 
     def tell(self, message: str, *, problem: bool = False) -> None:
         text = "\n".join(map(printable, message.split("\n")))
+        if not self._told_a_problem:  # News replaces news, so that it does not cover the panes.
+            self.app.clear_notifications()
+        self._told_a_problem = problem
         self.notify(text, severity="error" if problem else "information", markup=False)
 
     # Groups
@@ -185,15 +189,14 @@ class Inspector(Screen[None]):
     # Moving about
 
     def action_filter(self) -> None:
-        """Completion offers the `data` fields of the event in view."""
-        story = self.detail.story
-        if story and story.attempt.size < 2**16:
-            for event in self.reader.events([story.event.seq], payloads=True):
-                with suppress(LookupError):
-                    data = jsontext.lookup_field(event.payload, "data")
-                    self.filter_bar.completions.data = data
         self.remove_class("-zoomed")
         self.filter_bar.input.focus()
+        start(self, self._sample_data, replacing="completions")
+
+    async def _sample_data(self) -> None:
+        with suppress(StorageError):
+            sample = partial(recent_data, also=self.events.selected)
+            self.filter_bar.completions.data = await self._read_groups(sample)
 
     def action_regroup(self) -> None:
         self.groups.regroup()

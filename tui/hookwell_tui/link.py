@@ -5,9 +5,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from hookwell.address import Address
 from hookwell.control import Control
 from hookwell.directory import Directory
-from hookwell.errors import HookwellError
+from hookwell.errors import HookwellError, NotRunning
 from hookwell.json_client import Stream
 from hookwell.settings import Sources
 from hookwell.status import Status
@@ -52,8 +53,8 @@ class Link:
         """Most commands also work on a stopped receiver's data."""
 
         def run() -> T:
-            if needs_running:
-                return command(Control.find(self.directory))
+            if needs_running and not Address.published(self.directory):
+                raise NotRunning("That needs the receiver, which is not running.")
             with Control.reach(self.directory, self.sources) as control:
                 return command(control)
 

@@ -84,7 +84,8 @@ class StatusBar(Vertical):
             for rate in rates
         ]
         right.append((f" {self.rate:,}/s ".rjust(6), "dim"))
-        apps = f"  → {', '.join(status.forward)}" if status and status.forward else ""
+        urls = ", ".join(url.partition("//")[2] for url in status.forward) if status else ""
+        apps = urls and f"  {'⇄ relay' if status and status.relay else '→'} {urls}"
         return [
             *left,
             (fit(printable(apps), width - width_of(left + right) - 1) + " ", "dim"),

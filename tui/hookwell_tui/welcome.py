@@ -37,4 +37,4 @@ class Welcome(Vertical):
                     [("What comes before that is kept, and recovered once you do.", "dim")],
                 ]
         self._text.update(as_text(lines, self.app.current_theme.dark))
-        self.button.disabled = status is None
+        self.button.display = status is not None

@@ -14,7 +14,7 @@ from hookwell.filters import UNPINNED
 from hookwell.model import Event, is_success
 from hookwell.orders import Replayed, SendOrder
 from hookwell.store.reader import Reader
-from hookwell.text import format_size, plural
+from hookwell.text import format_size, local_time, plural
 from hookwell_tui import keys
 from hookwell_tui.detail.diff import two_attempts, two_events
 from hookwell_tui.dialogs.confirm import Confirm
@@ -33,7 +33,7 @@ FIRST_SAMPLES = (
     "ingestion.validated",
     "discovery.completed",
     "checkout.paid",
-    "dds.record.partial",
+    "dds.records.created",
     "dds.submission.completed",
     "parcel.ingest.failed",
 )
@@ -92,10 +92,8 @@ class Workbench(Inspector):
         senders = status.senders if status else list(self.link.sources.load().senders)
         if entry := await self._dialog(SecretDialog(senders, story.event.sender if story else "")):
             entered = await self.link.ask(lambda control: control.enter_secret(*entry))
-            told = f"The secret is set. Recovered {plural(entered.recovered, 'event')}."
-            if entered.overridden_by:
-                told += f" {entered.overridden_by} will override it at the next start."
-            self.tell(told)
+            if not status:  # A running receiver announces it.
+                self.tell(f"The secret is set. Recovered {plural(entered.recovered, 'event')}.")
             self.reload()
 
     # Sending
@@ -140,7 +138,7 @@ class Workbench(Inspector):
         event = await self._event()
         if event.pinned:
             raise HookwellError("This event is pinned. Press p to unpin it first.")
-        question = f"Delete {event.name} and its {plural(event.attempts, 'attempt')}?"
+        question = f"Delete {event.name} of {local_time(event.received)}, with id {event.id}?"
         if await self._dialog(Confirm(question, "Delete")):
             await self.link.ask(lambda control: control.clear(seq=event.seq))
             self.reload()

@@ -26,7 +26,7 @@ def write(records: Iterable[Record], to: str) -> Iterator[bytes]:
 
 def command(request: Request, url: str) -> str:
     method = "--head" if request.method == "HEAD" else f"-X {shlex.quote(request.method)}"
-    lines = [f"curl --globoff --path-as-is {method} {shlex.quote(url)}"]
+    lines = [f"curl -sS --globoff --path-as-is {method} {shlex.quote(url)}"]
     passed_on = [
         h for h in request.headers if h[0].decode("latin-1").lower() not in CONNECTION_HEADERS
     ]

@@ -85,7 +85,10 @@ def tui(place: Place) -> None:
 @click.command()
 @with_place
 def demo(place: Place) -> None:
-    """See it all on lifelike traffic, in a throwaway directory."""
+    """See it all on lifelike traffic.
+
+    It uses a throwaway directory and a free port, and none of your settings.
+    """
     from hookwell.cli.attended import run_demo
 
     run_demo(with_tui=_has_terminal())

@@ -80,7 +80,8 @@ def _parse_step(text: str) -> tuple[Step, int]:
             raise UsageError(f"{what} is not a status to answer with. Use 200 to 599.")
         return Step(name, "answer", int(what), delay or 0), times
     if what not in _WORDS:
-        raise UsageError(f"{what!r} is neither a status nor a fault. {suggest(what, _WORDS)}")
+        hint = _EXAMPLE if what[0].isdigit() else suggest(what, _WORDS)
+        raise UsageError(f"{what!r} is neither a status nor a fault. {hint}")
     if what == "hang" and delay is not None:
         raise UsageError("A hang has no end. For a late answer, write it like 200@12s.")
     if what == "drip":

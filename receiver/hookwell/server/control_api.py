@@ -33,6 +33,7 @@ from hookwell.status import SecretEntered
 from hookwell.store.misses import outcome
 from hookwell.store.reader import Reader
 from hookwell.store.threaded import ThreadedReader
+from hookwell.text import plural
 
 MAX_BODY = 2**30
 STATUS_PAUSE = 0.1
@@ -182,10 +183,11 @@ class ControlApi:
         sender = senders.choose(core.settings.senders, order.sender)
         core.vault.enter(sender, Secret(order.secret), order.subscription.strip())
         core.rekey()
-        core.feed.notify(f"A new secret for {sender.title} is in use.")
         variable = secret_variable(sender.name)
         overridden = variable in core.settings.secrets and not order.subscription
         recovered = await asyncio.shield(core.spawn(recover(core)))
+        told = f"A new secret for {sender.title} is in use. Recovered {plural(recovered, 'event')}."
+        core.feed.notify(told + f" {variable} will override it at the next start." * overridden)
         return reply(SecretEntered(recovered, variable if overridden else None))
 
     async def _send_order(self, request: web.Request) -> SendOrder:

@@ -36,11 +36,18 @@ def diff(old: str, new: str, width: int) -> Iterator[Line]:
             added = [] if change == "equal" else after[skipped + b_start : skipped + b_end]
             mark, tone = ("  ", "dim") if change == "equal" else ("- ", "bad")
             for line in removed:
-                yield from wrap([(mark, tone)], clip(line, 2000), tone, width)
+                yield from _marked(mark, line, tone, width)
             for line in added:
-                yield from wrap([("+ ", "good")], clip(line, 2000), "good", width)
+                yield from _marked("+ ", line, "good", width)
     if max(len(before), len(after)) > compared.stop:
         yield [(f"  ⋯ not compared past line {compared.stop:,}", "warn")]
+
+
+def _marked(mark: str, line: str, tone: str, width: int) -> Iterator[Line]:
+    """Each row of a long line has the mark, so that colour is not all that tells."""
+    indent = " " * min(len(line) - len(line.lstrip()), width // 2)
+    for row in wrap([(indent, "")], clip(line.lstrip(), 2000), tone, width - len(mark)):
+        yield [(mark, tone), *row]
 
 
 def two_events(reader: Reader, marked: int, event: Event) -> list[Side]:

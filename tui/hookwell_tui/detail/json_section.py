@@ -147,7 +147,7 @@ class JsonSection(Section):
         return value.replace("\n" + " " * self._indent(start), "\n")
 
     def path(self, index: int) -> str | None:
-        """As a filter, `--set` or a rule's body spells it."""
+        """As a filter, `--set` or a rule's body spells it. An odd key goes in brackets."""
         keys: list[str] = []
         start = self._own_line(index)
         while start:
@@ -162,8 +162,10 @@ class JsonSection(Section):
                 )
                 keys.append(str(lines - sum(others)))
             start = parent
-        path = ".".join(["payload", *reversed(keys)])
-        return re.sub(r"^payload\.(notification\.)?(?=data\.)", "", path)
+        steps = (
+            f".{k}" if re.fullmatch(r"[\w$@-]+", k) else f"[{json.dumps(k)}]" for k in keys[::-1]
+        )
+        return re.sub(r"^payload\.(notification\.)?(?=data[.[])", "", "payload" + "".join(steps))
 
     def find(self, pattern: re.Pattern[str], index: int, forward: bool) -> int | None:
         """The nearest match after or before an index. Folds open to show it."""

@@ -1,6 +1,7 @@
 """The detail pane: a document that follows the selected event, and a line to search it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from rich.text import Text
 from textual import on
@@ -20,6 +21,7 @@ from hookwell_tui.detail.story import Story
 from hookwell_tui.spans import wrap
 from hookwell_tui.tasks import start
 
+SLOW = 0.2
 SECTIONS = ("Payload", "Checks", "Attempts", "Headers", "Raw", "Your app")
 
 
@@ -50,17 +52,18 @@ class DetailPane(Vertical):
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.reload)
-        jumps = [(str(n), name) for n, name in enumerate(SECTIONS[:5], 1)]
-        if self.size.width > 58:
-            links = (f"[@click=screen.jump('{name}')]{key} {name}[/]" for key, name in jumps)
-            self.border_subtitle = "  ".join(links)
-        else:
-            self.border_subtitle = "1-5 sections"
 
     def follow(self, seq: int | None) -> None:
         if seq != self._seq:
             self._seq, self._chosen = seq, None
+            self.set_timer(SLOW, partial(self._admit_to_loading, seq))
         self.reload()
+
+    def _admit_to_loading(self, seq: int | None) -> None:
+        """Another event's details must not stand beside the selection for long."""
+        if self._loading and seq == self._seq and not (self.story and self.story.event.seq == seq):
+            self._show(None)
+            self.document.show([Section("", [[("Loading…", "dim")]])], afresh=True)
 
     def step_attempt(self, steps: int) -> None:
         if self.story:
@@ -102,9 +105,15 @@ class DetailPane(Vertical):
             which = f" · attempt {number} of {new.event.attempts}  [ ]"
             title = printable(new.event.name) + (which if new.event.attempts > 1 else "")
         self.border_title = Text(title)
+        self._offer_jumps(SECTIONS if new and new.event.app else SECTIONS[:-1])
         if self._clock:
             stalling = new and any(attempt.outcome == "stalling" for attempt in new.attempts)
             self._clock.resume() if stalling else self._clock.pause()
+
+    def _offer_jumps(self, names: Sequence[str]) -> None:
+        links = (f"[@click=screen.jump('{name}')]{n} {name}[/]" for n, name in enumerate(names, 1))
+        fits = self.size.width > len("  1 ".join(names)) + 8
+        self.border_subtitle = "  ".join(links) if fits else f"1-{len(names)} sections"
 
     def action_search(self) -> None:
         self._search.display = True

@@ -23,10 +23,17 @@ LAST_FORWARDS = 20
 _MARKS = {"passed": ("✓ ", "good"), "failed": ("✗ ", "bad"), "skipped": ("· ", "dim")}
 
 
+class BodyKey(NamedTuple):
+    seq: int
+    attempt: int
+    verified: bool
+    width: int
+
+
 class Body(NamedTuple):
     """The parts that are costly to lay out, and that never change."""
 
-    key: tuple[int, int, int]
+    key: BodyKey
     payload: Section
     times: dict[str, float]
     headers: Section
@@ -56,7 +63,7 @@ def load(
     event = events[0]
     wanted = chosen or event.accepted_by
     attempt = next((one for one in attempts if one.id == wanted), attempts[-1])
-    key = seq, attempt.id, width
+    key = BodyKey(seq, attempt.id, event.verified, width)
     body = last.body if last and last.body.key == key else _body(reader, event, attempt, key)
     first_number = event.attempts - len(attempts) + 1
     drawn = timeline(attempts, first_number, attempt.id, width, time.time())
@@ -73,13 +80,13 @@ def load(
     return Story(event, attempts, attempt, body, sections)
 
 
-def _body(reader: Reader, event: Event, attempt: Attempt, key: tuple[int, int, int]) -> Body:
+def _body(reader: Reader, event: Event, attempt: Attempt, key: BodyKey) -> Body:
     request, reply = reader.exchange(attempt.id)
     stored = [one.payload_text for one in reader.events([event.seq], payloads=True)]
     text = stored[0] if stored else None
     if attempt.id != event.seq:
         text = payload_of(request) or text
-    width = key[2]
+    width = key.width
     title = "Payload" if event.verified else "Payload (untrusted)"
     payload: Section
     if text is not None:
@@ -112,6 +119,8 @@ def _summary(event: Event, attempt: Attempt, width: int) -> Section:
     values += [event.id] * (len(rows) - len(values))
     if attempt.reason:
         rows += wrap([], printable(f"{attempt.reason}: {attempt.explanation}"), "bad", width)
+        if attempt.reason == "bad-signature":
+            rows.append([("Press ", ""), ("S", "accent"), (" to enter the secret here.", "")])
         values += [attempt.explanation or ""] * (len(rows) - len(values))
     return Section("", rows, values)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 from rich.text import Text
-from textual import on
+from textual import events, on
 from textual.binding import Binding
 from textual.widget import Widget
 from textual.widgets import Input, OptionList
@@ -35,12 +35,21 @@ class FaultDialog(Form[RuleSpec]):
             Text.assemble(f"{name:18}", (str(Rule(rule)), "dim")) for name, rule in PRESETS.items()
         )
         self._presets = OptionList(*labels, compact=True)
-        self._plan = Input(placeholder="such as reset,200@12s or drip", compact=True)
+        self._plan = Input(
+            placeholder="such as reset,200@12s or drip", select_on_focus=False, compact=True
+        )
         label = f"Only for {printable(group)}" if group else "Only for a group (select one first)"
         self._only = Tick(label, bool(group), disabled=not group)
 
     def fields(self) -> Iterator[Widget]:
         yield from (self._presets, field("Or a plan", self._plan), self._only)
+
+    def on_key(self, event: events.Key) -> None:
+        """Typing starts a plan, wherever the focus is."""
+        if self._presets.has_focus and (event.character or "").isalnum() and event.key not in "jk":
+            event.stop()
+            self._plan.insert_text_at_cursor(event.character or "")
+            self.set_focus(self._plan)
 
     def action_move(self, step: int) -> None:
         self._presets.highlighted = ((self._presets.highlighted or 0) + step) % len(PRESETS)

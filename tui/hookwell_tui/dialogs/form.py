@@ -21,6 +21,8 @@ T = TypeVar("T")
 class Tick(Checkbox):
     """A checkbox whose state is a sign, where Textual's differs in colour alone."""
 
+    BINDINGS = [Binding("enter", "screen.submit", show=False)]
+
     def __init__(self, label: str, value: bool = False, *, disabled: bool = False) -> None:
         super().__init__(Text(label), value, disabled=disabled, compact=True)
 

@@ -70,6 +70,8 @@ class ReplayDialog(Form[ReplayOrder]):
             shuffle="shuffle" in chosen,
         )
         # Said here, while the dialog and the edit in it are still there to correct.
+        if self._event.state in ("rejected", "probe") and not chosen & {"verbatim", "all"}:
+            raise UsageError("It is not verified, so it is never signed. Tick Verbatim to send it.")
         if "edit" in chosen and "all" in chosen:
             raise UsageError("An edit is for one event. Untick one of the two.")
         if order.verbatim and order.edits:

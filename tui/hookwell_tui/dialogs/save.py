@@ -81,6 +81,8 @@ class SaveDialog(Form[Saving]):
         path = Path(os.path.expanduser(self._path.value.strip()))  # noqa: PTH111 - never raises
         if os.path.lexists(path):
             raise UsageError(f"{path} exists already. Choose another name.")
+        if not os.path.isdir(path.parent):  # noqa: PTH112 - never raises
+            raise UsageError(f"There is no folder {path.parent}.")
         if self._all.value and self._format in ("sample", "raw"):
             raise UsageError("That format holds one event. Choose NDJSON, HAR or curl for all.")
         if self._format == "sample" and self._event.payload_text is None:
