@@ -1,5 +1,6 @@
 """JSON as text, so that every value stays exactly as its sender wrote it."""
 
+import gc
 import json
 import re
 import unicodedata
@@ -32,33 +33,30 @@ _PLAIN = json.JSONDecoder()
 _EXACT = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number)
 
 
-def parse(text: str, decode: Callable[[str], Any] = _PLAIN.decode) -> Any:
+def parse(text: str) -> Any:
     """Decode JSON, or raise ValueError."""
     try:
-        value = decode(text)
+        value = _PLAIN.decode(text)
     except RecursionError:
         raise TooDeep from None
-    if text.count("{") + text.count("[") > MAX_NESTING:
-        _check_nesting(value)
+    if _may_be_too_deep(text):
+        level = [value]
+        for _ in range(MAX_NESTING):
+            level = gc.get_referents(*level)  # All that the lists and dicts hold, at C's speed.
+        if any(isinstance(item, (dict, list)) for item in level):
+            raise TooDeep
     return value
 
 
-def _check_nesting(value: Any) -> None:
-    level = [value] if isinstance(value, (dict, list)) else []
-    for _ in range(MAX_NESTING):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, (dict, list))
-        ]
-    if level:
-        raise TooDeep
+def _may_be_too_deep(text: str) -> bool:
+    return len(text) > 4096 or text.count("{") + text.count("[") > MAX_NESTING
 
 
 def parse_exact(text: str) -> Any:
     """Like `parse`, with every number a `Number`."""
-    return parse(text, _EXACT.decode)
+    if _may_be_too_deep(text):
+        parse(text)
+    return _EXACT.decode(text)
 
 
 def parse_input(text: str, source: object) -> Any:
@@ -107,8 +105,12 @@ def _mend_surrogates(escapes: str) -> str:
 
 
 def unescape(text: str) -> str:
-    """JSON text, or a part of it, with each escape replaced by what it stands for."""
-    return _ESCAPES.sub(lambda run: json.loads(f'"{run[0]}"'), text)
+    """JSON text with each escape replaced by what it stands for."""
+    if "\\" not in text:
+        return text
+    # With every quote escaped once, the whole text reads as one JSON string.
+    inner = text.replace("\\\\", "\\u005c").replace('\\"', '"').replace('"', '\\"')
+    return str(json.loads(f'"{inner}"', strict=False))
 
 
 def readable(text: str) -> str:
@@ -128,9 +130,17 @@ def readable(text: str) -> str:
 
 def fold(text: str) -> str:
     """The form in which a search compares text."""
-    text = _SPACED_COLON.sub('":', text) if _is_spaced(text) else text
+    return _fold_letters(_close_up(text))
+
+
+def _close_up(text: str) -> str:
+    return _SPACED_COLON.sub('":', text) if _is_spaced(text) else text
+
+
+def _fold_letters(text: str) -> str:
     text = text.casefold()
-    if not text.isascii():  # In slices, as a long run of combining marks takes quadratic time.
+    if not unicodedata.is_normalized("NFC", text):
+        # In slices, as a long run of combining marks takes quadratic time.
         text = _SLICE.sub(lambda part: unicodedata.normalize("NFC", part[0]), text)
     return text.replace("\0", " ").encode(errors="replace").decode()
 
@@ -139,7 +149,7 @@ def searchable(text: str) -> str | None:
     """JSON text folded for search, or None where SQL's LIKE can search it as it is."""
     if text.isascii() and "\\" not in text and not _is_spaced(text):
         return None
-    return fold(unescape(text))
+    return _fold_letters(unescape(_close_up(text)))
 
 
 def _is_spaced(text: str) -> bool:

@@ -62,9 +62,10 @@ def test_deep_json(limited, depth, status):
     assert post(limited().url, sign(payload)).status == status
 
 
-def test_a_long_run_of_combining_marks(limited):
+@pytest.mark.parametrize("order", ["\u0301\u0316", "\u0316\u0301"])
+def test_a_long_run_of_combining_marks(limited, order):
     """Normalised in one piece, this would take hours."""
-    marks = "a" + "\u0301" * 1_000_000 + "\u0316" * 1_000_000
+    marks = "a" + order[0] * 1_000_000 + order[1] * 1_000_000
     assert post(limited().url, f'["{marks}"]'.encode()).status == 401
 
 

@@ -123,6 +123,11 @@ def test_json_keeps_its_meaning_through_every_form(value, indent):
     json.loads(jsontext.strict_line(text), parse_constant=pytest.fail)
 
 
+@given(text)
+def test_unescaping_undoes_every_escape(value):
+    assert jsontext.unescape(json.dumps([value])) == f'["{json.loads(json.dumps(value))}"]'
+
+
 @given(headers, st.binary(max_size=20) | values.map(json.dumps).map(str.encode))
 def test_no_signature_header_verifies_without_the_secret(fields, body):
     keys = Keyring(Key(name, Secret("whsec_c2VjcmV0")) for name in built_in())
