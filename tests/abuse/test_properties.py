@@ -1,6 +1,7 @@
 """Whatever comes in, nothing crashes. `make soak` runs these long and unseeded."""
 
 import json
+import re
 import time
 from contextlib import suppress
 
@@ -26,7 +27,18 @@ from hookwell_tui import grouping
 from hookwell_tui.detail import story
 from hookwell_tui.event_list import event_row
 from hookwell_tui.spans import plain
-from tests.support import SECRET, begin, claims, notification, post, sign, status_from, token, until
+from tests.support import (
+    SECRET,
+    begin,
+    claims,
+    connect,
+    notification,
+    post,
+    sign,
+    status_from,
+    token,
+    until,
+)
 
 NASTY = [
     "\x1b[2J",
@@ -133,6 +145,43 @@ def test_no_signature_header_verifies_without_the_secret(fields, body):
     keys = Keyring(Key(name, Secret("whsec_c2VjcmV0")) for name in built_in())
     request = Request(headers=tuple(encoded(fields)), body=body)
     assert not Verifier(built_in(), keys, 2**20).examine(request, time.time()).verified
+
+
+WELL_FORMED = (
+    b"POST /a?b HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n3\r\nabc\r\n0\r\n\r\n"
+)
+SPLICES = [
+    b"\r\n",
+    b" ",
+    b"\xff",
+    b"*",
+    b"http://[",
+    b"f" * 20,
+    b"Upgrade: x\r\nConnection: upgrade\r\n",
+]
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(0, len(WELL_FORMED)),
+            st.integers(0, 4),
+            st.sampled_from(SPLICES) | st.binary(max_size=3),
+        ),
+        max_size=3,
+    )
+)
+def test_mangled_http_gets_no_5xx_and_harms_nothing(shared, edits):
+    receiver, _ = shared
+    request = bytearray(WELL_FORMED)
+    for start, length, splice in edits:
+        request[start : start + length] = splice
+    with connect(receiver.url) as sender, suppress(ConnectionError, TimeoutError):
+        sender.sendall(request)
+        sender.settimeout(0.02)  # An unfinished request is rightly left waiting.
+        assert not re.match(rb"HTTP/1\.. 5", sender.recv(100))
+    assert post(receiver.url, token()).status == 200
+    assert receiver.control.status().notices == []
 
 
 FIELDS_OF = st.sampled_from(["id", "message", "resource_id", "resource_type", "namespace", "data"])

@@ -28,6 +28,7 @@ FILTERS = [
     "resource:a1b2",
     "cocoa",
     "nowhere",
+    "eleventh",
     "кофе",
     "data.partial:true",
     "data.partial:false",
@@ -36,6 +37,8 @@ FILTERS = [
     "data.credits:1",
     "data.credits:>99999",
     "data.event:nothing",
+    "data.event:*nothing",
+    "data.event:>1",
     "status:404",
     "attempts:>1",
 ]

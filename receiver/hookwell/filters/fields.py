@@ -147,21 +147,24 @@ def payload_field(path: str) -> Callable[[Value], Sql]:
     """A test on one JSON value. Cheap searches of the text spare most rows the decoding."""
 
     def compile_field(value: Value) -> Sql:
-        key, wanted = path.rpartition(".")[2], value.text
-        if key.isdecimal():
-            sieves = []
-        elif _comparison(wanted, value.exact):
-            sieves = [_contains(f'{key}":'), _may_compare(f'{key}":', wanted)]
-        elif wanted.startswith("*"):
-            sieves = [_contains(f'{key}":')]
-        else:
-            member = f'{key}":'
-            spellings = f"{member}{wanted}", f'{member}"{wanted}', f"{member}["
-            sieves = [_contains(f"{member}*{wanted}"), _contains(*spellings)]
-        test = Sql("field_matches(payload, ?, ?, ?)", (path, wanted, value.exact))
-        return join("AND", [*sieves, test])
+        test = Sql("field_matches(payload, ?, ?, ?)", (path, value.text, value.exact))
+        return join("AND", [*_sieves(path.rpartition(".")[2], value), test])
 
     return compile_field
+
+
+def _sieves(key: str, value: Value) -> list[Sql]:
+    """Searches of the text that every match passes."""
+    member, wanted = f'{key}":', value.text
+    compares = _comparison(wanted, value.exact)
+    if key.isdecimal():  # It may be a position in a list, which has no key to search for.
+        return [] if compares else [_contains(wanted)]
+    if compares:
+        return [_contains(member), _may_compare(member, wanted)]
+    follows = _contains(f"{member}*{wanted}")
+    if wanted.startswith("*"):
+        return [follows]
+    return [follows, _contains(f"{member}{wanted}", f'{member}"{wanted}', f"{member}[")]
 
 
 def _may_compare(member: str, wanted: str) -> Sql:
