@@ -1,6 +1,7 @@
 """What a user can ask to have sent, and what comes of it. The control API speaks these."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -28,7 +29,12 @@ class SendOrder(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def sender_name(self) -> str:
-        return samples.locate(self.sample).parent.name if self.sample else self.sender or EPOCH
+        path = self._sample_file
+        return path.parent.name if path else self.sender or EPOCH
+
+    @property
+    def _sample_file(self) -> Path | None:
+        return None if self.sample is None else samples.locate(self.sample, self.sender)
 
     def draft(self, known: Mapping[str, senders.Sender]) -> tuple[senders.Sender, Request]:
         if (self.sample is None) == (self.payload is None):
@@ -36,14 +42,17 @@ class SendOrder(Struct, frozen=True, forbid_unknown_fields=True):
         sender = senders.choose(known, self.sender_name)
         if self.sender and senders.choose(known, self.sender) is not sender:
             raise UsageError(f"That sample is {sender.title}'s. Leave out --sender.")
-        path = samples.locate(self.sample) if self.sample else None
-        payload = jsontext.parse_input(read_text(path) if path else self.payload or "", "It")
+        path = self._sample_file
+        payload = read_text(path) if path else self.payload or ""
+        jsontext.parse_input(payload, "The payload")
         draft = sender.draft(payload)
         # A sample gets a fresh id each time; the user's own payload keeps the one it has.
         own_id, own_name = sender.identity(draft)
         id = self.id or (sender.new_id() if path or not own_id else None)
         name = self.event or (None if own_name or not path else sender.sample_event(path.stem))
         draft = sender.label(draft, id=id, name=name)
+        if not (name or own_name) and sender.names_events_in_a_header:
+            draft = sender.label(draft, name="unnamed")
         subscription = [f"payload.sub={jsontext.dump(self.subscription)}"]
         return sender, edit(draft, [*self.set, *(subscription if self.subscription else [])])
 

@@ -25,9 +25,13 @@ def catalogue() -> dict[str, Path]:
     return {f"{path.parent.name}/{path.stem}".removeprefix(f"{EPOCH}/"): path for path in paths}
 
 
-def locate(name: str) -> Path:
+def locate(name: str, sender: str | None = None) -> Path:
     """A sample's file. Its folder is named after its sender."""
     wanted = name.strip().lower().removeprefix(f"{EPOCH}/").removesuffix(".json")
+    if (qualified := f"{sender}/{wanted}".lower()) in catalogue():
+        return catalogue()[qualified]
+    if wanted in (path.stem for path in SCENARIOS.glob("*.json")):
+        raise UsageError(f"{wanted} is a scenario. Play it with `hookwell emulate emit {wanted}`.")
     if wanted not in catalogue():
         hint = suggest(wanted, catalogue())
         hint = hint if hint.endswith("?") else "`hookwell samples` lists the samples."

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -18,6 +18,8 @@ from hookwell.keyring import Secret
 from hookwell.senders.custom import Custom, Description
 from hookwell.text import parse_duration, parse_size, read_text, suggest
 from hookwell.urls import check_url, http_url
+
+Shape = TypeVar("Shape", bound=Struct)
 
 SETTINGS_FILE = Path("hookwell.toml")
 _FROM_ENVIRONMENT = ("port", "host", "respond", "forward", "relay", "accept_unverified")
@@ -51,7 +53,7 @@ class _Written(Struct, frozen=True, forbid_unknown_fields=True):
     relay: bool = False
     routes: list[Route] = []
     limits: dict[str, str | float] = {}
-    senders: dict[str, Description] = {}
+    senders: dict[str, dict[str, Any]] = {}
 
 
 class Settings(Struct, frozen=True):
@@ -84,10 +86,10 @@ class Sources(Struct, frozen=True):
         written = self._read_file()
         for name, value in self._read_environment().items():
             with _blaming(f"HOOKWELL_{name.upper()}"):
-                _convert({name: value})
+                _convert({name: value}, _Written)
             written[name] = value
         secrets = {name: value for name, value in self.environment.items() if "SECRET" in name}
-        settings = _resolve(_convert(written | dict(self.flags)), secrets)
+        settings = _resolve(_convert(written | dict(self.flags), _Written), secrets)
         if settings.relay and not settings.forward:
             raise UsageError("--relay needs the app's address: add --forward URL.")
         return settings
@@ -101,7 +103,7 @@ class Sources(Struct, frozen=True):
                 written: dict[str, Any] = _tidy(tomllib.loads(text))
             except (ValueError, RecursionError) as error:
                 raise UsageError(f"This is not valid TOML: {error}.") from None
-            _resolve(_convert(written), {})
+            _resolve(_convert(written, _Written), {})
         return written
 
     def _read_environment(self) -> dict[str, Any]:
@@ -140,21 +142,16 @@ def _tidy(value: Any, key: str = "") -> Any:
     return value
 
 
-def _convert(written: Mapping[str, Any]) -> _Written:
+def _convert(written: Mapping[str, Any], shape: type[Shape]) -> Shape:
     try:
-        return msgspec.convert(written, _Written, strict=False)
+        return msgspec.convert(written, shape, strict=False)
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$.")
-        table = re.split(r"\W", place)[0]
-        shapes: dict[str, type[Struct]] = {
-            "rules": RuleSpec,
-            "routes": Route,
-            "senders": Description,
-        }
-        hint = f"See docs/{'senders' if table == 'senders' else 'settings'}.md."
+        tables: dict[str, type[Struct]] = {"rules": RuleSpec, "routes": Route}
+        known = tables.get(re.split(r"\W", place)[0], shape).__struct_encode_fields__
+        hint = f"See docs/{'senders' if shape is Description else 'settings'}.md."
         if unknown := re.search("unknown field `(.*)`", problem):
-            problem = f"Unknown setting `{unknown[1]}`"
-            hint = suggest(unknown[1], shapes.get(table, _Written).__struct_encode_fields__)
+            problem, hint = f"Unknown setting `{unknown[1]}`", suggest(unknown[1], known)
             if "secret" in unknown[1]:
                 hint = "Secrets stay out of this file: run `hookwell secret set`."
         raise UsageError(f"{problem}{f' at `{place}' if place else ''}. {hint}") from None
@@ -172,7 +169,7 @@ def _resolve(written: _Written, secrets: Mapping[str, Secret]) -> Settings:
         with _blaming(f"[senders.{name}]"):
             if name in (*known, "unknown", "probe"):
                 raise UsageError("That name is taken. Choose another.")
-            known[name] = Custom(name, description)
+            known[name] = Custom(name, _convert(description, Description))
     named = written.subscriptions
     named = named.split(",") if isinstance(named, str) else named
     return Settings(

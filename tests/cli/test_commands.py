@@ -80,6 +80,34 @@ def test_list_takes_a_minus_term_and_a_limit(receiver):
     assert [e["id"] for e in json_lines(run("list", "-n", 2, "--json").stdout)] == ["b", "c"]
 
 
+def test_a_negated_term_that_starts_like_a_short_option(receiver):
+    post(receiver.url, token())
+    assert len(run("list", "-namespace:other", "-hello", "-n5").stdout.splitlines()) == 1
+
+
+def test_a_whole_id_means_only_that_event(receiver):
+    for id in ("evt-1", "evt-10"):
+        post(receiver.url, token(id))
+    assert (len(receiver.events("id:evt")), len(receiver.events("id:evt-1*"))) == (2, 2)
+    assert run("clear", "id:evt-1", "-y").stdout == "Deleted 1 event.\n"
+
+
+def test_show_asks_whose_event_is_meant(receiver):
+    for sample in ("checkout.paid", "github/push"):
+        receiver.send(sample, id="same")
+    assert "--sender" in run("show", "same").stderr
+    assert run("show", "same", "--sender", "github").stdout.startswith("push")
+
+
+def test_a_file_is_sent_byte_for_byte_where_the_body_is_what_is_signed(app):
+    Path("mine.json").write_text(text := '{ "a": 1.0 }\n')
+    run("send", "mine.json", "--sender", "github", "--to", app.url)
+    assert (app.received[0].body, app.received[0].headers["X-GitHub-Event"]) == (
+        text.encode(),
+        "unnamed",
+    )
+
+
 def test_show_prints_a_large_payload_to_its_end_and_no_control_character(receiver):
     body = token(notification("abc", "\x1b[2J", text="\x9b" + "x" * 200_000 + "the end"))
     post(receiver.url, body)

@@ -27,7 +27,7 @@ def test_a_missing_or_wrong_key_gets_401(api, key):
         ("/webhooks", {"url": "nonsense"}, "url"),
         ("/webhooks", {"url": "https://hooks.example/in"}, "--allow-remote"),
         ("/webhooks", {"url": "unused", "namespace": []}, "namespace"),
-        ("/_emulate/notifications", {"namespace": "x"}, "resource_type"),
+        ("/_emulate/notifications", {"resource_type": 5}, "resource_type"),
     ],
 )
 def test_a_bad_body_names_its_field(api, path, body, field):
@@ -193,3 +193,11 @@ def test_a_change_that_cannot_be_stored_does_not_happen(emulate, app, data):
         assert api("POST", f"/webhooks/{subscription['id']}/rotate-secret").status == 503
     api.emit()
     assert verify(app.received[-1].body, subscription["secret"])
+
+
+def test_what_was_read_can_be_sent_back(api, app):
+    path = f"/webhooks/{api.subscribe(app.url)['id']}"
+    assert api("PATCH", path, api("GET", path).json() | {"active": False}).json()["active"] is False
+    notification = api("GET", f"/notifications/{api.emit()['id']}").json()
+    assert api("POST", "/_emulate/notifications", notification).status == 400
+    assert api.organization()("POST", "/_emulate/notifications", notification).status == 201

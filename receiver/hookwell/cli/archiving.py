@@ -52,7 +52,10 @@ def _with_progress(items: Iterable[T], verb: str) -> Iterator[T]:
               show_default=True)  # fmt: skip
 @click.option("--to", metavar="URL", help="Where curl commands go.  [default: the receiver]")
 @click.option("--unmasked", is_flag=True, help="Keep Authorization and Cookie values.")
-def export(place: Place, filter: str, format: str, to: str | None, unmasked: bool) -> None:
+@json_option
+def export(
+    place: Place, filter: str, format: str, to: str | None, unmasked: bool, as_json: bool
+) -> None:
     """Write events to stdout."""
     from hookwell.address import Address
     from hookwell.archive import source
@@ -62,6 +65,8 @@ def export(place: Place, filter: str, format: str, to: str | None, unmasked: boo
     from hookwell.store.reader import Reader
     from hookwell.urls import check_url
 
+    if as_json and format != "ndjson":
+        raise click.UsageError("--json means --format ndjson. Leave one of them out.")
     wanted = Filter(filter)
     if format == "curl" and not to:
         running, settings = Address.published(place.directory), place.sources().load()

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -21,6 +22,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 START_UP = 5
 """How long a command that needs a server waits for one."""
 
+_NEGATED_TERM = re.compile(r"-(?!-|[hny]$|n[0-9]+$).")
 _STYLES: dict[str, dict[str, Any]] = {
     "good": {"fg": "green"},
     "bad": {"fg": "red", "bold": True},
@@ -117,13 +119,10 @@ class FilterCommand(click.Command):
     """Takes `-sender:github` for a term of the filter, and still refuses an unknown --option."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        shorts = {name for option in self.get_params(ctx) for name in option.opts}
         takes_value = {n for o in self.params if not getattr(o, "is_flag", True) for n in o.opts}
         masked = [
             # A leading space hides the minus from the parser, and means nothing in a filter.
-            f" {word}"
-            if word[:1] == "-" != word[1:2] and word[:2] not in shorts and before not in takes_value
-            else word
+            f" {word}" if _NEGATED_TERM.match(word) and before not in takes_value else word
             for before, word in zip(["", *args], args, strict=False)
         ]
         return super().parse_args(ctx, masked)

@@ -127,11 +127,15 @@ def reconcile(place: Place, url: str | None, as_json: bool, **scope: str | None)
     URL is the API's base, by default the running emulator's. The key is $HOOKWELL_API_KEY.
     Tested against the emulator only.
     """
+    from hookwell.address import Address
     from hookwell.emulator.reconcile import client_for, compare
     from hookwell.store.reader import Reader
     from hookwell.text import plural, printable
+    from hookwell.urls import check_url, same_server
 
-    api = client_for(url, place.environment.get(API_KEY)) if url else _emulator(place)
+    own = Address.published(place.directory, "emulator")
+    elsewhere = url and not (own and same_server(check_url(url), own.control))
+    api = client_for(url, place.environment.get(API_KEY)) if url and elsewhere else _emulator(place)
     listed = missing = 0
     with Reader(place.directory) as reader:
         for gap in compare(api, reader, scope):

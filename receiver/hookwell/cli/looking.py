@@ -56,17 +56,20 @@ def list_events(place: Place, filter: str, limit: int | None, as_json: bool) -> 
 @click.command()
 @with_place
 @click.argument("id")
+@click.option("--sender", metavar="NAME", help="Whose event, if several senders use the id.")
 @click.option("--raw", is_flag=True, help="Print only the request's body, byte for byte.")
 @json_option
-def show(place: Place, id: str, raw: bool, as_json: bool) -> None:
+def show(place: Place, id: str, sender: str | None, raw: bool, as_json: bool) -> None:
     """Show one event: its payload, checks, attempts and headers. The start of an ID will do."""
     from hookwell import views
     from hookwell.cli.report import report
     from hookwell.store.reader import Reader
     from hookwell.text import printable_lines
 
+    if raw and as_json:
+        raise click.UsageError("--raw prints bytes, and --json prints JSON. Leave one of them out.")
     with Reader(place.directory) as reader:
-        event = reader.resolve(id)
+        event = reader.resolve(id, sender)
         if raw and sys.stdout.isatty():
             say(printable_lines(reader.request(event).body.decode(errors="replace")))
         elif raw:

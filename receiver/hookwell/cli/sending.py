@@ -261,6 +261,8 @@ def _verdict_line(verdict: "Verdict") -> str:
     )
     wanted = "must get 2xx" if verdict.expected == "2xx" else "must be refused"
     line = f"{mark}  {verdict.name:22} {paint(f'{wanted:16}', 'dim')} {got}"
+    if verdict.passed and (verdict.status or 0) >= 500:
+        line += paint("  (this looks like a crash; a 401 would say what you mean)", "warn")
     return line + (f"\n        {verdict.fix}" if verdict.fix else "")
 
 

@@ -25,6 +25,7 @@ from hookwell.store.writer import Writer
 from hookwell.urls import check_url
 
 MAX_BODY = 2**20
+_CHANGEABLE = "url", "resource_type", "namespace", "active"
 
 
 class _NewSubscription(Struct, forbid_unknown_fields=True):
@@ -38,6 +39,11 @@ class _Changes(Struct, forbid_unknown_fields=True):
     resource_type: Name | UnsetType | None = UNSET
     namespace: Name | UnsetType | None = UNSET
     active: bool | UnsetType = UNSET
+    # Ignored, so that a subscription that was read can be sent back with one field changed.
+    id: object = UNSET
+    organization_id: object = UNSET
+    created_at: object = UNSET
+    verified: object = UNSET
 
 
 class _NewOrganization(Struct, forbid_unknown_fields=True):
@@ -142,7 +148,7 @@ class _Api:
 
     async def change(self, request: web.Request) -> web.Response:
         changes = asdict(await read_body(request, _Changes))
-        changes = {name: value for name, value in changes.items() if value is not UNSET}
+        changes = {name: changes[name] for name in _CHANGEABLE if changes[name] is not UNSET}
         subscription = self._subscription(request)
         if "url" in changes:
             changes["url"] = self._url(changes["url"])
@@ -156,8 +162,10 @@ class _Api:
     async def verify(self, request: web.Request) -> web.Response:
         result = await self.fanout.verify(self._subscription(request))
         subscription = self._subscription(request)  # It may have changed meanwhile.
-        if result.delivered and result.url == subscription.url:
-            return reply(_view(await self.state.save(replace(subscription, verified=True))))
+        verified = result.delivered and result.url == subscription.url
+        subscription = await self.state.save(replace(subscription, verified=verified))
+        if verified:
+            return reply(_view(subscription))
         outcome = result.error or f"it answered {result.status}"
         problem = f"{result.url} was not verified: {outcome}. It must answer with a 2xx."
         return reply(_view(subscription) | {"error": problem}, 422)

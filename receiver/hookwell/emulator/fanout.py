@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from hookwell import jsontext
 from hookwell.emulator.state import State, Subscription
 from hookwell.keyring import EPOCH, Key, Keyring
 from hookwell.model import Request, decode_headers
@@ -69,7 +70,7 @@ class Fanout:
             "namespace": "verification",
             "data": {"event": "webhook.verification"},
         }
-        draft = SENDER.draft(notification)
+        draft = SENDER.draft(jsontext.dump(notification))
         return await self._deliver(subscription, str(notification["id"]), draft, verifying=True)
 
     async def close(self) -> None:
@@ -131,7 +132,7 @@ def _log(subscription: str, notification: str, url: str, delivery: Delivery) -> 
             "success": answer.ok,
             "request": {"url": url, "headers": headers, "body": request.body.decode()},
             "response": response if answer.status else None,
-            "error": answer.error,
+            "error": None if answer.ok else answer.error or f"answered {answer.status}",
             "duration_ms": round(answer.duration * 1000, 1),
             "created_at": iso_time(answer.sent),
             "next_attempt_at": None if wait is None else iso_time(time.time() + wait),

@@ -14,7 +14,6 @@ from hookwell.emulator.fanout import Fanout, Result
 from hookwell.emulator.state import State
 from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import Sql
-from hookwell.model import Request
 from hookwell.senders.epoch import SENDER
 from hookwell.text import iso_time
 
@@ -23,15 +22,18 @@ Name = Annotated[str, Meta(min_length=1, max_length=200)]
 
 
 class Emission(Struct, frozen=True, forbid_unknown_fields=True):
-    resource_type: Name
-    namespace: Name
+    resource_type: Name | None = None
+    namespace: Name | None = None
     id: Name | None = None
-    message: str = ""
+    message: str | None = ""
     resource_id: str | None = None
     data: msgspec.Raw = msgspec.Raw(b"null")
     notification_key: Name | None = None
     copies: Annotated[int, Meta(ge=0, le=10)] = 1
     """How often it is delivered: 0 drops it on the way, and 2 duplicates it."""
+    # Ignored, so that a notification that was read can be posted as it is.
+    organization_id: object = None
+    created_at: object = None
 
 
 class Emitted(NamedTuple):
@@ -45,24 +47,25 @@ class Notifications:
         self._state, self._fanout = state, fanout
         self._lease = LEASE * time_scale
         self._unwritten: dict[tuple[str, ...], asyncio.Future[None]] = {}
-        self._delivering: set[str] = set()
+        self._delivering: set[tuple[str, str]] = set()
 
     async def emit(self, organization: str, emission: Emission) -> Emitted:
         id, key = emission.id or str(uuid.uuid4()), emission.notification_key
-        claims = [(id,), *([(organization, key)] if key else [])]
+        claims = [(organization, "id", id), *([(organization, "key", key)] if key else [])]
         # An emitter of the same id or key may be between its look-up and its commit.
         while pending := [self._unwritten[claim] for claim in claims if claim in self._unwritten]:
             await asyncio.wait(pending)
         now = time.time()
         if receipt := self._receipt(organization, key):
             id, leased_until, content = receipt
-            if leased_until is None or now < leased_until or id in self._delivering:
+            if leased_until is None or now < leased_until or (organization, id) in self._delivering:
                 return Emitted(id, True, asyncio.gather(*[]))
-            written = self._set_lease(id, now + self._lease)  # Abandoned, and ours now.
+            written = self._set_lease(organization, id, now + self._lease)  # It was abandoned.
         else:
-            if self._state.reader.execute(
-                "SELECT 1 FROM notifications WHERE id = ?", (id,)
-            ).fetchall():
+            if any(
+                found["organization_id"] == organization
+                for found in self.read(organization, id=id, limit=-1)
+            ):
                 raise UsageError(f"`id` {id!r} is taken. Leave it out to get a new one.")
             content = _content(id, emission)
             row = None, id, organization, key, now + self._lease if key else None, now, content
@@ -80,15 +83,15 @@ class Notifications:
             WHERE organization = ? AND notification_key = ?"""
         return next(iter(self._state.reader.execute(sql, (organization, key)).fetchall()), None)
 
-    def _set_lease(self, id: str, until: float | None) -> asyncio.Future[None]:
-        sql = "UPDATE notifications SET leased_until = ? WHERE id = ?"
-        return self._state.writer.execute(Sql(sql, (until, id)))
+    def _set_lease(self, organization: str, id: str, until: float | None) -> asyncio.Future[None]:
+        sql = "UPDATE notifications SET leased_until = ? WHERE id = ? AND organization = ?"
+        return self._state.writer.execute(Sql(sql, (until, id, organization)))
 
     def _fan_out(
         self, organization: str, id: str, content: str, emission: Emission
     ) -> asyncio.Future[list[Result]]:
         notification = jsontext.parse_exact(content)
-        draft: Request = SENDER.draft({"notification": notification})
+        draft = SENDER.draft(content)
         results = asyncio.gather(
             *(
                 self._fanout.enqueue(subscription, id, draft)
@@ -99,12 +102,13 @@ class Notifications:
             )
         )
         if emission.notification_key:
-            self._delivering.add(id)
-            results.add_done_callback(lambda _: self._complete(id))
+            self._delivering.add((organization, id))
+            results.add_done_callback(lambda _: self._complete(organization, id))
         return results
 
-    def _complete(self, id: str) -> None:
-        self._set_lease(id, None).add_done_callback(lambda _: self._delivering.discard(id))
+    def _complete(self, organization: str, id: str) -> None:
+        released = self._set_lease(organization, id, None)
+        released.add_done_callback(lambda _: self._delivering.discard((organization, id)))
 
     def read(
         self, organization: str, *, id: str | None = None, limit: int = 1, offset: int = 0
@@ -127,8 +131,9 @@ class Notifications:
         raise HookwellError(f"There is no notification {id!r}.")
 
     async def delete(self, organization: str, id: str) -> None:
-        self.get(organization, id)
-        await self._state.writer.execute(Sql("DELETE FROM notifications WHERE id = ?", (id,)))
+        owner = self.get(organization, id)["organization_id"]
+        sql = "DELETE FROM notifications WHERE id = ? AND organization = ?"
+        await self._state.writer.execute(Sql(sql, (id, owner)))
 
 
 def _content(id: str, emission: Emission) -> str:

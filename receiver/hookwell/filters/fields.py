@@ -65,6 +65,12 @@ def _prefix(column: str) -> Callable[[Value], Sql]:
     return compile_prefix
 
 
+def _id(value: Value) -> Sql:
+    """A whole id means that event, and not also those whose ids begin with it."""
+    whole = "id = ? OR NOT EXISTS (SELECT 1 FROM events AS other WHERE other.id = ?)"
+    return join("AND", [_prefix("id")(value), Sql(whole, (value.text, value.text))])
+
+
 def _choice(example: str, meaning: str, sql: dict[str, str], grouped: bool = False) -> Field:
     def compile_choice(value: Value) -> Sql:
         if value.text.lower() not in sql:
@@ -226,7 +232,7 @@ FIELDS = {
     ),
     "status": Field("5xx", "Some attempt's answer, or how it ended", _status, _OUTCOMES),
     "attempts": Field(">1", "The number of attempts", _attempts),
-    "id": Field("a1b2", "The start of the event's id", _prefix("id")),
+    "id": Field("a1b2", "The event with that id, or else all whose ids start so", _id),
     "sender": Field("github", "Who sent it", _text("sender"), grouped=True),
     "namespace": Field("ingestion", "Epoch's namespace", _text("namespace"), grouped=True),
     "type": Field("asset_task", "Epoch's resource type", _text("resource_type"), grouped=True),

@@ -52,8 +52,12 @@ async def check(url: str, sender: Sender, keyring: Keyring) -> AsyncIterator[Ver
             answers = await asyncio.gather(
                 *(client.send(request, url, sender.timeout) for _ in range(case.copies))
             )
-            if number == 0 and not answers[0].connected:
-                raise HookwellError(f"Cannot reach {url}: {answers[0].error}. Start your app.")
+            if number == 0:
+                if not answers[0].connected:
+                    raise HookwellError(f"Cannot reach {url}: {answers[0].error}. Start your app.")
+                takes_valid = answers[0].ok
+            elif case.genuine and not takes_valid:
+                case = case._replace(fix="Fix the valid delivery first.")
             yield _judge(case, answers, sender)
 
 

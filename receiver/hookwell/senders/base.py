@@ -51,6 +51,10 @@ class Sender(ABC):
     """How long a signature lasts, if it covers a time."""
     checks: tuple[Check, ...]
 
+    @property
+    def names_events_in_a_header(self) -> bool:
+        return False
+
     @abstractmethod
     def examine(self, request: Request, keyring: Keyring, now: float) -> Finding:
         """Identify and verify a request whose body is not compressed."""
@@ -66,10 +70,9 @@ class Sender(ABC):
     @abstractmethod
     def sign(self, draft: Request, keyring: Keyring, now: float) -> Request: ...
 
-    def draft(self, payload: Any) -> Request:
-        """A draft of a sample or of the user's own JSON."""
-        body = jsontext.dump(payload).encode()
-        return Request(body=body).with_headers({"Content-Type": "application/json"})
+    def draft(self, payload: str) -> Request:
+        """A draft of a sample or of the user's own JSON text."""
+        return Request(body=payload.encode()).with_headers({"Content-Type": "application/json"})
 
     def unsign(self, request: Request) -> Request:
         """The draft that a genuine request was signed from."""

@@ -101,17 +101,21 @@ class Epoch(Sender):
                 return self.old_secret(other)
         return self.bad_signature(key)
 
-    def draft(self, payload: Any) -> Request:
-        if not isinstance(payload, dict):
+    def draft(self, payload: str) -> Request:
+        given = jsontext.parse_exact(payload)
+        if not isinstance(given, dict):
             raise UsageError("An Epoch payload must be a JSON object: a notification or claims.")
-        claims = payload if payload.keys() & {"notification", "iss"} else {"notification": payload}
+        claims = given if given.keys() & {"notification", "iss"} else {"notification": given}
         notification = claims.get("notification")
         if isinstance(notification, dict) and "id" not in notification:
             claims = claims | {"notification": {"id": self.new_id(), **notification}}
-        return super().draft(claims).with_headers({"Content-Type": CONTENT_TYPE})
+        return super().draft(jsontext.dump(claims)).with_headers({"Content-Type": CONTENT_TYPE})
 
     def identity(self, draft: Request) -> tuple[str, str]:
-        finding = _identify(*_read_claims(draft.body))
+        try:
+            finding = _identify(*_read_claims(draft.body))
+        except Rejection as rejection:
+            raise UsageError(rejection.explanation) from None
         return finding.id, finding.name
 
     def label(self, draft: Request, *, id: str | None = None, name: str | None = None) -> Request:

@@ -47,6 +47,10 @@ class HmacSender(Sender):
         Check("Time", "Any signed time was fresh on arrival.", ("expired", "not-yet-valid")),
     )
 
+    @property
+    def names_events_in_a_header(self) -> bool:
+        return any(place.startswith("header:") for place in self.name_from)
+
     def examine(self, request: Request, keyring: Keyring, now: float) -> Finding:
         text = document = problem = None
         try:

@@ -1,6 +1,5 @@
 """Shopify, in both of its header families."""
 
-from typing import Any
 
 from hookwell.model import Request
 from hookwell.senders.hmac_sender import HmacSender
@@ -20,7 +19,7 @@ class Shopify(HmacSender):
     # Shopify states eight retries within four hours, backing off exponentially.
     retry_waits = tuple(56 * 2**retry for retry in range(8))
 
-    def draft(self, payload: Any) -> Request:
+    def draft(self, payload: str) -> Request:
         # Shopify's own libraries refuse a delivery without these.
         shop = {
             "X-Shopify-Shop-Domain": "example.myshopify.com",

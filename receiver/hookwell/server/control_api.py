@@ -127,9 +127,9 @@ class ControlApi:
             return reply(await read(partial(_event_views, seqs)))
 
     async def event(self, request: web.Request) -> web.Response:
-        id = request.match_info["id"]
+        id, sender = request.match_info["id"], request.query.get("sender")
         with ThreadedReader(self.core.directory) as read:
-            return reply(await read(lambda reader: views.detail_json(reader, reader.resolve(id))))
+            return reply(await read(lambda r: views.detail_json(r, r.resolve(id, sender))))
 
     async def clear(self, request: web.Request) -> web.Response:
         core, query = self.core, read_query(request, _Clearing)

@@ -117,18 +117,23 @@ class Reader:
                 return "events INDEXED BY events_by_group", join("AND", tests)
         return "events", join("AND", tests)
 
-    def resolve(self, id: str) -> Event:
+    def resolve(self, id: str, sender: str | None = None) -> Event:
         """The event that a user means by an id or its start. A genuine one comes first."""
         id = printable(id.strip())
-        sql = "SELECT seq FROM events WHERE id >= ? AND id < ? ORDER BY id LIMIT 10"
+        sql = "SELECT seq FROM events WHERE id >= ? AND id < ? ORDER BY id LIMIT 50"
         found = self.events([seq for (seq,) in self.rows(sql, (id, id + "\U0010ffff"))])
+        found = [event for event in found if sender in (None, event.sender)]
         found = [event for event in found if event.id == id] or found
         if not found:
             raise HookwellError(f"No event has an id that starts {id!r}. See `hookwell list`.")
         if len(ids := sorted({event.id for event in found})) > 1:
             examples = printable(clip(", ".join(ids), 200))
             raise HookwellError(f"Several ids start {id!r}: {examples}. Give more of it.")
-        return self.events([max(found, key=lambda event: event.verified).seq], payloads=True)[0]
+        found = [event for event in found if event.verified] or found
+        if len(found) > 1:
+            senders = " and ".join(event.sender for event in found)
+            raise HookwellError(f"That id is used by {senders}. Choose one with --sender.")
+        return self.events([found[0].seq], payloads=True)[0]
 
     def copies(self, sender: str, id: str) -> set[bool]:
         """Whether each stored event with this id is verified: there may be one of each kind."""

@@ -7,12 +7,13 @@ CREATE TABLE subscriptions (id TEXT PRIMARY KEY, record BLOB NOT NULL);
 
 CREATE TABLE notifications (
     seq INTEGER PRIMARY KEY,
-    id TEXT NOT NULL UNIQUE,
+    id TEXT NOT NULL,
     organization TEXT NOT NULL,
     notification_key TEXT,
     leased_until REAL, -- Set while an emitter has yet to finish delivering under this key.
     created REAL NOT NULL,
-    content TEXT NOT NULL
+    content TEXT NOT NULL,
+    UNIQUE (id, organization)
 );
 CREATE UNIQUE INDEX receipts ON notifications (organization, notification_key)
 WHERE notification_key IS NOT NULL;
