@@ -1,6 +1,5 @@
 """Shopify, in both of its header families."""
 
-
 from hookwell.model import Request
 from hookwell.senders.hmac_sender import HmacSender
 
