@@ -30,6 +30,10 @@ async def test_an_async_test_can_send_to_an_app_on_its_own_loop(hookwell, aiohtt
     answer = await hookwell.send_async("checkout.paid", str(server.make_url("/")))
     assert answer.body == f"{hookwell.subscription} checkout.paid"
 
+    hookwell.send("checkout.refunded")
+    (replayed,) = await hookwell.replay_async(to=str(server.make_url("/")))
+    assert replayed.body.endswith("checkout.refunded")
+
 
 def test_in_a_users_project_tests_are_isolated_and_a_failure_lists_what_arrived(pytester):
     pytester.makepyfile("""

@@ -41,6 +41,10 @@ from tests.support import (
 )
 
 NASTY = [
+    "\u200b" * 200,
+    "x" * 100,
+    "A",
+    "/",
     "\x1b[2J",
     "[/]",
     "\0",
@@ -213,6 +217,9 @@ def test_any_delivery_is_answered_stored_and_shown_as_text(shared, body, fields)
                 shown.append(plain(section[index]))
                 assert isinstance(section.value(index), str)
                 section.path(index)
+                unfolded = len(section)
+                section.toggle(section.toggle(index))
+                assert len(section) == unfolded
     assert all(line == printable(line) for text in shown for line in text.split("\n"))
 
     for mode in grouping.MODES:
@@ -222,3 +229,14 @@ def test_any_delivery_is_answered_stored_and_shown_as_text(shared, body, fields)
         records = source.records(reader, reader.stream(EVERYTHING), reveal=False)
         exported = b"".join(formats.write(format, records, ""))
         assert json.loads(exported if format == "har" else exported.split(b"\n")[0])
+
+
+@given(st.lists(st.text("aAb./*", min_size=1, max_size=5), max_size=6))
+def test_each_group_lists_exactly_what_it_counts(shared, names):
+    receiver, reader = shared
+    receiver.clear()
+    for name in names:
+        post(receiver.url, token(notification(event=name)))
+    nodes, _ = grouping.load(reader, "event")
+    assert [reader.count(Filter(node.filter)) for node in nodes] == [node.total for node in nodes]
+    assert sum(node.total for node in nodes[1:] if node.depth == 0) == len(names)

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from textual.events import Key
 
 from hookwell_tui import keys
 from hookwell_tui.dialogs.faults import PRESETS
@@ -164,3 +165,14 @@ async def test_the_help_lists_every_key_and_q_quits(watch):
         await user.sees(*(binding.tooltip for binding in keys.KEYS), "state:failing")
         await user.press("escape", "q")
     assert user.app.return_code == 0
+
+
+async def test_keys_that_come_together_open_and_close_one_dialog(watch):
+    async with watch() as user:
+        await user.sees('"my.second"', "● up")
+        for key in "fff":
+            user.app.post_message(Key(key, key))
+        await user.sees("Fail twice")
+        for _ in range(2):
+            user.app.post_message(Key("enter", None))
+        await user.sees("FAULTS ON", without=["Fail twice"])

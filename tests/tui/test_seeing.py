@@ -20,7 +20,7 @@ def deliver(receiver, *names, **data):
 async def test_the_empty_screen_says_where_to_point_and_offers_samples(receiver, watch):
     async with watch(size=(80, 24)) as user:
         await user.sees(f"Point your sender at {receiver.url}", "● up")
-        await user.press("enter")
+        await user.press("slash", "enter")
         await user.sees("All events · 6", "parcel.ingest.failed")
 
 
@@ -236,3 +236,29 @@ async def test_what_must_always_be_in_view_is(receiver, watch, size):
         await user.type("/alp")
         await user.press("enter", "z")
         await user.sees(receiver.url, "● up", "/s", "FAULTS ON  500,200", "/ alp", "q Quit")
+
+
+async def test_a_move_while_another_group_loads_does_not_keep_the_old_rows(
+    receiver, watch, monkeypatch
+):
+    deliver(receiver, "aaa", "aaa", "bbb")
+    release, fetch = threading.Event(), event_list.Look.fetch
+    async with watch() as user:
+        await user.sees("All events · 3")
+        await user.press("left", "down")
+        await user.sees('"aaa"')
+        monkeypatch.setattr(
+            event_list.Look, "fetch", lambda *args: release.wait(30) and fetch(*args)
+        )
+        await user.press("down", "enter", "up", "C")
+        await user.sees("still loading")
+        release.set()
+        await user.sees("bbb · 1", '"bbb"')
+
+
+async def test_a_short_last_value_folds_the_object_around_it(receiver, watch):
+    deliver(receiver, "a", n=1)
+    async with watch() as user:
+        await user.sees('"n": 1')
+        await user.press("enter", *'/"n"', "enter", "space")
+        await user.sees('"data": { ▸ 2 lines }')

@@ -69,13 +69,18 @@ class EventList(LineList):
         self._rows: dict[int, tuple[Event, list[Attempt]] | None] = {}
         self._anchor: int | None = None
         self._placing = False
-        self.filter = Filter()
+        self.filter = self._listed = Filter()
         self.marked: int | None = None
         self.unseen = 0
 
     @property
     def following(self) -> bool:
         return self._anchor is None
+
+    @property
+    def is_current(self) -> bool:
+        """The rows on screen are those of the filter that was chosen last."""
+        return self.filter is self._listed
 
     @property
     def selected(self) -> int | None:
@@ -90,11 +95,15 @@ class EventList(LineList):
         self._describe()
 
     def look(self) -> Look:
-        return Look(self.filter, self._anchor, self._window.newest_stored or None)
+        anchor = self._anchor if self.is_current else None
+        return Look(self.filter, anchor, self._window.newest_stored or None)
 
     def show(self, look: Look, window: Window) -> None:
-        if look.anchor is None and not self.following:
-            return  # The user stopped following meanwhile, and these may not hold the selection.
+        if look.filter is not self._listed:  # A move among the old filter's rows means nothing.
+            self._listed, self._anchor = look.filter, None
+        elif look.anchor is None and not self.following:
+            self.post_message(self.NeedsMore())  # These may not hold what the user has moved to.
+            return
         height_on_screen = self.cursor - self.scroll_offset.y
         self._window, self._rows = window, {}
         self.unseen = 0 if self.following else self.unseen + window.arrived

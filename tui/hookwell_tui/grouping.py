@@ -13,7 +13,7 @@ MODES = ("event", "namespace", "resource type", "resource", "subscription")
 MOST_NODES = 1000
 MOST_RESOURCES = 200
 DELIVERIES = "-state:rejected,probe"
-_PLAIN = re.compile(r"[a-z0-9_-]+")
+_PLAIN = re.compile(r"[A-Za-z0-9_-]+")
 
 
 class Node(NamedTuple):
@@ -100,28 +100,27 @@ def _by_name(groups: list[Group], scope: str, above: str, depth: int) -> Iterato
     """The names that start with `above`, nested on the dots. A chain with no fork is one node."""
 
     def branch(group: Group) -> list[str]:
-        first, dot, _ = group.name.removeprefix(above).partition(".")
-        return [first + dot if _PLAIN.fullmatch(first) else group.name.removeprefix(above)]
+        rest = group.name[len(above) :]
+        first, dot, _ = rest.partition(".")
+        # A stem's wildcard ignores letter case, so the branches do too.
+        return [first.lower() + dot if dot and _PLAIN.fullmatch(first) else rest]
 
     for _, members in _split(groups, branch):
         names = {group.name for group in members}
-        if len(names) == 1:
-            name = names.pop()
-            term = name if re.fullmatch(r"[a-z0-9_./-]+", name) else quote(name)
-            yield _node(name.removeprefix(above) or name, f"{scope}event:{term}", members, depth)
+        if len(names) == 1 or (stem := _common_stem(names)) == above:
+            for name, same in _split(members, lambda group: [group.name]):
+                yield _node(name[len(above) :] or name, f"{scope}event:{quote(name)}", same, depth)
         else:
-            stem = _common_stem(names)
-            label = stem.removeprefix(above).removesuffix(".")
-            yield _node(label, f"{scope}event:{stem}*", members, depth)
+            yield _node(stem[len(above) : -1], f"{scope}event:{stem}*", members, depth)
             yield from _by_name(members, scope, stem, depth + 1)
 
 
 def _common_stem(names: set[str]) -> str:
     stem = ""
     for parts in zip(*(name.split(".")[:-1] for name in names), strict=False):
-        if len(set(parts)) > 1 or not _PLAIN.fullmatch(parts[0]):
+        if len({part.lower() for part in parts}) > 1 or not all(map(_PLAIN.fullmatch, parts)):
             break
-        stem += parts[0] + "."
+        stem += parts[0].lower() + "."
     return stem
 
 

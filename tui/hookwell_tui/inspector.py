@@ -133,7 +133,7 @@ class Inspector(Screen[None]):
         if empty != self.has_class("-empty"):
             self.set_class(empty, "-empty")
             self.welcome.show(self.status_bar.status)
-            (self.welcome.button if empty else self.events).focus()
+            self.action_back()
 
     async def _rest(self, started: float) -> None:
         """A costly query is repeated less often."""
@@ -172,7 +172,7 @@ class Inspector(Screen[None]):
 
     def _name_the_list(self, *, searching: bool = False) -> None:
         group = self.groups.selected
-        named = self.groups.mode == "event" and group.scope.replace("event:", "")
+        named = self.groups.mode == "event" and group.scope.replace("event:", "").replace('"', "")
         name = named or group.label
         if searching:
             detail = "searching…"
@@ -189,6 +189,8 @@ class Inspector(Screen[None]):
     # Moving about
 
     def action_filter(self) -> None:
+        if self.has_class("-empty"):
+            return
         self.remove_class("-zoomed")
         self.filter_bar.input.focus()
         start(self, self._sample_data, replacing="completions")

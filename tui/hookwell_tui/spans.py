@@ -38,7 +38,7 @@ def wrap(lead: Line, text: str, tone: str, width: int) -> list[Line]:
         elif cell_len(word) <= room:
             pieces.append(word)
         else:
-            pieces[-1:] = chop_cells(pieces[-1] + word, room)
+            pieces[-1:] = chop_cells(pieces[-1] + word, room) or [""]
     margins = [lead, *[[(" " * indent, "")]] * (len(pieces) - 1)]
     return [[*margin, (piece, tone)] for margin, piece in zip(margins, pieces, strict=True)]
 

@@ -1,5 +1,6 @@
 """The main screen's commands: everything that the user can do to events and the receiver."""
 
+import asyncio
 import functools
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -25,6 +26,7 @@ from hookwell_tui.dialogs.save import SaveDialog
 from hookwell_tui.dialogs.secret import SecretDialog
 from hookwell_tui.dialogs.send import SendDialog
 from hookwell_tui.inspector import Inspector
+from hookwell_tui.link import Link
 from hookwell_tui.tasks import in_background, start
 
 T = TypeVar("T")
@@ -59,11 +61,17 @@ def command(action: Callable[["Workbench"], Awaitable[None]]) -> Callable[["Work
 class Workbench(Inspector):
     BINDINGS = list(keys.KEYS)
 
-    replayed_to = ""
+    def __init__(self, link: Link) -> None:
+        super().__init__(link)
+        self.replayed_to = ""
+        self._asking = asyncio.Lock()
 
-    async def _dialog(self, dialog: Screen[T]) -> T:
-        self.app.clear_notifications()
-        return await self.app.push_screen_wait(dialog)
+    async def _dialog(self, dialog: Screen[T]) -> T | None:
+        if self._asking.locked():  # Keys that came together asked for several.
+            return None
+        async with self._asking:
+            self.app.clear_notifications()
+            return await self.app.push_screen_wait(dialog)
 
     async def _event(self) -> Event:
         seq = self.events.selected or 0
@@ -145,6 +153,8 @@ class Workbench(Inspector):
 
     @command
     async def action_clear(self) -> None:
+        if not self.events.is_current:
+            raise HookwellError("The list is still loading. Look at it first.")
         filter, newest = self.events.filter, self.reader.newest()
         count = await self.read(lambda reader: reader.count(filter & UNPINNED))
         if not count:

@@ -44,7 +44,8 @@ def run_demo(*, with_tui: bool) -> None:
     from hookwell.emulator.client import EpochClient
     from hookwell.server.threaded import in_thread
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Unwinds, and so tidies up.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit(0))  # Unwinds, and so tidies up.
     sources, stop = Sources({"port": 0}), threading.Event()
     with tempfile.TemporaryDirectory(prefix="hookwell-demo-") as scratch:
         directory = Directory(Path(scratch))

@@ -155,10 +155,8 @@ class HmacSender(Sender):
 
     def signatures(self, header: str) -> list[str]:
         """The signatures in the header that are of the version we support."""
-        entries = re.split(r"\s+" if "," in self.prefix else r"[\s,]+", header)
-        if " " in self.prefix:
-            entries = [entry.strip() for entry in header.split(",")]
-        return [e.removeprefix(self.prefix) for e in entries if e.startswith(self.prefix)]
+        # Commas or spaces part the entries, and the prefix may hold either.
+        return re.findall(rf"(?:^|[\s,]){re.escape(self.prefix)}([^\s,]+)", header)
 
     def signature_header(self, digest: str, timestamp: str) -> str:
         return self.prefix + digest

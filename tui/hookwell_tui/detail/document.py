@@ -23,13 +23,14 @@ class Document(LineList):
         super().__init__()
         self.sections: list[Section] = []
         self.pattern: re.Pattern[str] | None = None
+        self._missed = ""
         self._collapsed: set[str] = set()
 
     def show(self, sections: list[Section], *, afresh: bool) -> None:
         """Another event's sections, or the same one's again with the cursor where it is."""
         place = None if afresh or not self.sections else self._locate(self.cursor)
         on_screen = self.cursor - self.scroll_offset.y
-        self.sections = sections
+        self.sections, self._missed = sections, ""
         same = place and next((s for s in sections if _name(s) == _name(place[0])), None)
         if place is None or same is None:
             self.show_lines(self._total(), 0, top=0)
@@ -107,7 +108,14 @@ class Document(LineList):
         """Go to the first match, and mark them all."""
         self.pattern = re.compile(re.escape(text), re.IGNORECASE) if text else None
         self.refresh()
-        return not text or (bool(self.sections) and self._find(self.sections[0], -1, True))
+        if not text:
+            return True
+        # A miss reads everything, and what begins with a miss must miss too.
+        if self._missed and text.startswith(self._missed):
+            return False
+        found = bool(self.sections) and self._find(self.sections[0], -1, True)
+        self._missed = "" if found else text
+        return found
 
     def action_find(self, forward: bool) -> None:
         if self.pattern and self.sections and not self._find(*self._locate(self.cursor), forward):

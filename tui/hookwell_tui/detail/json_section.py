@@ -48,7 +48,9 @@ class JsonSection(Section):
 
     def _fitting(self, start: int, end: int, cells: int) -> int:
         piece = self._text[start : min(end, start + cells)]
-        return len(piece) if piece.isascii() else max(1, len(chop_cells(piece, cells)[0]))
+        if piece.isascii() or cell_len(piece) <= cells:
+            return len(piece)
+        return max(1, len(chop_cells(piece, cells)[0]))
 
     def _member(self, line_start: int) -> re.Match[str]:
         found = _MEMBER.match(self._text, line_start, self._text.index("\n", line_start))
@@ -131,13 +133,16 @@ class JsonSection(Section):
         """Fold the value here, or else the one around it. Returns the index that it opens on."""
         start = self._own_line(index)
         begin, end = self._value_span(start)
-        if self._text[begin + 1] != "\n" and start:
+        if not self._opens(begin) and start:
             begin, end = self._value_span(self._opening(start, self._indent(start) - 2))
         opening, closing = self._row_at(begin), self._row_at(end - 1)
-        if self._folds.pop(opening, None) is None and self._text[begin + 1] == "\n":
+        if self._folds.pop(opening, None) is None and self._opens(begin):
             self._folds[opening] = closing
         self._refold()
         return self._index(opening)
+
+    def _opens(self, offset: int) -> bool:
+        return self._text.startswith(("{\n", "[\n"), offset)
 
     def value(self, index: int) -> str:
         start = self._own_line(index)

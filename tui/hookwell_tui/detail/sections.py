@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from hookwell_tui.spans import Line, plain
 
+_STRIDE = 2**16
 _SHOWN = bytes(byte if 0x20 <= byte < 0x7F else ord(".") for byte in range(256))
 
 
@@ -70,4 +71,8 @@ class BytesSection(Section):
 def nearest(pattern: re.Pattern[str], text: str, edge: int, forward: bool) -> re.Match[str] | None:
     if forward:
         return pattern.search(text, edge)
-    return next(iter(deque(pattern.finditer(text, 0, edge), maxlen=1)), None)
+    for end in range(edge, 0, -_STRIDE):
+        start = max(0, end - _STRIDE - len(pattern.pattern))
+        if last := deque(pattern.finditer(text, start, end), maxlen=1):
+            return last[0]
+    return None

@@ -64,6 +64,8 @@ class Form(ModalScreen[T | None]):
 
     @on(Input.Submitted)
     def action_submit(self) -> None:
+        if not self.is_active:  # A second Enter came right behind the first.
+            return
         try:
             self.dismiss(self.result())
         except HookwellError as error:

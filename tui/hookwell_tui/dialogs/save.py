@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,11 +42,16 @@ class Saving(NamedTuple):
                 pages = [[self.what]] if isinstance(self.what, Event) else reader.stream(self.what)
                 records = source.records(reader, pages, reveal=False)
                 pieces = formats.write(self.format, records, curl_target)
+            unfinished = self.path.with_name(f"{self.path.name}.{os.getpid()}.part")
             try:
-                with self.path.open("xb") as file:
+                with unfinished.open("xb") as file:
                     file.writelines(pieces)
+                unfinished.rename(self.path)
             except OSError as error:
                 raise HookwellError(f"Cannot write {self.path}: {error.strerror}.") from None
+            finally:
+                with suppress(OSError):
+                    unfinished.unlink()
 
 
 class SaveDialog(Form[Saving]):
