@@ -1,6 +1,8 @@
 import hmac
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -126,3 +128,14 @@ def test_a_challenge_that_came_too_early_is_not_recovered(receiver):
     post(receiver.url, "{}", {"webhook-challenge": "x"})
     assert receiver.set_secret("whsec_c2VjcmV0", sender="standard") == 0
     assert receiver.events()[0].reason == "bad-signature"
+
+
+def test_a_recovery_that_fails_at_start_says_so(serve, monkeypatch, data):
+    server = serve()
+    post(server.url, token(secret=NEW))
+    server.stop()
+    monkeypatch.setenv("HOOKWELL_SECRET", NEW)
+    with closing(sqlite3.connect(data / "hookwell.db")) as other_program:
+        other_program.execute("BEGIN IMMEDIATE")
+        serve().await_text("could not be judged again")
+    assert stored(data)[0].state == "rejected"

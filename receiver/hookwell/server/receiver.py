@@ -4,7 +4,7 @@ import asyncio
 import os
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from aiohttp import web
 
 from hookwell.address import Address, sole_use
 from hookwell.directory import Directory
-from hookwell.errors import HookwellError, StorageError
+from hookwell.errors import HookwellError
 from hookwell.keyring import Secret
 from hookwell.server import intake
 from hookwell.server.control_api import ControlApi
@@ -87,9 +87,12 @@ def _stop_stalling(core: Core) -> None:
 
 async def _recover_and_tell(core: Core) -> None:
     """A secret may have changed in the environment, or the subscriptions in the settings."""
-    with suppress(StorageError):  # The writer has reported it.
+    try:
         if recovered := await recover(core):
             core.feed.notify(f"Recovered {plural(recovered, 'event')} with the secrets now in use.")
+    except HookwellError as error:
+        retry = "`hookwell secret set` or a restart tries again."
+        core.feed.notify(f"Rejected deliveries could not be judged again. {error} Then {retry}")
 
 
 def _stamp(path: Path | None) -> tuple[int, ...] | None:
