@@ -67,6 +67,11 @@ def parse_input(text: str, source: object) -> Any:
         raise UsageError(f"{source} is not valid JSON: {error}.") from None
 
 
+def parse_body(body: bytes, source: str = "The payload") -> Any:
+    """Like `parse_input`, for a body that is about to be changed."""
+    return parse_input(body.decode(errors="replace"), source)
+
+
 def dump(value: Any, indent: str = "") -> str:
     """The inverse of `parse_exact`. An indent starts with a newline."""
     if isinstance(value, Number):
@@ -114,7 +119,7 @@ def unescape(text: str) -> str:
 
 
 def readable(text: str) -> str:
-    """The same JSON with \\u00e9 as é, and with an escape for whatever could command a terminal."""
+    """Pretty JSON with \\u00e9 as é, and with an escape for whatever could command a terminal."""
 
     def show(run: re.Match[str]) -> str:
         meant = json.loads(f'"{run[0]}"')
@@ -122,6 +127,7 @@ def readable(text: str) -> str:
             json.dumps(char, ensure_ascii=not char.isprintable())[1:-1] for char in meant
         )
 
+    text = pretty(text)
     text = _ESCAPES.sub(show, text) if "\\u" in text else text
     if text.isascii():
         return text.replace("\x7f", "\\u007f")

@@ -120,7 +120,7 @@ def edit(draft: Request, assignments: Sequence[str]) -> Request:
     """Apply assignments such as `data.count=3`. A value that is not JSON is a string."""
     if not assignments:
         return draft
-    document = jsontext.parse_input(draft.body.decode(errors="replace"), "The payload")
+    document = jsontext.parse_body(draft.body)
     for assignment in assignments:
         field, equals, text = assignment.partition("=")
         path = field.strip().split(".")

@@ -132,7 +132,7 @@ def test_json_keeps_its_meaning_through_every_form(value, indent):
     canonical = json.dumps(json.loads(text))
     for form in (
         jsontext.dump(jsontext.parse_exact(text)),
-        jsontext.readable(jsontext.pretty(text)),
+        jsontext.readable(text),
     ):
         assert json.dumps(json.loads(form.encode())) == canonical
     assert "\n" not in jsontext.strict_line(text)

@@ -19,7 +19,7 @@ from hookwell.filters import Filter
 from hookwell.status import Status
 from hookwell.store.reader import Reader
 from hookwell.store.threaded import ThreadedReader
-from hookwell.text import printable
+from hookwell.text import printable, printable_lines
 from hookwell_tui import grouping
 from hookwell_tui.completion import recent_data
 from hookwell_tui.detail.pane import DetailPane
@@ -104,7 +104,7 @@ class Inspector(Screen[None]):
             self._notices_seen = status.started, status.revision
 
     def tell(self, message: str, *, problem: bool = False) -> None:
-        text = "\n".join(map(printable, message.split("\n")))
+        text = printable_lines(message)
         if not self._told_a_problem:  # News replaces news, so that it does not cover the panes.
             self.app.clear_notifications()
         self._told_a_problem = problem

@@ -45,10 +45,10 @@ def list_events(place: Place, filter: str, limit: int | None, as_json: bool) -> 
             elif records:
                 say("\n".join(lines.event_line(record, paint) for record in records))
     if not listed and not as_json:
-        hint = " A name must match whole: end it in * to match its start." * (
-            "event" in wanted.required
-        )
-        note(f"No events{' match' if filter else ' yet'} in {place.directory}.{hint}")
+        message = f"No events{' match' if filter else ' yet'} in {place.directory}."
+        if "event" in wanted.required:
+            message += " A name must match whole: end it in * to match its start."
+        note(message)
     elif listed == last and not limit:
         note(f"These are the newest {last}. For more, add --limit N.")
 

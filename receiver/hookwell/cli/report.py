@@ -23,7 +23,7 @@ def report(reader: Reader, event: Event) -> Iterator[str]:
     if event.payload_text is None:
         yield printable_lines(request.body.decode(errors="replace")) or "(empty)"
     else:
-        yield jsontext.readable(jsontext.pretty(event.payload_text))
+        yield jsontext.readable(event.payload_text)
 
     attempts = reader.attempts(event.seq, last=LAST_ATTEMPTS)
     yield _heading("Checks")

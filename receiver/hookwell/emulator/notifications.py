@@ -62,10 +62,7 @@ class Notifications:
                 return Emitted(id, True, asyncio.gather(*[]))
             written = self._set_lease(organization, id, now + self._lease)  # It was abandoned.
         else:
-            if any(
-                found["organization_id"] == organization
-                for found in self.read(organization, id=id, limit=-1)
-            ):
+            if emission.id and self._exists(organization, id):
                 raise UsageError(f"`id` {id!r} is taken. Leave it out to get a new one.")
             content = _content(id, emission)
             row = None, id, organization, key, now + self._lease if key else None, now, content
@@ -77,6 +74,10 @@ class Notifications:
             for claim in claims:
                 del self._unwritten[claim]
         return Emitted(id, False, self._fan_out(organization, id, content, emission))
+
+    def _exists(self, organization: str, id: str) -> bool:
+        sql = "SELECT 1 FROM notifications WHERE id = ? AND organization = ?"
+        return bool(self._state.reader.execute(sql, (id, organization)).fetchall())
 
     def _receipt(self, organization: str, key: str | None) -> Any:
         sql = """SELECT id, leased_until, content FROM notifications
@@ -143,7 +144,7 @@ def _content(id: str, emission: Emission) -> str:
         "resource_id": emission.resource_id,
         "resource_type": emission.resource_type,
         "namespace": emission.namespace,
-        "data": jsontext.parse_input(bytes(emission.data).decode(errors="replace"), "`data`"),
+        "data": jsontext.parse_body(bytes(emission.data), "`data`"),
     }
     # Parsed once more as it will be signed, so that too deep a `data` is refused here and now.
     jsontext.parse_input(jsontext.dump({"notification": notification}), "`data`")

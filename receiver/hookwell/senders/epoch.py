@@ -126,7 +126,7 @@ class Epoch(Sender):
         return draft.with_body(jsontext.dump(claims).encode())
 
     def sign(self, draft: Request, keyring: Keyring, now: float) -> Request:
-        claims = jsontext.parse_input(draft.body.decode(errors="replace"), "The payload")
+        claims = jsontext.parse_body(draft.body)
         if not isinstance(claims, dict):
             raise UsageError("An Epoch payload must be a JSON object of claims.")
         subscription = str(claims.get("sub") or default_subscription(keyring))

@@ -200,6 +200,6 @@ def put(places: tuple[str, ...], draft: Request, value: str) -> Request:
     kind, _, name = next(used, places[0]).partition(":")
     if kind == "header":
         return draft.with_headers({name: value})
-    document = jsontext.parse_input(draft.body.decode(errors="replace"), "The payload")
+    document = jsontext.parse_body(draft.body)
     jsontext.assign(document, name.split("."), value)
     return draft.with_body(jsontext.dump(document).encode())

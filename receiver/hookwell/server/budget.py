@@ -21,8 +21,8 @@ class UnverifiedBudget:
     def record(self, arrival: Arrival) -> asyncio.Future[None]:
         """Store the attempt if there is room for it."""
         core, request, finding = self._core, arrival.request, arrival.finding
-        decoded = (finding.payload or "") + (finding.searchable or "")
-        size = len(request.head) + len(request.body) + len(decoded) + _ROW_OVERHEAD
+        decoded = len(finding.payload or "") + len(finding.searchable or "")
+        size = len(request.head) + len(request.body) + decoded + _ROW_OVERHEAD
         used = core.reader.unverified_bytes() + self._uncommitted
         if used + size > core.settings.limits.unverified:
             return self._drop(arrival)

@@ -187,7 +187,9 @@ class ControlApi:
         overridden = variable in core.settings.secrets and not order.subscription
         recovered = await asyncio.shield(core.spawn(recover(core)))
         told = f"A new secret for {sender.title} is in use. Recovered {plural(recovered, 'event')}."
-        core.feed.notify(told + f" {variable} will override it at the next start." * overridden)
+        if overridden:
+            told += f" {variable} will override it at the next start."
+        core.feed.notify(told)
         return reply(SecretEntered(recovered, variable if overridden else None))
 
     async def _send_order(self, request: web.Request) -> SendOrder:

@@ -106,7 +106,7 @@ def _sign_afresh(
     draft = core.verifier.draft(request)
     if order.payload is not None:
         edited = jsontext.parse_input(order.payload, "The edited payload")
-        stored = jsontext.parse_input(draft.body.decode(errors="replace"), "The stored payload")
+        stored = jsontext.parse_body(draft.body, "The stored payload")
         # An edit that changes nothing sends the original, down to its spacing.
         if jsontext.dump(edited) != jsontext.dump(stored):
             draft = draft.with_body(jsontext.dump(edited).encode())

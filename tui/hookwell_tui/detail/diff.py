@@ -20,7 +20,7 @@ MOST_LINES = 3000
 
 
 def diff(old: str, new: str, width: int) -> Iterator[Line]:
-    before, after = (jsontext.readable(jsontext.pretty(text)).split("\n") for text in (old, new))
+    before, after = (jsontext.readable(text).split("\n") for text in (old, new))
     if before == after:
         yield [("The payloads are the same.", "dim")]
         return

@@ -22,7 +22,7 @@ _HANG = 2
 class JsonSection(Section):
     def __init__(self, title: str, payload: str, width: int) -> None:
         super().__init__(title)
-        self._text = jsontext.readable(jsontext.pretty(payload)) + "\n"
+        self._text = jsontext.readable(payload) + "\n"
         self._width = max(20, width)
         self._starts = array("L", self._row_starts())
         self._starts.append(len(self._text))

@@ -39,7 +39,7 @@ class ReplayDialog(Form[ReplayOrder]):
         payload = event.payload_text if event.verified else None
         editable = payload is not None and len(payload) <= LARGEST_EDIT
         self._choices["edit"].disabled = not editable
-        text = jsontext.readable(jsontext.pretty(payload)) if payload and editable else ""
+        text = jsontext.readable(payload) if payload and editable else ""
         self._editor = TextArea(text, compact=True)
         self._editor.display = False
 
