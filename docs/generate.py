@@ -10,9 +10,9 @@ from pathlib import Path
 import click
 
 from hookwell.cli import hookwell
+from hookwell.config.settings import Sources
 from hookwell.emulator import demo
 from hookwell.filters.fields import EXAMPLES
-from hookwell.settings import Sources
 from hookwell.testing import Emulator, Hookwell
 from hookwell_tui import keys
 from hookwell_tui.app import HookwellApp
@@ -36,8 +36,8 @@ def commands(command=hookwell, parent=None):
         command, parent, command.name, terminal_width=100, max_content_width=100
     )
     yield f"## {context.command_path}\n\n```\n{command.get_help(context)}\n```"
-    for child in getattr(command, "commands", {}).values():
-        yield from commands(child, context)
+    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
+        yield from commands(command.get_command(context, name), context)
 
 
 def spelled(binding):

@@ -15,8 +15,8 @@ from urllib.parse import urlsplit
 
 import jwt
 
-from hookwell.control import Control
-from hookwell.directory import Directory
+from hookwell.config.directory import Directory
+from hookwell.control.client import Control
 from hookwell.filters import Filter
 from hookwell.store.reader import Reader
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import jwt
 import pytest
 
+from hookwell.config.settings import Sources
 from hookwell.emulator import scenarios
-from hookwell.settings import Sources
 from tests.support import HOOKWELL, OTHER_SECRET, PATIENCE, SECRET
 
 ROOT = Path(__file__).parent.parent

@@ -8,21 +8,22 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack, overload
 
-from hookwell import jsontext, lines, views
-from hookwell.control import Control
-from hookwell.directory import Directory
+from hookwell.config.directory import Directory
+from hookwell.config.settings import Sources
+from hookwell.control.client import Control
 from hookwell.emulator.api import emulating
 from hookwell.emulator.client import EpochClient
 from hookwell.errors import HookwellError
 from hookwell.faults.rules import RuleSpec
 from hookwell.filters import EVERYTHING, Filter
-from hookwell.keyring import EPOCH, Secret, secret_variable
 from hookwell.model import Attempt, Event, Forward
-from hookwell.orders import Replayed, ReplayOrder, SendOrder, Signed, Try
+from hookwell.outbound.messages import Replayed, ReplayOrder, SendOrder, Signed, Try
+from hookwell.payload import jsontext
+from hookwell.render import lines, views
 from hookwell.senders.epoch import DEFAULT_SUBSCRIPTION
+from hookwell.senders.keyring import EPOCH, Secret, secret_variable
+from hookwell.server.background import in_thread
 from hookwell.server.receiver import receiving
-from hookwell.server.threaded import in_thread
-from hookwell.settings import Sources
 from hookwell.store.reader import Reader
 
 __all__ = [

@@ -9,20 +9,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookwell import jsontext, lines, views
 from hookwell.archive import formats, source
 from hookwell.cli.report import report
 from hookwell.errors import UsageError
 from hookwell.faults.plan import Plan
 from hookwell.filters import EVERYTHING, Filter, quote
 from hookwell.filters.fields import FIELDS
-from hookwell.keyring import Key, Keyring, Secret
 from hookwell.model import Request
+from hookwell.payload import jsontext
+from hookwell.render import lines, views
+from hookwell.render.text import printable
 from hookwell.senders import built_in
+from hookwell.senders.keyring import Key, Keyring, Secret
+from hookwell.senders.verifier import Verifier
 from hookwell.store.reader import Reader
 from hookwell.testing import Hookwell
-from hookwell.text import printable
-from hookwell.verifier import Verifier
 from hookwell_tui import grouping
 from hookwell_tui.detail import story
 from hookwell_tui.event_list import event_row

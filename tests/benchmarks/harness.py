@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from hookwell.directory import Directory
+from hookwell.config.directory import Directory
 from hookwell.filters import EVERYTHING
 from hookwell.store.reader import Reader
 from tests.benchmarks import traffic

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from statistics import median
 
-from hookwell.directory import Directory
+from hookwell.config.directory import Directory
 from hookwell.emulator.client import EpochClient
 from hookwell.testing import Hookwell
 from tests.benchmarks import harness, traffic

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from hookwell.directory import Directory
+from hookwell.config.directory import Directory
 from hookwell.filters import Filter
 from hookwell.store.reader import Reader
 from tests.benchmarks import harness, stores, traffic

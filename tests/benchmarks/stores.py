@@ -7,11 +7,11 @@ import sqlite3
 import time
 from contextlib import closing, contextmanager
 
-from hookwell.directory import Directory
-from hookwell.keyring import Secret
+from hookwell.config.directory import Directory
+from hookwell.config.settings import Sources
 from hookwell.model import Arrival, Request
-from hookwell.server.core import Core
-from hookwell.settings import Sources
+from hookwell.senders.keyring import Secret
+from hookwell.store.core import Core
 from hookwell.store.reader import Reader
 from hookwell.store.schema import EVENTS
 from tests.benchmarks import traffic

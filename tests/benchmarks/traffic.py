@@ -7,7 +7,7 @@ import random
 import time
 import uuid
 
-from hookwell import samples
+from hookwell.senders import samples
 
 SECRET = "benchmark-secret-of-a-lifelike-length-0123456789"
 NOTIFICATIONS = [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hookwell.samples import catalogue
+from hookwell.senders.samples import catalogue
 from tests.support import (
     HOOKWELL,
     OTHER_SECRET,

@@ -12,7 +12,7 @@ import stripe
 from slack_sdk.signature import SignatureVerifier
 from standardwebhooks import Webhook
 
-from hookwell.samples import catalogue
+from hookwell.senders.samples import catalogue
 from hookwell.testing import Hookwell
 from tests.support import OTHER_SECRET, SECRET, post, token
 

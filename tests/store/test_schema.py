@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from hookwell.directory import Directory
+from hookwell.config.directory import Directory
 from hookwell.errors import StorageError
 from hookwell.filters import Filter
 from hookwell.store.reader import Reader

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 import pyperclip
 import pytest
 
-from hookwell.settings import Sources
+from hookwell.config.settings import Sources
 from hookwell_tui.app import HookwellApp
 from tests.support import PATIENCE
 

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from hookwell.directory import Directory
+from hookwell.config.directory import Directory
 from hookwell.filters import SQL_FUNCTIONS
 from hookwell_tui import event_list
 from tests.support import OTHER_SECRET, begin, notification, post, token, token_with_data

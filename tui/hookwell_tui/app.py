@@ -11,8 +11,8 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
 
-from hookwell.directory import Directory
-from hookwell.settings import Sources
+from hookwell.config.directory import Directory
+from hookwell.config.settings import Sources
 from hookwell.store.schema import EVENTS
 from hookwell_tui import keys, themes
 from hookwell_tui.link import Link

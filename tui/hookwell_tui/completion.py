@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from hookwell import jsontext
 from hookwell.filters import EVERYTHING, quote
 from hookwell.filters.fields import FIELDS
 from hookwell.model import Group
+from hookwell.payload import jsontext
 from hookwell.store.reader import Reader
 
 MOST = 30

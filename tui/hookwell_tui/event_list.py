@@ -8,12 +8,13 @@ from rich.cells import cell_len
 from textual.binding import Binding
 from textual.message import Message
 
-from hookwell import lines
 from hookwell.errors import StorageError
 from hookwell.filters import Filter
 from hookwell.model import Attempt, Event
+from hookwell.render import lines
+from hookwell.render.text import printable
+from hookwell.render.units import local_time
 from hookwell.store.reader import Reader
-from hookwell.text import local_time, printable
 from hookwell_tui.line_list import LineList
 from hookwell_tui.spans import Line, fit, plain, width_of
 

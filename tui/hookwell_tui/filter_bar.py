@@ -13,7 +13,7 @@ from textual.widgets import Input, Static
 
 from hookwell.errors import SyntaxMistake, UsageError
 from hookwell.filters import Filter
-from hookwell.text import printable
+from hookwell.render.text import printable
 from hookwell_tui.completion import Completions
 from hookwell_tui.spans import Line, as_text, wrap
 

@@ -5,7 +5,7 @@ from itertools import pairwise, takewhile
 from textual.binding import Binding
 from textual.message import Message
 
-from hookwell.text import printable
+from hookwell.render.text import printable
 from hookwell_tui.grouping import ALL, MODES, Node
 from hookwell_tui.line_list import LineList
 from hookwell_tui.spans import Line, fit, width_of

@@ -14,12 +14,12 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Footer
 
+from hookwell.control.messages import Status
 from hookwell.errors import StorageError
 from hookwell.filters import Filter
-from hookwell.status import Status
+from hookwell.render.text import printable, printable_lines
+from hookwell.store.async_reader import ThreadedReader
 from hookwell.store.reader import Reader
-from hookwell.store.threaded import ThreadedReader
-from hookwell.text import printable, printable_lines
 from hookwell_tui import grouping
 from hookwell_tui.completion import recent_data
 from hookwell_tui.detail.pane import DetailPane

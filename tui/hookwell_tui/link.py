@@ -5,13 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from hookwell.address import Address
-from hookwell.control import Control
-from hookwell.directory import Directory
+from hookwell.config.address import Address
+from hookwell.config.directory import Directory
+from hookwell.config.settings import Sources
+from hookwell.control.client import Control
+from hookwell.control.json_client import Stream
+from hookwell.control.messages import Status
 from hookwell.errors import HookwellError, NotRunning
-from hookwell.json_client import Stream
-from hookwell.settings import Sources
-from hookwell.status import Status
 from hookwell_tui.tasks import in_background
 
 T = TypeVar("T")

@@ -9,8 +9,9 @@ from textual.containers import Vertical
 from textual.widget import Widget
 from textual.widgets import Static
 
-from hookwell.status import Status
-from hookwell.text import format_duration, printable
+from hookwell.control.messages import Status
+from hookwell.render.text import printable
+from hookwell.render.units import format_duration
 from hookwell_tui.spans import Line, as_text, fit, width_of
 
 HISTORY = 20

@@ -6,8 +6,8 @@ from textual.containers import Center, Vertical
 from textual.widget import Widget
 from textual.widgets import Button, Static
 
-from hookwell.keyring import EPOCH, GENERATED
-from hookwell.status import Status
+from hookwell.control.messages import Status
+from hookwell.senders.keyring import EPOCH, GENERATED
 from hookwell_tui.spans import Line, as_text
 
 

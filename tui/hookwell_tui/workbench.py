@@ -8,14 +8,16 @@ from typing import TypeVar
 
 from textual.screen import Screen
 
-from hookwell import jsontext, lines
 from hookwell.archive import curl, source
 from hookwell.errors import HookwellError
 from hookwell.filters import UNPINNED
 from hookwell.model import Event, is_success
-from hookwell.orders import Replayed, SendOrder
+from hookwell.outbound.messages import Replayed, SendOrder
+from hookwell.payload import jsontext
+from hookwell.render import lines
+from hookwell.render.text import plural
+from hookwell.render.units import format_size, local_time
 from hookwell.store.reader import Reader
-from hookwell.text import format_size, local_time, plural
 from hookwell_tui import keys
 from hookwell_tui.detail.diff import two_attempts, two_events
 from hookwell_tui.dialogs.confirm import Confirm

@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from hookwell.archive.source import Record
+from hookwell.config.urls import destination_url
 from hookwell.model import CONNECTION_HEADERS, UNREAD, Request
-from hookwell.urls import destination_url
 
 LONGEST_ARGUMENT = 60_000
 _PLAIN = re.compile(rb"[\x20-\x7e]*")

@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl
 
 from hookwell.archive.source import Exchange, Record, original_url
 from hookwell.model import Event, Json, Reply, decode_headers
-from hookwell.text import iso_time
-from hookwell.views import encode
+from hookwell.render.units import iso_time
+from hookwell.render.views import encode
 
 
 def write(records: Iterable[Record]) -> Iterator[bytes]:

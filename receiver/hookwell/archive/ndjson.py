@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from hookwell import views
 from hookwell.archive.source import Record
 from hookwell.errors import UsageError
 from hookwell.model import Forward, Outcome, Reason, Reply
+from hookwell.render import views
 
 FORMAT = 1
 _YEAR_9000 = 221_845_392_000_000_000

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from hookwell import jsontext
 from hookwell.archive.source import Record
 from hookwell.errors import HookwellError
-from hookwell.keyring import EPOCH
+from hookwell.payload import jsontext
+from hookwell.senders.keyring import EPOCH
 
 
 def write(records: Iterable[Record]) -> Iterator[bytes]:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from hookwell.config.urls import destination_url
 from hookwell.model import Attempt, Event, Forward, Reply, Request
 from hookwell.store.reader import Reader
-from hookwell.urls import destination_url
 
 MASK = "***"
 _CREDENTIALS = frozenset(

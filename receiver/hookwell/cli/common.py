@@ -1,21 +1,26 @@
 """What commands share: their options, where they work, and how they print."""
 
-import functools
-import os
-import re
 import sys
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
+    pass
+import functools
+import os
+import re
+import time
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
-    from hookwell.control import Control
-    from hookwell.settings import Sources
+    from hookwell.config.settings import Sources
+    from hookwell.control.client import Control
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -36,8 +41,8 @@ class Place:
     """The data directory and the sources of settings that a command works with."""
 
     def __init__(self, directory: Path | None, config: Path | None) -> None:
-        from hookwell.directory import DEFAULT, Directory
-        from hookwell.environment import read_environment
+        from hookwell.config.directory import DEFAULT, Directory
+        from hookwell.config.environment import read_environment
 
         self.environment = read_environment()
         named = self.environment.get("HOOKWELL_DIR")
@@ -45,20 +50,20 @@ class Place:
         self.config = config
 
     def sources(self, **flags: Any) -> "Sources":
-        from hookwell.settings import SETTINGS_FILE, Sources
+        from hookwell.config.settings import SETTINGS_FILE, Sources
 
         given = {name: value for name, value in flags.items() if value not in (None, ())}
         return Sources(given, self.environment, self.config or SETTINGS_FILE)
 
     def running(self) -> "Control":
-        from hookwell.control import Control
+        from hookwell.control.client import Control
 
         self.await_server("receiver", START_UP)
         return Control.find(self.directory)
 
     def await_server(self, server: str, seconds: float) -> bool:
         """A script may have started it in the background only a moment ago."""
-        from hookwell.address import Address
+        from hookwell.config.address import Address
 
         started, told = time.monotonic(), False
         while not Address.published(self.directory, server):
@@ -72,7 +77,7 @@ class Place:
         return True
 
     def reach(self) -> "AbstractContextManager[Control]":
-        from hookwell.control import Control
+        from hookwell.control.client import Control
 
         return Control.reach(self.directory, self.sources())
 
@@ -175,3 +180,9 @@ def write(data: bytes) -> None:
 def note(text: str) -> None:
     """For the person, and not for a pipe."""
     click.echo(text, err=True)
+
+
+set_option = click.option(
+    "--set", "assignments", multiple=True, metavar="PATH=VALUE",
+    help="Change a value first, as in data.count=3. Repeatable.",
+)  # fmt: skip

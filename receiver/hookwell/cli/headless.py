@@ -16,20 +16,20 @@ from urllib.parse import urlsplit
 
 import uvloop
 
-from hookwell import lines, views
-from hookwell.address import Address
 from hookwell.cli.common import note, paint, say, say_json
-from hookwell.directory import Directory
+from hookwell.config.address import Address
+from hookwell.config.directory import Directory
+from hookwell.config.settings import Sources
+from hookwell.control import activity
 from hookwell.errors import HookwellError
 from hookwell.filters import EVERYTHING
-from hookwell.keyring import ENTERED, GENERATED
 from hookwell.model import Json
-from hookwell.server import activity
-from hookwell.server.core import Core
-from hookwell.server.feed import Listener
+from hookwell.render import lines, views
+from hookwell.render.text import printable
+from hookwell.senders.keyring import ENTERED, GENERATED
 from hookwell.server.receiver import receiving
-from hookwell.settings import Sources
-from hookwell.text import printable
+from hookwell.store.core import Core
+from hookwell.store.feed import Listener
 
 LAST_WORDS = 0.2
 """How long the log may take, at shutdown, to catch up."""

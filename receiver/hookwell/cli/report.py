@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
-from hookwell import jsontext, lines
-from hookwell.checks import stages
 from hookwell.cli.common import paint
 from hookwell.model import Event, decode_headers
+from hookwell.payload import jsontext
+from hookwell.render import lines
+from hookwell.render.text import printable, printable_lines
+from hookwell.render.units import format_duration, local_time
+from hookwell.senders.checks import stages
 from hookwell.store.reader import Reader
-from hookwell.text import format_duration, local_time, printable, printable_lines
 
 LAST_ATTEMPTS = 100
 _MARKS = {"passed": ("✓", "good"), "failed": ("✗", "bad"), "skipped": ("·", "dim")}

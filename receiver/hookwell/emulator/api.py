@@ -11,18 +11,18 @@ from aiohttp import web
 from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict, replace
 
-from hookwell.address import Address, sole_use
-from hookwell.directory import Directory
+from hookwell.config.address import Address, sole_use
+from hookwell.config.directory import Directory
+from hookwell.config.urls import check_url
+from hookwell.control.http import listening, private_runner, read_body, read_query, reply
 from hookwell.emulator.fanout import Fanout
 from hookwell.emulator.notifications import Emission, Name, Notifications
 from hookwell.emulator.state import SCHEMA, State, Subscription, directory_key
 from hookwell.errors import HookwellError, UsageError
-from hookwell.keyring import Secret
 from hookwell.outbound.client import Client
-from hookwell.server.private_port import listening, private_runner, read_body, read_query, reply
+from hookwell.senders.keyring import Secret
 from hookwell.store.schema import connect_read_only
 from hookwell.store.writer import Writer
-from hookwell.urls import check_url
 
 MAX_BODY = 2**20
 _CHANGEABLE = "url", "resource_type", "namespace", "active"

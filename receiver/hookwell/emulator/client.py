@@ -6,16 +6,16 @@ from urllib.parse import quote
 
 import msgspec
 
-from hookwell import jsontext
-from hookwell.address import Address
-from hookwell.control import Control
-from hookwell.directory import Directory
+from hookwell.config.address import Address
+from hookwell.config.directory import Directory
+from hookwell.control.client import Control
+from hookwell.control.json_client import JsonClient
 from hookwell.emulator import scenarios
 from hookwell.emulator.scenarios import Mishaps, Notification
 from hookwell.errors import NotRunning
-from hookwell.json_client import JsonClient
-from hookwell.keyring import EPOCH, Secret
 from hookwell.model import Json
+from hookwell.payload import jsontext
+from hookwell.senders.keyring import EPOCH, Secret
 
 PAGE = 1000
 _TIMEOUT = 600  # A call that waits for its deliveries may sit through every retry.

@@ -4,12 +4,12 @@ import random
 import threading
 from contextlib import suppress
 
-from hookwell.control import Control
+from hookwell.control.client import Control
 from hookwell.emulator import scenarios
 from hookwell.emulator.client import EpochClient
 from hookwell.errors import HookwellError
 from hookwell.faults.rules import RuleSpec
-from hookwell.keyring import EPOCH, Secret
+from hookwell.senders.keyring import EPOCH, Secret
 
 TIME_SCALE = 0.5
 _RULES = (

@@ -9,15 +9,15 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from hookwell import jsontext
+from hookwell.config.urls import is_loopback
 from hookwell.emulator.state import State, Subscription
-from hookwell.keyring import EPOCH, Key, Keyring
 from hookwell.model import Request, decode_headers
 from hookwell.outbound.client import Client
-from hookwell.outbound.retries import Delivery, deliver
+from hookwell.outbound.send import Delivery, deliver
+from hookwell.payload import jsontext
+from hookwell.render.units import iso_time
 from hookwell.senders.epoch import SENDER
-from hookwell.text import iso_time
-from hookwell.urls import is_loopback
+from hookwell.senders.keyring import EPOCH, Key, Keyring
 
 AT_ONCE = 32
 """Deliveries under way for each subscription. More wait their turn, in order."""

@@ -9,13 +9,13 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from hookwell import jsontext
 from hookwell.emulator.fanout import Fanout, Result
 from hookwell.emulator.state import State
 from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import Sql
+from hookwell.payload import jsontext
+from hookwell.render.units import iso_time
 from hookwell.senders.epoch import SENDER
-from hookwell.text import iso_time
 
 LEASE = 300
 Name = Annotated[str, Meta(min_length=1, max_length=200)]

@@ -6,13 +6,13 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from hookwell.config.urls import check_url, is_loopback
 from hookwell.emulator.client import EpochClient
 from hookwell.errors import UsageError
-from hookwell.keyring import EPOCH, Secret
 from hookwell.senders.base import as_label, as_message
 from hookwell.senders.epoch import event_name
+from hookwell.senders.keyring import EPOCH, Secret
 from hookwell.store.reader import Reader
-from hookwell.urls import check_url, is_loopback
 
 
 class Gap(Struct, frozen=True):

@@ -11,13 +11,14 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from hookwell.directory import Directory
+from hookwell.config.directory import Directory
 from hookwell.errors import HookwellError, StorageError
 from hookwell.filters import Sql
-from hookwell.keyring import Secret
+from hookwell.render.text import read_text
+from hookwell.render.units import iso_time
+from hookwell.senders.keyring import Secret
 from hookwell.store.schema import Schema
 from hookwell.store.writer import Writer
-from hookwell.text import iso_time, read_text
 
 SCHEMA = Schema.from_folder(0x486B7745, Path(__file__).with_name("migrations"))  # "HkwE"
 DEFAULT_ORGANIZATION = "default"

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple, cast, get_args
 
 from hookwell.errors import SyntaxMistake, UsageError
 from hookwell.model import Outcome, is_success
-from hookwell.text import parse_duration, suggest
+from hookwell.render.text import suggest
+from hookwell.render.units import parse_duration
 
 Action = Literal["answer", "hang", "reset", "close", "drip", "garbage"]
 DRIP_SECONDS = 15

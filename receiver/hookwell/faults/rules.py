@@ -12,7 +12,7 @@ from hookwell.faults.plan import Plan, Step
 from hookwell.faults.template import Template
 from hookwell.filters import Filter
 from hookwell.model import Finding
-from hookwell.text import format_duration, parse_duration
+from hookwell.render.units import format_duration, parse_duration
 
 REMEMBERED = 200_000
 """How many notifications a rule keeps its place for. The one seen longest ago starts over."""

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from urllib.parse import parse_qsl
 
-from hookwell import jsontext
 from hookwell.errors import UsageError
 from hookwell.model import HEADER_NAME, Finding, Reply, Request
-from hookwell.text import printable, suggest
+from hookwell.payload import jsontext
+from hookwell.render.text import printable, suggest
 
 _PLACEHOLDER = re.compile(r"\{\{\s*([^{}\s]+)\s*\}\}")
 _PLAIN = ("id", "event", "sender", "subscription", "method", "path")

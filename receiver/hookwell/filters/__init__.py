@@ -7,7 +7,7 @@ from hookwell.errors import SyntaxMistake, UsageError
 from hookwell.filters import fields
 from hookwell.filters.fields import ALIASES, FIELDS, PAYLOAD_ROOTS, Ago, Sql, join
 from hookwell.filters.syntax import Term, Value, quote, split
-from hookwell.text import suggest
+from hookwell.render.text import suggest
 
 __all__ = ["EVERYTHING", "SQL_FUNCTIONS", "UNPINNED", "Filter", "Sql", "quote"]
 

@@ -8,11 +8,12 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple, get_args
 
-from hookwell import jsontext
 from hookwell.errors import UsageError
 from hookwell.filters.syntax import Value
 from hookwell.model import Outcome, Reason, State
-from hookwell.text import parse_duration, suggest
+from hookwell.payload import jsontext
+from hookwell.render.text import suggest
+from hookwell.render.units import parse_duration
 
 TEXT = "coalesce(searchable, payload, '')"
 _COMPARISON = re.compile(r"(>=|<=|>|<|=|)(-?[0-9]{1,18}(?:\.[0-9]+)?)")

@@ -11,7 +11,8 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from hookwell.model import CONNECTION_HEADERS, Request, decode_headers, is_success
-from hookwell.text import clip, format_duration, printable
+from hookwell.render.text import clip, printable
+from hookwell.render.units import format_duration
 
 MAX_ANSWER = 2**20
 CONNECT_TIMEOUT = 5

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from functools import cache
 
 from hookwell.errors import UsageError
+from hookwell.render.text import suggest
 from hookwell.senders.base import Sender
-from hookwell.text import suggest
 
 __all__ = ["Sender", "built_in", "choose"]
 

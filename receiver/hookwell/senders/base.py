@@ -7,10 +7,11 @@ import uuid
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
-from hookwell import jsontext
-from hookwell.keyring import EPOCH, GENERATED, Key, Keyring, Secret
 from hookwell.model import Finding, Reason, Request
-from hookwell.text import clip, format_duration, printable
+from hookwell.payload import jsontext
+from hookwell.render.text import clip, printable
+from hookwell.render.units import format_duration
+from hookwell.senders.keyring import EPOCH, GENERATED, Key, Keyring, Secret
 
 MAX_LABEL = 200
 

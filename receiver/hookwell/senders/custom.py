@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 
 from hookwell.errors import UsageError
 from hookwell.model import HEADER_NAME
+from hookwell.render.units import parse_duration
 from hookwell.senders.hmac_sender import SIGNED_PART, HmacSender
-from hookwell.text import parse_duration
 
 
 class Description(Struct, frozen=True, forbid_unknown_fields=True):

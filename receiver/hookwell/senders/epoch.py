@@ -6,10 +6,9 @@ from typing import Any
 
 import jwt
 
-from hookwell import jsontext
 from hookwell.errors import UsageError
-from hookwell.keyring import EPOCH, GENERATED, Keyring, Secret
 from hookwell.model import Finding, Request
+from hookwell.payload import jsontext
 from hookwell.senders import jws
 from hookwell.senders.base import (
     Check,
@@ -23,6 +22,7 @@ from hookwell.senders.base import (
     quoted,
     too_deep,
 )
+from hookwell.senders.keyring import EPOCH, GENERATED, Keyring, Secret
 
 ISSUER = "epoch-fm-api"
 LIFETIME = 300

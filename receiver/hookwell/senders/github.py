@@ -3,10 +3,10 @@
 from typing import Any
 from urllib.parse import quote_plus, unquote_to_bytes
 
-from hookwell.keyring import Keyring
 from hookwell.model import Request
 from hookwell.senders.base import as_label
 from hookwell.senders.hmac_sender import HmacSender, find
+from hookwell.senders.keyring import Keyring
 
 _FIELD = b"payload="
 

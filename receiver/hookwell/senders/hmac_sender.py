@@ -5,9 +5,8 @@ import hmac
 import re
 from typing import Any, Literal
 
-from hookwell import jsontext
-from hookwell.keyring import Keyring, Secret
 from hookwell.model import Finding, Reply, Request
+from hookwell.payload import jsontext
 from hookwell.senders.base import (
     Check,
     Rejection,
@@ -20,6 +19,7 @@ from hookwell.senders.base import (
     quoted,
     too_deep,
 )
+from hookwell.senders.keyring import Keyring, Secret
 
 SIGNED_PART = re.compile(r"\{([^{}]*)\}")
 _SECONDS = re.compile(r"[0-9]{1,15}")

@@ -7,7 +7,7 @@ import jwt
 from jwt.algorithms import HMACAlgorithm
 from jwt.utils import base64url_decode, base64url_encode
 
-from hookwell.keyring import Secret
+from hookwell.senders.keyring import Secret
 
 prepare_key = lru_cache(64)(HMACAlgorithm(HMACAlgorithm.SHA256).prepare_key)
 

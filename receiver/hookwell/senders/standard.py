@@ -4,10 +4,10 @@ import base64
 import hmac
 import secrets
 
-from hookwell.keyring import Keyring, Secret
 from hookwell.model import Finding, Reply, Request
 from hookwell.senders.base import content_id
 from hookwell.senders.hmac_sender import HmacSender
+from hookwell.senders.keyring import Keyring, Secret
 
 
 class Standard(HmacSender):

@@ -11,19 +11,19 @@ from typing import NamedTuple
 import msgspec
 from aiohttp import web
 
-from hookwell.address import Address, sole_use
-from hookwell.directory import Directory
+from hookwell.config.address import Address, sole_use
+from hookwell.config.directory import Directory
+from hookwell.config.settings import Settings, Sources
+from hookwell.control.http import SHUTDOWN_PATIENCE, listening
+from hookwell.control.server import ControlApi
 from hookwell.errors import HookwellError
-from hookwell.keyring import Secret
-from hookwell.server import intake
-from hookwell.server.control_api import ControlApi
-from hookwell.server.core import Core
-from hookwell.server.deliveries import Deliveries
-from hookwell.server.forwarding import Forwarder, routes
-from hookwell.server.private_port import SHUTDOWN_PATIENCE, listening
-from hookwell.server.recovery import recover
-from hookwell.settings import Settings, Sources
-from hookwell.text import plural
+from hookwell.ingest import body
+from hookwell.ingest.handler import Deliveries
+from hookwell.ingest.recovery import recover
+from hookwell.outbound.forward import Forwarder, routes
+from hookwell.render.text import plural
+from hookwell.senders.keyring import Secret
+from hookwell.store.core import Core
 
 SETTINGS_CHECK = 0.25
 
@@ -70,11 +70,11 @@ def _delivery_runner(core: Core) -> web.ServerRunner:
         handler_cancellation=True,
         auto_decompress=False,
         access_log=None,
-        logger=intake.parser_log(deliveries.refuse, core.feed.notify),
-        max_line_size=intake.MAX_HEADER,
-        max_field_size=intake.MAX_HEADER,
-        max_headers=intake.MAX_HEADERS,
-        keepalive_timeout=intake.HEAD_TIME,
+        logger=body.parser_log(deliveries.refuse, core.feed.notify),
+        max_line_size=body.MAX_HEADER,
+        max_field_size=body.MAX_HEADER,
+        max_headers=body.MAX_HEADERS,
+        keepalive_timeout=body.HEAD_TIME,
     )
     return web.ServerRunner(server, shutdown_timeout=SHUTDOWN_PATIENCE)
 

@@ -8,13 +8,13 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from hookwell.directory import Directory
+from hookwell.config.directory import Directory
 from hookwell.errors import HookwellError
 from hookwell.filters import SQL_FUNCTIONS, Filter, Sql
 from hookwell.filters.fields import join
 from hookwell.model import Attempt, Event, Forward, Group, Reply, Request
+from hookwell.render.text import clip, printable
 from hookwell.store.schema import EVENTS, connect_read_only, explain
-from hookwell.text import clip, printable
 
 T = TypeVar("T", bound=msgspec.Struct)
 

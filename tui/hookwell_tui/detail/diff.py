@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from hookwell import jsontext
 from hookwell.errors import HookwellError
 from hookwell.model import Event
+from hookwell.payload import jsontext
+from hookwell.render.text import clip
 from hookwell.store.reader import Reader
-from hookwell.text import clip
 from hookwell_tui.detail.story import LAST_ATTEMPTS, payload_of
 from hookwell_tui.spans import Line, wrap
 

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 from rich.cells import cell_len, chop_cells
 
-from hookwell import jsontext
-from hookwell.text import local_time, plural
+from hookwell.payload import jsontext
+from hookwell.render.text import plural
+from hookwell.render.units import local_time
 from hookwell_tui.detail.sections import Section, nearest
 from hookwell_tui.spans import Line, width_of
 

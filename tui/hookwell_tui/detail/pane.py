@@ -12,8 +12,8 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from hookwell.errors import HookwellError
-from hookwell.store.threaded import ThreadedReader
-from hookwell.text import printable
+from hookwell.render.text import printable
+from hookwell.store.async_reader import ThreadedReader
 from hookwell_tui.detail import story
 from hookwell_tui.detail.document import Document
 from hookwell_tui.detail.sections import Section

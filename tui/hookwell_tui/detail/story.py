@@ -4,15 +4,17 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hookwell import jsontext, lines
-from hookwell.checks import stages
-from hookwell.keyring import Keyring
+from hookwell.config.settings import Limits
 from hookwell.model import Attempt, Event, Forward, Reply, Request, decode_headers
+from hookwell.payload import jsontext
+from hookwell.render import lines
+from hookwell.render.text import clip, printable
+from hookwell.render.units import format_duration, format_size, local_time
 from hookwell.senders import built_in
-from hookwell.settings import Limits
+from hookwell.senders.checks import stages
+from hookwell.senders.keyring import Keyring
+from hookwell.senders.verifier import Verifier
 from hookwell.store.reader import Reader
-from hookwell.text import clip, format_duration, format_size, local_time, printable
-from hookwell.verifier import Verifier
 from hookwell_tui.detail.json_section import JsonSection
 from hookwell_tui.detail.sections import BytesSection, Section
 from hookwell_tui.detail.timeline import timeline

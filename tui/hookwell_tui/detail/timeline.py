@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from hookwell import lines
 from hookwell.model import Attempt
-from hookwell.text import format_duration, local_time
+from hookwell.render import lines
+from hookwell.render.units import format_duration, local_time
 from hookwell_tui.spans import Line, wrap
 
 _ENDS = {"answered": "●", "stalling": "▶", "gave-up": "✗"}

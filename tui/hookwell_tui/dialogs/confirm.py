@@ -7,7 +7,7 @@ from textual.binding import Binding
 from textual.widget import Widget
 from textual.widgets import Static
 
-from hookwell.text import printable
+from hookwell.render.text import printable
 from hookwell_tui.dialogs.form import Form
 
 

@@ -10,7 +10,7 @@ from textual.widget import Widget
 from textual.widgets import Input, OptionList
 
 from hookwell.faults.rules import Rule, RuleSpec
-from hookwell.text import printable
+from hookwell.render.text import printable
 from hookwell_tui.dialogs.form import Form, Tick, field
 
 PRESETS = {

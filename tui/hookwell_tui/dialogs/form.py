@@ -13,7 +13,7 @@ from textual.widget import Widget
 from textual.widgets import Button, Checkbox, Input, Label, Static
 
 from hookwell.errors import HookwellError
-from hookwell.text import printable_lines
+from hookwell.render.text import printable_lines
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from hookwell.filters.fields import EXAMPLES
-from hookwell.text import printable
+from hookwell.render.text import printable
 from hookwell_tui import keys
 from hookwell_tui.detail.diff import Side, diff
 from hookwell_tui.detail.document import Document

@@ -7,11 +7,11 @@ from textual.containers import Grid
 from textual.widget import Widget
 from textual.widgets import Checkbox, Input
 
-from hookwell import jsontext
+from hookwell.config.urls import check_url
 from hookwell.errors import UsageError
 from hookwell.model import Event
-from hookwell.orders import ReplayOrder
-from hookwell.urls import check_url
+from hookwell.outbound.messages import ReplayOrder
+from hookwell.payload import jsontext
 from hookwell_tui.dialogs.form import Form, Tick, field
 
 LARGEST_EDIT = 2**18

@@ -12,7 +12,7 @@ from textual.widget import Widget
 from textual.widgets import Input, OptionList
 
 from hookwell.archive import formats, source
-from hookwell.directory import Directory
+from hookwell.config.directory import Directory
 from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import Filter
 from hookwell.model import Event

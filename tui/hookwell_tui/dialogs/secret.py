@@ -6,7 +6,7 @@ from textual.widget import Widget
 from textual.widgets import Input, Select, Static
 
 from hookwell.errors import UsageError
-from hookwell.keyring import EPOCH, Secret
+from hookwell.senders.keyring import EPOCH, Secret
 from hookwell_tui.dialogs.form import Form, field
 
 

@@ -8,7 +8,7 @@ from textual.widget import Widget
 from textual.widgets import Input, OptionList
 
 from hookwell.errors import UsageError
-from hookwell.samples import catalogue
+from hookwell.senders.samples import catalogue
 from hookwell_tui.dialogs.form import Form
 
 

@@ -1,0 +1,1 @@
+"""Judging the user's own code."""

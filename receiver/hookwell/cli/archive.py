@@ -1,0 +1,154 @@
+"""Commands that move events out, back in, and away."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from hookwell.archive import ndjson, source
+from hookwell.archive.formats import write
+from hookwell.archive.ndjson import ArchivedEvent
+from hookwell.cli.common import (
+    FilterCommand,
+    Place,
+    filter_argument,
+    json_option,
+    note,
+    say,
+    say_json,
+    with_place,
+)
+from hookwell.config.address import Address
+from hookwell.config.urls import check_url
+from hookwell.control.messages import Imported
+from hookwell.errors import HookwellError, UsageError
+from hookwell.filters import UNPINNED, Filter
+from hookwell.render.text import plural
+from hookwell.store.reader import Reader
+
+T = TypeVar("T")
+
+FORMATS = ("ndjson", "har", "curl", "sample")
+IMPORT_EVENTS = 500
+IMPORT_BYTES = 4 * 2**20
+
+
+def _with_progress(items: Iterable[T], verb: str) -> Iterator[T]:
+    """Silent for a short run. A log gets a line now and then, a terminal one that updates."""
+    on_terminal = sys.stderr.isatty()
+    due, shown = time.monotonic() + 1, False
+    for count, item in enumerate(items):
+        if time.monotonic() >= due:
+            due, shown = time.monotonic() + (0.2 if on_terminal else 5), True
+            click.echo(
+                f"{verb} {count:,} events…" + "\r" * on_terminal, err=True, nl=not on_terminal
+            )
+        yield item
+    if shown and on_terminal:
+        click.echo("\x1b[K", err=True, nl=False)
+
+
+@click.command(cls=FilterCommand)
+@with_place
+@filter_argument()
+@click.option("--format", type=click.Choice(FORMATS, case_sensitive=False), default="ndjson",
+              help="ndjson is what `import` takes; sample is one event's payload for `send`.",
+              show_default=True)  # fmt: skip
+@click.option("--to", metavar="URL", help="Where curl commands go.  [default: the receiver]")
+@click.option("--unmasked", is_flag=True, help="Keep Authorization and Cookie values.")
+@json_option
+def export(
+    place: Place, filter: str, format: str, to: str | None, unmasked: bool, as_json: bool
+) -> None:
+    """Write events to stdout."""
+
+    if as_json and format != "ndjson":
+        raise click.UsageError("--json means --format ndjson. Leave one of them out.")
+    wanted = Filter(filter)
+    if format == "curl" and not to:
+        running, settings = Address.published(place.directory), place.sources().load()
+        to = running.url if running else settings.url
+    with Reader(place.directory) as reader:
+        matching = len(reader.find(wanted, 2))
+        if format == "sample" and matching != 1:
+            problem = "more match: narrow it with id:" if matching else "none matches."
+            raise HookwellError(f"A sample is made of one event, and {problem}")
+        records = source.records(reader, reader.stream(wanted), reveal=unmasked)
+        pieces = write(format, _with_progress(records, "Exported"), check_url(to) if to else "")
+        sys.stdout.buffer.writelines(pieces)
+        sys.stdout.buffer.flush()
+    if not matching:
+        note(f"No events{' match' if filter else ' yet'} in {place.directory}.")
+
+
+@click.command("import")
+@with_place
+@click.argument(
+    "file", type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+)
+@json_option
+def import_events(place: Place, file: Path, as_json: bool) -> None:
+    """Take an NDJSON export back in. Every request is verified again; none is forwarded."""
+
+    total = Imported()
+    with click.open_file(file, encoding="utf-8-sig") as lines, place.reach() as receiver:
+        try:
+            for batch in _batches(_with_progress(ndjson.read(lines, file), "Imported")):
+                total.add(receiver.import_events(batch))
+        except UnicodeDecodeError:
+            raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+        except UsageError as error:
+            kept = (
+                f" The {plural(total.imported, 'event')} before it are in; a second run skips them."
+            )
+            raise UsageError(f"{error}{kept if total.imported else ''}") from None
+    if as_json:
+        say_json(total)
+        return
+    there = f" {total.already_there:,} were there already." if total.already_there else ""
+    say(f"Imported {plural(total.imported, 'event')}.{there}")
+    if total.unverified:
+        note(
+            f"{total.unverified:,} did not verify. `hookwell secret set` recovers the genuine ones."
+        )
+
+
+def _batches(events: "Iterable[ArchivedEvent]") -> "Iterator[list[ArchivedEvent]]":
+    batch, size = [], 0
+    for event in events:
+        batch.append(event)
+        size += sum(len(attempt.body) for attempt in event.history)
+        if len(batch) >= IMPORT_EVENTS or size >= IMPORT_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+@click.command(cls=FilterCommand)
+@with_place
+@filter_argument()
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@json_option
+def clear(place: Place, filter: str, yes: bool, as_json: bool) -> None:
+    """Delete events, after asking. Pinned ones stay."""
+
+    with Reader(place.directory) as reader:
+        doomed, newest = reader.count(Filter(filter) & UNPINNED), reader.newest()
+    deleted = 0
+    if doomed:
+        if not yes and not _confirm(f"Delete {plural(doomed, 'event')}?"):
+            raise click.ClickException("Nothing was deleted. To skip the question, add --yes.")
+        with place.reach() as receiver:
+            deleted = receiver.clear(filter, up_to=newest)
+    say_json({"deleted": deleted}) if as_json else say(f"Deleted {plural(deleted, 'event')}.")
+
+
+def _confirm(question: str) -> bool:
+    try:
+        return click.confirm(question, err=True)
+    except click.Abort:
+        return False

@@ -1,0 +1,70 @@
+"""`hookwell check`: judge the user's handler."""
+
+import asyncio
+import sys
+
+import click
+
+from hookwell import senders
+from hookwell.audit import handler as contract
+from hookwell.audit.handler import Verdict
+from hookwell.cli.common import (
+    Place,
+    json_option,
+    note,
+    paint,
+    say,
+    say_json,
+    with_place,
+)
+from hookwell.config.urls import check_url
+from hookwell.config.vault import Vault
+from hookwell.render.units import format_duration
+
+
+@click.command()
+@with_place
+@click.argument("url")
+@click.option(
+    "--sender", default="epoch", metavar="NAME", show_default=True, help="Whose contract."
+)
+@click.option("--subscription", metavar="ID", help="The Epoch subscription that your app expects.")
+@json_option
+def check(place: Place, url: str, sender: str, subscription: str | None, as_json: bool) -> None:
+    """Test your own endpoint: it must take what is genuine, and refuse what is not.
+
+    It signs with the secret from `hookwell secret set` or the environment.
+    """
+
+    url = check_url(url)
+    settings = place.sources(subscriptions=subscription).load()
+    chosen, vault = senders.choose(settings.senders, sender), Vault(place.directory, settings)
+    verdicts = []
+
+    async def run() -> None:
+        async for verdict in contract.check(url, chosen, vault.keyring):
+            verdicts.append(verdict)
+            say_json(verdict) if as_json else say(_verdict_line(verdict))
+
+    asyncio.run(run())
+    failed = sum(not verdict.passed for verdict in verdicts)
+    summary = f"\n{len(verdicts) - failed} passed, {failed} failed. {contract.UNSEEN}"
+    if not verdicts[0].passed:
+        summary += "\nAs the valid delivery failed, the refusals prove nothing yet."
+    (note if as_json else say)(summary)
+    sys.exit(1 if failed else 0)
+
+
+def _verdict_line(verdict: "Verdict") -> str:
+
+    mark = paint("✓ pass", "good") if verdict.passed else paint("✗ FAIL", "bad")
+    got = (
+        f"{verdict.status} in {format_duration(verdict.duration)}"
+        if verdict.status
+        else verdict.error
+    )
+    wanted = "must get 2xx" if verdict.expected == "2xx" else "must be refused"
+    line = f"{mark}  {verdict.name:22} {paint(f'{wanted:16}', 'dim')} {got}"
+    if verdict.passed and (verdict.status or 0) >= 500:
+        line += paint("  (this looks like a crash; a 401 would say what you mean)", "warn")
+    return line + (f"\n        {verdict.fix}" if verdict.fix else "")

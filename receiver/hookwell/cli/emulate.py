@@ -1,0 +1,144 @@
+"""Commands around Epoch's API: the emulator, and reconciling with what it sent."""
+
+import asyncio
+import sys
+from typing import Any
+from urllib.parse import urlsplit
+
+import click
+
+from hookwell.cli.common import START_UP, Place, json_option, note, paint, say, say_json, with_place
+from hookwell.config.address import Address
+from hookwell.config.urls import check_url, same_server
+from hookwell.emulator import scenarios
+from hookwell.emulator.client import EpochClient
+from hookwell.emulator.reconcile import client_for, compare
+from hookwell.render.text import plural, printable
+from hookwell.senders.epoch import event_name
+from hookwell.store.reader import Reader
+
+API_KEY = "HOOKWELL_API_KEY"
+
+
+def _emulator(place: Place) -> "EpochClient":
+
+    place.await_server("emulator", START_UP)
+    return EpochClient.find(place.directory, place.environment.get(API_KEY))
+
+
+@click.group(invoke_without_command=True)
+@with_place
+@click.option("--port", type=click.IntRange(0, 65535), default=8788, metavar="N",
+              help="The API's port; 0 picks a free one.  [default: 8788]")  # fmt: skip
+@click.option("--time-scale", type=click.FloatRange(0, 1000), default=1, metavar="X",
+              help="Multiply the waits between attempts by this.")  # fmt: skip
+@click.option("--allow-remote", is_flag=True, help="Also deliver to URLs off this machine.")
+@json_option
+def emulate(place: Place, as_json: bool, **options: Any) -> None:
+    """Serve a local Epoch webhook API.
+
+    Its key is $HOOKWELL_API_KEY, or else a generated one in the data directory's `api-key` file.
+    """
+
+    from hookwell.cli.headless import run_until_signalled
+    from hookwell.emulator.api import emulating
+
+    key, key_file = place.environment.get(API_KEY), str(place.directory.api_key)
+
+    async def serve(stop: asyncio.Event) -> None:
+        async with emulating(place.directory, key=key, **options) as address:
+            url = address.control
+            if as_json:
+                port = urlsplit(url).port
+                say_json({"type": "listening", "url": url, "port": port, "key_file": key_file})
+            else:
+                say(f"Epoch's webhook API is emulated on {paint(url, 'strong')}")
+                say(f"  x-api-key  {f'from {API_KEY}' if key else f'in {key_file}'}")
+                say("  Next       hookwell emulate connect, then hookwell emulate emit dds")
+            await stop.wait()
+
+    run_until_signalled(serve)
+
+
+@emulate.command()
+@with_place
+@json_option
+def connect(place: Place, as_json: bool) -> None:
+    """Subscribe the running receiver, store its secret, and verify it."""
+    receiver = place.running()
+    id, url = _emulator(place).connect(receiver), receiver.address.url
+    say_json({"id": id, "url": url}) if as_json else say(f"Subscription {id} delivers to {url}.")
+
+
+def _complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+
+    return [name for name in scenarios.catalogue() if name.startswith(typed)]
+
+
+@emulate.command()
+@with_place
+@click.argument("name", metavar="SCENARIO|SAMPLE|FILE", shell_complete=_complete)
+@click.option("--duplicate", type=click.FloatRange(0, 1), default=0, metavar="P",
+              help="Deliver this share of notifications twice.")  # fmt: skip
+@click.option("--drop", type=click.FloatRange(0, 1), default=0, metavar="P",
+              help="Never deliver this share.")  # fmt: skip
+@click.option("--reorder", is_flag=True, help="Deliver in random order.")
+@click.option("--seed", type=int, metavar="N", help="Make those mishaps repeatable.")
+@json_option
+def emit(place: Place, name: str, as_json: bool, **mishaps: Any) -> None:
+    """Emit notifications, and show how each was delivered. `hookwell samples` lists the names."""
+
+    notifications = scenarios.Mishaps(**mishaps).befall(scenarios.load(name))
+    emulator, failed = _emulator(place), False
+    for notification in notifications:
+        emitted = emulator.emit(notification)
+        failed |= any(not delivery["delivered"] for delivery in emitted["deliveries"])
+        told = _fate(emitted, dropped=notification.get("copies") == 0)
+        line = (
+            f"{printable(event_name(emitted)):32} {paint(printable(emitted['id']), 'dim')}  {told}"
+        )
+        say_json(emitted) if as_json else say(line)
+    sys.exit(1 if failed else 0)
+
+
+def _fate(emitted: dict[str, Any], dropped: bool) -> str:
+    if emitted["suppressed"]:
+        return "suppressed by its notification_key"
+    if dropped:
+        return paint("dropped on purpose", "warn")
+    told = [
+        paint(f"✓ {delivery['status']}", "good")
+        if delivery["delivered"]
+        else paint(f"✗ {delivery['error'] or delivery['status']} at {delivery['url']}", "bad")
+        for delivery in emitted["deliveries"]
+    ]
+    return "  ".join(told) or "no verified subscription matches; see `hookwell emulate connect`"
+
+
+@click.command()
+@with_place
+@click.argument("url", required=False)
+@click.option("--resource-type", metavar="NAME", help="Only these, for a filtered subscription.")
+@click.option("--namespace", metavar="NAME", help="Only these, for a filtered subscription.")
+@json_option
+def reconcile(place: Place, url: str | None, as_json: bool, **scope: str | None) -> None:
+    """Report the notifications that an API lists but that never arrived here.
+
+    URL is the API's base, by default the running emulator's. The key is $HOOKWELL_API_KEY.
+    Tested against the emulator only.
+    """
+
+    own = Address.published(place.directory, "emulator")
+    elsewhere = url and not (own and same_server(check_url(url), own.control))
+    api = client_for(url, place.environment.get(API_KEY)) if url and elsewhere else _emulator(place)
+    listed = missing = 0
+    with Reader(place.directory) as reader:
+        for gap in compare(api, reader, scope):
+            listed += 1
+            missing += gap is not None
+            if gap and as_json:
+                say_json(gap)
+            elif gap:
+                say(printable(f"{gap.problem:14} {gap.name:32} {gap.id}  {gap.message}"))
+    note(f"{missing:,} of {plural(listed, 'notification')} did not arrive.")
+    sys.exit(1 if missing else 0)

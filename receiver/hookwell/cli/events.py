@@ -1,0 +1,137 @@
+"""Commands that read events."""
+
+import json
+import sys
+import time
+from contextlib import suppress
+
+import click
+
+from hookwell.archive.detail import detail_json
+from hookwell.cli.common import (
+    FilterCommand,
+    Place,
+    filter_argument,
+    json_option,
+    note,
+    paint,
+    say,
+    say_json,
+    with_place,
+    write,
+)
+from hookwell.cli.report import report
+from hookwell.control.misses import look_once
+from hookwell.errors import HookwellError, NotRunning
+from hookwell.filters import Filter
+from hookwell.render import lines, views
+from hookwell.render.text import printable_lines
+from hookwell.render.units import parse_duration
+from hookwell.store.reader import Reader
+
+SHOWN = 50
+_LOOK_AGAIN = 0.05
+
+
+@click.command("list", cls=FilterCommand)
+@with_place
+@filter_argument()
+@click.option("--limit", "-n", type=click.IntRange(1, 10**12), metavar="N",
+              help=f"Only the newest N.  [default: {SHOWN} on a terminal, else all]")  # fmt: skip
+@json_option
+def list_events(place: Place, filter: str, limit: int | None, as_json: bool) -> None:
+    """List stored events, oldest first. `hookwell filters` explains FILTER."""
+
+    wanted, listed = Filter(filter), 0
+    last = limit or (SHOWN if sys.stdout.isatty() and not as_json else None)
+    with Reader(place.directory) as reader:
+        for events in reader.stream(wanted, last=last, payloads=as_json):
+            records = [views.event_json(event) for event in events]
+            listed += len(records)
+            if as_json:
+                say_json(*records)
+            elif records:
+                say("\n".join(lines.event_line(record, paint) for record in records))
+    if not listed and not as_json:
+        message = f"No events{' match' if filter else ' yet'} in {place.directory}."
+        if "event" in wanted.required:
+            message += " A name must match whole: end it in * to match its start."
+        note(message)
+    elif listed == last and not limit:
+        note(f"These are the newest {last}. For more, add --limit N.")
+
+
+@click.command()
+@with_place
+@click.argument("id")
+@click.option("--sender", metavar="NAME", help="Whose event, if several senders use the id.")
+@click.option("--raw", is_flag=True, help="Print only the request's body, byte for byte.")
+@json_option
+def show(place: Place, id: str, sender: str | None, raw: bool, as_json: bool) -> None:
+    """Show one event: its payload, checks, attempts and headers. The start of an ID will do."""
+
+    if raw and as_json:
+        raise click.UsageError("--raw prints bytes, and --json prints JSON. Leave one of them out.")
+    with Reader(place.directory) as reader:
+        event = reader.resolve(id, sender)
+        if raw and sys.stdout.isatty():
+            say(printable_lines(reader.request(event).body.decode(errors="replace")))
+        elif raw:
+            write(reader.request(event).body)
+        elif as_json:
+            say_json(detail_json(reader, event))
+        else:
+            say("\n".join(report(reader, event)))
+
+
+@click.command(cls=FilterCommand)
+@with_place
+@filter_argument()
+@json_option
+def tail(place: Place, filter: str, as_json: bool) -> None:
+    """Follow attempts as they come, across restarts of the receiver."""
+
+    Filter(filter)
+    with suppress(KeyboardInterrupt):
+        while place.await_server("receiver", float("inf")):
+            with suppress(NotRunning):
+                receiver = place.running()
+                activity = receiver.activity(filter)
+                note(f"Following {receiver.address.url}")
+                for line in activity:
+                    if not line.startswith(b'{"type":"notice"'):
+                        write(line) if as_json else say(
+                            lines.activity_line(json.loads(line), paint)
+                        )
+            time.sleep(_LOOK_AGAIN)
+
+
+@click.command(cls=FilterCommand)
+@with_place
+@filter_argument()
+@click.option("--count", type=click.IntRange(1, 10**6), default=1, metavar="N",
+              help="How many events to wait for.  [default: 1]")  # fmt: skip
+@click.option(
+    "--timeout", default="30", metavar="SECONDS", show_default=True, help="When to give up."
+)
+@click.option("--new", is_flag=True, help="Do not count the events that are stored already.")
+@json_option
+def wait(place: Place, filter: str, count: int, timeout: str, new: bool, as_json: bool) -> None:
+    """Wait until accepted or recovered events match. On timeout, show the nearest misses."""
+
+    wanted, seconds = Filter(filter), parse_duration(timeout)
+    deadline = time.monotonic() + seconds
+    # With no receiver, what is stored may be enough. Otherwise one may yet start.
+    if not (running := place.await_server("receiver", 0)):
+        with Reader(place.directory) as reader:
+            waited = look_once(reader, wanted, count, new)
+        running = not waited.complete and place.await_server("receiver", seconds)
+    if running:
+        waited = place.running().wait(filter, count, max(0, deadline - time.monotonic()), new)
+    if as_json:
+        say_json(*waited.events)
+    elif waited.events:
+        say("\n".join(lines.event_line(json.loads(bytes(e)), paint) for e in waited.events))
+    if not waited.complete:
+        report = lines.timeout_report(filter, count, seconds, len(waited.events), waited.misses)
+        raise HookwellError(report if running else f"No receiver is running. {report}")

@@ -1,0 +1,33 @@
+"""Commands that help with the others."""
+
+import click
+from click.shell_completion import get_completion_class
+
+from hookwell.cli.common import Place, paint, say, with_place
+from hookwell.filters.fields import EXAMPLES
+
+
+@click.command()
+@with_place
+def filters(place: Place) -> None:
+    """Explain the filter language."""
+
+    say("A filter is terms with spaces between. An event must match them all.\n")
+    say("\n".join(f"  {paint(f'{term:24}', 'strong')} {meaning}" for term, meaning in EXAMPLES))
+
+
+@click.command()
+@with_place
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(place: Place, shell: str) -> None:
+    """Print the completion script for a shell.
+
+    \b
+    bash, zsh:  eval "$(hookwell completion zsh)"
+    fish:       hookwell completion fish | source
+    """
+
+    script = get_completion_class(shell)
+    assert script
+    root = click.get_current_context().find_root().command
+    say(script(root, {}, "hookwell", "_HOOKWELL_COMPLETE").source())

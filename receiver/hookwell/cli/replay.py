@@ -1,0 +1,80 @@
+"""`hookwell replay`: send stored events again."""
+
+import sys
+from typing import Any
+
+import click
+
+from hookwell.cli.common import (
+    FilterCommand,
+    Place,
+    filter_argument,
+    json_option,
+    paint,
+    say,
+    say_json,
+    set_option,
+    with_place,
+)
+from hookwell.errors import HookwellError, UsageError
+from hookwell.filters import Filter
+from hookwell.model import is_success
+from hookwell.outbound.messages import Replayed, ReplayOrder
+from hookwell.payload import jsontext
+from hookwell.render.lines import app_answer
+from hookwell.render.text import printable
+from hookwell.store.reader import Reader
+
+
+@click.command(cls=FilterCommand)
+@with_place
+@filter_argument(required=True)
+@click.option("--to", metavar="URL", help="Where to.  [default: where the event is forwarded]")
+@click.option("--verbatim", is_flag=True, help="Send the stored bytes, old signature and all.")
+@click.option("--edit", is_flag=True, help="Open the payload in $EDITOR first. One event only.")
+@set_option
+@click.option("--new-id", is_flag=True, help="Send it as a new event.")
+@click.option("--copies", type=click.IntRange(1, 1000), default=1, metavar="N",
+              help="Send this many copies of each at once.")  # fmt: skip
+@click.option("--shuffle", is_flag=True, help="Send the events in random order.")
+@click.option("--seed", type=int, metavar="N", help="Make --shuffle repeatable.")
+@json_option
+def replay(
+    place: Place, filter: str, edit: bool, assignments: tuple[str, ...], as_json: bool, **order: Any
+) -> None:
+    """Send stored events again, signed afresh. What was not verified is never signed."""
+
+    Filter(filter)
+    payload = _edited_payload(place, filter) if edit else None
+    sent = failed = 0
+    with place.reach() as receiver:
+        replaying = ReplayOrder(filter, payload=payload, set=list(assignments), **order)
+        for result in receiver.replay(replaying):
+            say_json(result) if as_json else say(_replayed_line(result))
+            sent += not result.skipped
+            failed += not result.skipped and not is_success(result.status)
+    sys.exit(0 if sent and not failed else 1)
+
+
+def _edited_payload(place: Place, filter: str) -> str:
+
+    with Reader(place.directory) as reader:
+        events = reader.events(reader.find(Filter(filter), 2), payloads=True)
+    if len(events) != 1:
+        raise UsageError(f"--edit is for one event, and {'more' if events else 'none'} match.")
+    if not events[0].verified or events[0].payload_text is None:
+        raise HookwellError("Only a verified JSON payload can be edited and signed afresh.")
+    text = jsontext.pretty(events[0].payload_text) + "\n"
+    return str(click.edit(text, extension=".json", require_save=False))
+
+
+def _replayed_line(result: "Replayed") -> str:
+
+    what = f"{printable(result.name):28}  {paint(printable(result.id), 'dim')}"
+    if result.skipped:
+        return f"{paint('-', 'warn')} {what}  skipped: {result.skipped}"
+    mark = paint("✓", "good") if is_success(result.status) else paint("✗", "bad")
+    answer = app_answer(result.status, result.error, result.duration, result.body)
+    return f"{mark} {what}  {result.url}: {answer}" + (
+        "" if result.signed_afresh else " (as stored)"
+    )

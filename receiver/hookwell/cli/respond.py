@@ -1,0 +1,54 @@
+"""`hookwell respond`: the fault rules."""
+
+from typing import Any
+
+import click
+
+from hookwell.cli.common import Place, json_option, say, say_json, with_place
+from hookwell.faults.rules import Rule, RuleSpec
+from hookwell.render.text import printable
+
+
+def _parse_headers(context: Any, parameter: Any, headers: tuple[str, ...]) -> dict[str, str]:
+    if any(":" not in header for header in headers):
+        raise click.BadParameter('write it like "Retry-After: 30".')
+    pairs = (header.split(":", 1) for header in headers)
+    return {name.strip(): value.strip() for name, value in pairs}
+
+
+@click.command()
+@with_place
+@click.argument("plan", nargs=-1)
+@click.option("--when", default="", metavar="FILTER", help="Only for attempts that match.")
+@click.option("--for", "lasts", metavar="TIME", help="End the rule after this long, as in 30s.")
+@click.option("--after", metavar="TIME", help="Start the rule after this long.")
+@click.option("--probability", type=click.FloatRange(0, 1), default=1, metavar="P",
+              help="Strike only this share of attempts.")  # fmt: skip
+@click.option("--seed", type=int, metavar="N", help="Make --probability repeatable.")
+@click.option("--header", "headers", multiple=True, metavar="'NAME: VALUE'",
+              callback=_parse_headers, help="Add a header to the answer. Repeatable.")  # fmt: skip
+@click.option("--body", metavar="TEXT", help="The answer's body; {{data.x}} is filled in.")
+@click.option("--clear", is_flag=True, help="Drop all rules, and release every stall.")
+@json_option
+def respond(place: Place, plan: tuple[str, ...], clear: bool, as_json: bool, **rule: Any) -> None:
+    """Set or show the running receiver's fault rules.
+
+    PLAN is steps with commas between, walked for each notification; the last one repeats. A step
+    is a status (503), a late status (200@12s), hang, reset, close, drip or garbage, and x3 repeats
+    it. So 500x2,200 fails every notification twice.
+    """
+
+    spec = RuleSpec(" ".join(plan), **{name: v for name, v in rule.items() if v is not None})
+    if plan:
+        Rule(spec)
+    elif spec != RuleSpec(""):
+        raise click.UsageError("Those options need a plan, as in `hookwell respond 503 --for 30s`.")
+    receiver = place.running()
+    if clear:
+        receiver.clear_rules()
+    rules = receiver.add_rule(spec) if plan else receiver.status().rules
+    if as_json:
+        say_json(*rules)
+    else:
+        described = "\n".join(printable(rule.description) for rule in rules)
+        say(described or "No fault rules: genuine deliveries get 200.")

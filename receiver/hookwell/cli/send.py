@@ -1,0 +1,136 @@
+"""`hookwell send` and `hookwell samples`."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hookwell.cli.common import (
+    Place,
+    json_option,
+    note,
+    paint,
+    say,
+    say_json,
+    set_option,
+    with_place,
+)
+from hookwell.config.vault import Vault
+from hookwell.control.messages import Status
+from hookwell.emulator import scenarios
+from hookwell.model import is_success
+from hookwell.outbound.messages import SendOrder, Try
+from hookwell.payload import jsontext
+from hookwell.render.lines import app_answer
+from hookwell.render.text import decode_text, printable, read_text
+from hookwell.render.units import format_duration
+from hookwell.senders.keyring import secret_variable
+from hookwell.senders.samples import catalogue
+
+
+def _complete_sample(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+
+    return [name for name in catalogue() if name.startswith(typed)]
+
+
+@click.command()
+@with_place
+@click.argument("what", metavar="SAMPLE|FILE", shell_complete=_complete_sample)
+@click.option("--to", metavar="URL", help="Where to.  [default: the running receiver]")
+@set_option
+@click.option("--sender", metavar="NAME", help="Who signs a FILE.  [default: epoch]")
+@click.option("--event", metavar="NAME", help="The event's name, as for a GitHub FILE.")
+@click.option("--id", metavar="ID", help="Use this id, to make a duplicate.")
+@click.option("--subscription", metavar="ID", help="The Epoch subscription to sign for.")
+@click.option("--attempts", type=click.IntRange(1), metavar="N", help="Try at most this often.")
+@click.option("--time-scale", type=click.FloatRange(0, 1000), metavar="X",
+              help="Multiply the sender's real waits by this.  [default: 4 s at most]")  # fmt: skip
+@json_option
+def send(
+    place: Place, what: str, assignments: tuple[str, ...], as_json: bool, **order: Any
+) -> None:
+    """Sign a sample or a JSON file, and deliver it with its sender's retries.
+
+    A sample gets a fresh id; a file keeps its own. FILE may be - for stdin.
+    """
+
+    sending = SendOrder(**_source(what), set=list(assignments), **order)
+    last = None
+
+    def report(attempt: "Try") -> None:
+        nonlocal last
+        last = attempt
+        say_json(attempt) if as_json else say(_try_line(attempt))
+
+    variable = secret_variable(sending.sender_name.lower())
+    receiver = place.running() if not sending.to or place.await_server("receiver", 0) else None
+    # The running receiver signs, as only it may know the secret; one in our environment wins.
+    if receiver and variable not in place.environment:
+        for attempt in receiver.send(sending):
+            report(attempt)
+    else:
+        _send_from_here(place, sending, receiver.status() if receiver else None, report)
+    sys.exit(0 if last and is_success(last.status) else 1)
+
+
+def _source(what: str) -> dict[str, Any]:
+
+    if what != "-" and (not os.path.exists(what) or os.path.isdir(what)):  # noqa: PTH110, PTH112
+        return {"sample": what}
+    text = decode_text(sys.stdin.buffer.read(), "stdin") if what == "-" else read_text(Path(what))
+    jsontext.parse_input(text, "stdin" if what == "-" else what)
+    return {"payload": text}
+
+
+def _send_from_here(
+    place: Place, order: "SendOrder", running: "Status | None", report: Callable[["Try"], None]
+) -> None:
+
+    from hookwell.outbound.send import send as send_with_retries
+
+    settings = place.sources(subscriptions=running and tuple(running.subscriptions)).load()
+    to = str(order.to or (running and running.url))
+
+    async def deliver() -> None:
+        async for attempt in send_with_retries(
+            order, to, settings, Vault(place.directory, settings)
+        ):
+            report(attempt)
+
+    asyncio.run(deliver())
+
+
+def _try_line(attempt: "Try") -> str:
+
+    mark = paint("✓", "good") if is_success(attempt.status) else paint("✗", "bad")
+    answer = app_answer(attempt.status, attempt.error, attempt.duration, attempt.body)
+    line = f"{mark} attempt {attempt.number}/{attempt.of}  {answer}"
+    if attempt.wait is not None and attempt.real_wait is not None:
+        line += f"; retrying in {format_duration(attempt.wait)}"
+        if attempt.wait < attempt.real_wait:
+            line += f" (shortened from {format_duration(attempt.real_wait)})"
+    if attempt.number == 1:
+        line += paint(printable(f"  {attempt.name} {attempt.id} → {attempt.url}"), "dim")
+    return line
+
+
+@click.command()
+@with_place
+@json_option
+def samples(place: Place, as_json: bool) -> None:
+    """List the samples for `send`, and the scenarios for `emulate emit`."""
+
+    if as_json:
+        listed = catalogue().items()
+        say_json(
+            *({"name": n, "sender": path.parent.name, "path": str(path)} for n, path in listed)
+        )
+        return
+    say("\n".join(catalogue()))
+    note("\nScenarios, for `hookwell emulate emit`:")
+    for name in scenarios.catalogue():
+        note(f"  {name:16} {scenarios.description(name)}")

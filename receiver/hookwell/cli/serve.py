@@ -1,0 +1,90 @@
+"""Commands that run the receiver or the TUI."""
+
+import sys
+from typing import Any
+
+import click
+
+from hookwell.cli.commands import LazyGroup
+from hookwell.cli.common import Command, Place, json_option, with_place
+
+
+def serve_options(command: Command) -> Command:
+    options = [
+        click.option("--port", type=click.IntRange(0, 65535), metavar="N",
+                     help="The delivery port; 0 picks a free one.  [default: 8787]"),
+        click.option("--host", metavar="HOST", help="The address to bind.  [default: 127.0.0.1]"),
+        click.option("--subscription", "subscriptions", multiple=True, metavar="ID",
+                     help="Admit only this Epoch subscription. Repeatable."),
+        click.option("--respond", metavar="PLAN", help="Fail on purpose, as in 500x2,200."),
+        click.option("--forward", metavar="URL", help="Pass each genuine event to your app, once."),
+        click.option("--relay/--no-relay", default=None,
+                     help="With --forward: pass every attempt on, and return the app's answer."),
+        click.option("--accept-unverified/--no-accept-unverified", default=None,
+                     help="Answer 200 to what fails verification, and mark it as unverified."),
+        click.option("--quiet", is_flag=True, help="Print no line for each attempt."),
+        json_option,
+    ]  # fmt: skip
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+@click.group(
+    cls=LazyGroup,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="hookwell")
+@with_place
+@serve_options
+def hookwell(place: Place, quiet: bool, as_json: bool, **flags: Any) -> None:
+    """Receive, verify and inspect webhooks.
+
+    With no command, runs the receiver and the TUI together. Try `hookwell demo` first.
+    """
+    if as_json or not _has_terminal():
+        from hookwell.cli.headless import run_receiver
+
+        run_receiver(place.directory, place.sources(**flags), quiet=quiet, as_json=as_json)
+    else:
+        from hookwell.cli.launch import run_together
+
+        run_together(place.directory, place.sources(**flags))
+
+
+@click.command()
+@with_place
+@serve_options
+def serve(place: Place, quiet: bool, as_json: bool, **flags: Any) -> None:
+    """Run the receiver alone, with a line for each attempt."""
+    from hookwell.cli.headless import run_receiver
+
+    run_receiver(place.directory, place.sources(**flags), quiet=quiet, as_json=as_json)
+
+
+@click.command()
+@with_place
+def tui(place: Place) -> None:
+    """Watch a running receiver, or browse a stopped one's events."""
+    if not _has_terminal():
+        raise click.UsageError("The TUI needs a terminal. Use `hookwell tail` or `hookwell list`.")
+    from hookwell.cli.launch import run_tui
+
+    run_tui(place.directory, place.sources())
+
+
+@click.command()
+@with_place
+def demo(place: Place) -> None:
+    """See it all on lifelike traffic.
+
+    It uses a throwaway directory and a free port, and none of your settings.
+    """
+    from hookwell.cli.launch import run_demo
+
+    run_demo(with_tui=_has_terminal())

@@ -1,0 +1,1 @@
+"""Settings, the environment, the data directory and its secrets."""

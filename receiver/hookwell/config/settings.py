@@ -1,0 +1,197 @@
+"""Settings: flags first, then the environment and `.env`, then `hookwell.toml`."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from hookwell import senders
+from hookwell.config.urls import check_url, http_url
+from hookwell.errors import UsageError
+from hookwell.faults.rules import Rule, RuleSpec
+from hookwell.filters import Filter
+from hookwell.render.text import read_text, suggest
+from hookwell.render.units import parse_duration, parse_size
+from hookwell.senders.custom import Custom, Description
+from hookwell.senders.keyring import Secret
+
+Shape = TypeVar("Shape", bound=Struct)
+
+SETTINGS_FILE = Path("hookwell.toml")
+_FROM_ENVIRONMENT = ("port", "host", "respond", "forward", "relay", "accept_unverified")
+
+
+class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+    body: int = 32 * 2**20
+    """Of one body, before and after inflating."""
+    in_flight: int = 256 * 2**20
+    """Of all bodies that are being read or await their answer."""
+    unverified: int = 256 * 2**20
+    """Of all stored requests that are not genuine."""
+    read_time: float = 30
+
+
+class Route(Struct, frozen=True, forbid_unknown_fields=True):
+    to: str
+    when: str = ""
+
+
+class _Written(Struct, frozen=True, forbid_unknown_fields=True):
+    """The settings as the user writes them."""
+
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8787
+    host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"
+    subscriptions: list[str] | str = []
+    accept_unverified: bool = False
+    respond: str | int | None = None
+    rules: list[RuleSpec] = []
+    forward: str | None = None
+    relay: bool = False
+    routes: list[Route] = []
+    limits: dict[str, str | float] = {}
+    senders: dict[str, dict[str, Any]] = {}
+
+
+class Settings(Struct, frozen=True):
+    port: int
+    host: str
+    subscriptions: list[str]
+    accept_unverified: bool
+    rules: list[RuleSpec]
+    forward: str | None
+    relay: bool
+    routes: list[Route]
+    limits: Limits
+    senders: Mapping[str, senders.Sender]
+    secrets: Mapping[str, Secret]
+    """By the name of their environment variable."""
+
+    @property
+    def url(self) -> str:
+        return http_url(self.host, self.port)
+
+
+class Sources(Struct, frozen=True):
+    """Where settings come from, kept so that an edited file can be read again."""
+
+    flags: Mapping[str, Any] = {}
+    environment: Mapping[str, Secret] = {}
+    file: Path | None = None
+
+    def load(self) -> Settings:
+        written = self._read_file()
+        for name, value in self._read_environment().items():
+            with _blaming(f"HOOKWELL_{name.upper()}"):
+                _convert({name: value}, _Written)
+            written[name] = value
+        secrets = {name: value for name, value in self.environment.items() if "SECRET" in name}
+        settings = _resolve(_convert(written | dict(self.flags), _Written), secrets)
+        if settings.relay and not settings.forward:
+            raise UsageError("--relay needs the app's address: add --forward URL.")
+        return settings
+
+    def _read_file(self) -> dict[str, Any]:
+        if self.file is None or not self.file.exists():
+            return {}
+        text = read_text(self.file)
+        with _blaming(self.file):
+            try:
+                written: dict[str, Any] = _tidy(tomllib.loads(text))
+            except (ValueError, RecursionError) as error:
+                raise UsageError(f"This is not valid TOML: {error}.") from None
+            _resolve(_convert(written, _Written), {})
+        return written
+
+    def _read_environment(self) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for name in _FROM_ENVIRONMENT:
+            if value := self.environment.get(f"HOOKWELL_{name.upper()}"):
+                values[name] = value.reveal()
+        if value := self.environment.get("HOOKWELL_SUBSCRIPTION"):
+            values["subscriptions"] = value.reveal()
+        return values
+
+
+@contextmanager
+def _blaming(source: object) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{source}: {error}") from None
+
+
+def _tidy(value: Any, key: str = "") -> Any:
+    """Forgive letter case, hyphens and stray spaces wherever they cannot be meant."""
+    if isinstance(value, list):
+        return [_tidy(item) for item in value]
+    if isinstance(value, dict) and key != "headers":
+        tidied = {}
+        for name, item in value.items():
+            name = name.strip().lower()
+            name = name if key == "senders" else name.replace("-", "_")
+            if name in tidied:
+                raise UsageError(f"`{name}` is set twice, in two spellings. Remove one.")
+            tidied[name] = _tidy(item, name)
+        return tidied
+    if isinstance(value, str) and key not in ("body", "prefix", "signed"):
+        return value.strip().lower() if key in ("algorithm", "encoding") else value.strip()
+    return value
+
+
+def _convert(written: Mapping[str, Any], shape: type[Shape]) -> Shape:
+    try:
+        return msgspec.convert(written, shape, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$.")
+        tables: dict[str, type[Struct]] = {"rules": RuleSpec, "routes": Route}
+        known = tables.get(re.split(r"\W", place)[0], shape).__struct_encode_fields__
+        hint = f"See docs/{'senders' if shape is Description else 'settings'}.md."
+        if unknown := re.search("unknown field `(.*)`", problem):
+            problem, hint = f"Unknown setting `{unknown[1]}`", suggest(unknown[1], known)
+            if "secret" in unknown[1]:
+                hint = "Secrets stay out of this file: run `hookwell secret set`."
+        raise UsageError(f"{problem}{f' at `{place}' if place else ''}. {hint}") from None
+
+
+def _resolve(written: _Written, secrets: Mapping[str, Secret]) -> Settings:
+    """Check what types alone cannot, and put it in the form that the receiver uses."""
+    rules = [*written.rules, *([] if written.respond is None else [RuleSpec(written.respond)])]
+    for rule in rules:
+        Rule(rule)
+    for route in written.routes:
+        Filter(route.when)
+    known = dict(senders.built_in())
+    for name, description in written.senders.items():
+        with _blaming(f"[senders.{name}]"):
+            if name in (*known, "unknown", "probe"):
+                raise UsageError("That name is taken. Choose another.")
+            known[name] = Custom(name, _convert(description, Description))
+    named = written.subscriptions
+    named = named.split(",") if isinstance(named, str) else named
+    return Settings(
+        port=written.port,
+        host=written.host,
+        subscriptions=[name.strip() for name in named if name.strip()],
+        accept_unverified=written.accept_unverified,
+        rules=rules,
+        forward=check_url(written.forward) if written.forward else None,
+        relay=written.relay,
+        routes=[Route(check_url(route.to), route.when) for route in written.routes],
+        limits=_resolve_limits(written.limits),
+        senders=known,
+        secrets=secrets,
+    )
+
+
+def _resolve_limits(written: Mapping[str, str | float]) -> Limits:
+    limits: dict[str, Any] = {}
+    for name, value in written.items():
+        if name not in Limits.__struct_fields__:
+            raise UsageError(f"Unknown limit `{name}`. {suggest(name, Limits.__struct_fields__)}")
+        limits[name] = (parse_duration if name == "read_time" else parse_size)(str(value))
+    return Limits(**limits)

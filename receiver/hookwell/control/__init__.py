@@ -1,0 +1,1 @@
+"""The control port: its messages, its server and its client."""

@@ -1,0 +1,101 @@
+"""The client of the control port, shared by the CLI, the TUI and the testing API."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Self
+
+from hookwell.config.address import Address
+from hookwell.config.directory import Directory
+from hookwell.config.settings import Sources
+from hookwell.control.json_client import JsonClient, Stream
+from hookwell.control.messages import Imported, RuleStatus, SecretEntered, Status, Waited
+from hookwell.errors import DirectoryInUse, NotRunning
+from hookwell.faults.rules import RuleSpec
+from hookwell.outbound.messages import Replayed, ReplayOrder, SendOrder, Signed, Try
+from hookwell.senders.keyring import Secret
+
+__tracebackhide__ = True  # A failing test shows its own line, and none of ours.
+
+
+class Control:
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self._api = JsonClient(
+            address.control,
+            {"Authorization": Secret(f"Bearer {address.token}")},
+            lost="The receiver stopped. Start it again with `hookwell serve`.",
+        )
+
+    @classmethod
+    def find(cls, directory: Directory) -> Self:
+        """The running receiver's client, or NotRunning."""
+        if address := Address.published(directory):
+            return cls(address)
+        raise NotRunning(
+            f"No receiver is running for {directory}. Start one with `hookwell serve`, "
+            "or name its directory with --dir."
+        )
+
+    @classmethod
+    @contextmanager
+    def reach(cls, directory: Directory, sources: Sources) -> Iterator[Self]:
+        """The running receiver's client, or that of one started for the block, closed to senders.
+
+        Either way there is one writer, and one way to do each thing.
+        """
+        with ExitStack() as stack:
+            if not (address := Address.published(directory)):
+                from hookwell.server.background import in_thread
+                from hookwell.server.receiver import maintaining  # aiohttp is slow to import.
+
+                receiver = in_thread(maintaining(directory, sources.load()))
+                try:
+                    address = stack.enter_context(receiver).address
+                except DirectoryInUse:
+                    address = cls.find(directory).address  # One was just starting.
+            yield cls(address)
+
+    def status(self) -> Status:
+        return self._api.call("GET", "/status", Status)
+
+    def statuses(self) -> Stream[Status]:
+        """The status now, and again whenever anything changes."""
+        return self._api.stream("GET", "/status/stream", Status)
+
+    def activity(self, filter: str) -> Iterator[bytes]:
+        """A JSON line for everything that happens from now on."""
+        return self._api.stream("GET", "/stream", object, filter=filter).lines()
+
+    def wait(self, filter: str, count: int, timeout: float, new: bool) -> Waited:
+        query = {"filter": filter, "count": count, "timeout": timeout, "new": int(new)}
+        return self._api.call("GET", "/wait", Waited, **query)
+
+    def add_rule(self, rule: RuleSpec) -> list[RuleStatus]:
+        return self._api.call("POST", "/rules", list[RuleStatus], rule)
+
+    def clear_rules(self) -> None:
+        self._api.call("DELETE", "/rules", object)
+
+    def enter_secret(self, secret: Secret, sender: str, subscription: str = "") -> SecretEntered:
+        body = {"secret": secret, "sender": sender, "subscription": subscription}
+        return self._api.call("POST", "/secrets", SecretEntered, body)
+
+    def sign(self, order: SendOrder) -> Signed:
+        return self._api.call("POST", "/sign", Signed, order)
+
+    def send(self, order: SendOrder) -> Stream[Try]:
+        return self._api.stream("POST", "/send", Try, order)
+
+    def replay(self, order: ReplayOrder) -> Stream[Replayed]:
+        return self._api.stream("POST", "/replay", Replayed, order)
+
+    def pin(self, seq: int, pinned: bool) -> None:
+        self._api.call("POST", "/pin", object, {"seq": seq, "pinned": pinned})
+
+    def clear(self, filter: str = "", *, seq: int | None = None, up_to: int | None = None) -> int:
+        """Delete the matching events that are not pinned. Returns how many."""
+        query = {"filter": filter, "seq": seq, "up_to": up_to}
+        return self._api.call("DELETE", "/events", dict[str, int], **query)["deleted"]
+
+    def import_events(self, events: Sequence[object]) -> Imported:
+        return self._api.call("POST", "/import", Imported, events)

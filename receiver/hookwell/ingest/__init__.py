@@ -1,0 +1,1 @@
+"""The delivery port: read, verify, commit, and only then answer."""

@@ -1,0 +1,54 @@
+"""What will happen to an attempt. Nothing here waits or writes."""
+
+import time
+from typing import NamedTuple
+
+from hookwell.faults.plan import Step
+from hookwell.ingest import response
+from hookwell.model import Arrival, Finding, Request, is_success
+from hookwell.store.candidate import would_match
+from hookwell.store.core import Core
+
+_ACCEPT = Step("", "answer", 200)
+_REJECT = Step("", "answer", 401)
+_REJECT_FOR = {"malformed": Step("", "answer", 400), "too-large": Step("", "answer", 413)}
+
+
+class Decision(NamedTuple):
+    arrival: Arrival
+    """As it is first recorded."""
+    step: Step
+    relays: bool
+    """The user's app gives the answer."""
+
+
+def decide(core: Core, id: int, request: Request, finding: Finding, arrived: float) -> Decision:
+    state = core.standing(finding)
+    arrival = Arrival(id, request, finding, state, None, reply=finding.handshake)
+    step = _REJECT_FOR.get(finding.reason or "", _REJECT) if state == "rejected" else _ACCEPT
+    if core.rules:
+        step = _planned_step(core, arrival) or step
+    # Under --relay, the app answers in place of any plain 2xx of ours.
+    relays = core.settings.relay and finding.verified and step.answers_with_success
+    if relays or step.stalls:
+        arrival.outcome = "stalling"
+    else:
+        arrival.outcome, arrival.status = step.ending
+        if state == "failing" and is_success(arrival.status):
+            arrival.state = "accepted"
+    arrival.duration = time.time() - arrived
+    return Decision(arrival, step, relays)
+
+
+def _planned_step(core: Core, arrival: Arrival) -> Step | None:
+    """The step of the rule that applies, if one does. The attempt gets the rule's reply."""
+    refused_as = None if arrival.state == "failing" else arrival.state
+    rule = core.rules.choose(refused_as, lambda filter: would_match(core.reader, filter, arrival))
+    if rule is None:
+        return None
+    step = rule.next_step(arrival.finding)
+    arrival.step = step.text
+    if rule.template:
+        body = arrival.reply.body if arrival.reply else response.phrase(step.status)
+        arrival.reply = rule.template.fill(arrival.request, arrival.finding, body)
+    return step

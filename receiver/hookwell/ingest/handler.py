@@ -1,0 +1,83 @@
+"""The delivery port: read, verify, decide, commit, and only then answer."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from aiohttp import web
+
+from hookwell.errors import StorageError
+from hookwell.ingest import response
+from hookwell.ingest.body import Intake, Refusal, as_request
+from hookwell.ingest.decision import decide
+from hookwell.ingest.quota import UnverifiedBudget
+from hookwell.ingest.stall import stall
+from hookwell.model import Arrival, Finding, Outcome, Request
+from hookwell.store.core import Core
+
+
+class Deliveries:
+    def __init__(self, core: Core) -> None:
+        self.core = core
+        self._intake = Intake()
+        self._budget = UnverifiedBudget(core)
+
+    async def handle(self, http: web.BaseRequest) -> web.StreamResponse:
+        content, limits = http.content, self.core.settings.limits
+        try:
+            # Most bodies arrive with their head, and then there is nothing to wait for.
+            if content.is_eof() and content.total_bytes <= limits.body:
+                return await self._receive(http, as_request(http, content.read_nowait()))
+            request = await self._intake.read(http, limits)
+            try:
+                return await self._receive(http, request)
+            finally:
+                self._intake.release(request)
+        except Refusal as refusal:
+            return await self._answer_refusal(refusal)
+        except StorageError:
+            return web.Response(status=503, text="not stored\n", headers={"Retry-After": "5"})
+
+    async def _receive(self, http: web.BaseRequest, request: Request) -> web.StreamResponse:
+        core, now = self.core, time.time()
+        id = core.journal.next_id(now)
+        finding = core.examiner.at_once(request, now) or await self._examine(id, request, now)
+        decision = decide(core, id, request, finding, now)
+        recorded = self._record(decision.arrival)
+        if decision.arrival.outcome == "stalling":
+            return await stall(core, http, decision, recorded)
+        await recorded
+        return response.finish(http, decision.arrival)
+
+    async def _examine(self, id: int, request: Request, now: float) -> Finding:
+        """Verify a large body. It came whole, so it is kept even if its sender stops waiting."""
+        examining = self.core.spawn(self.core.examiner.examine(request, now))
+        try:
+            return await asyncio.shield(examining)
+        except asyncio.CancelledError:
+            waited = time.time() - now
+            finding = await examining
+            state = self.core.standing(finding)
+            self._record(Arrival(id, request, finding, state, None, "gave-up", waited))
+            raise
+
+    def _record(self, arrival: Arrival) -> asyncio.Future[None]:
+        if arrival.finding.verified:
+            return self.core.journal.record(arrival)
+        return self._budget.record(arrival)
+
+    def refuse(self, refusal: Refusal) -> None:
+        """Record a request that could not be read."""
+        core, status = self.core, refusal.status
+        finding = core.verifier.refuse(refusal.request, refusal.rejection)
+        id = core.journal.next_id(time.time())
+        outcome: Outcome = "answered" if status else "gave-up"
+        with suppress(StorageError):  # It is refused either way.
+            self._record(Arrival(id, refusal.request, finding, "rejected", status, outcome))
+
+    async def _answer_refusal(self, refusal: Refusal) -> web.Response:
+        self.refuse(refusal)
+        await self.core.journal.writer.flush()
+        answer = web.Response(status=refusal.status or 400, text=refusal.rejection.reason + "\n")
+        answer.force_close()
+        return answer

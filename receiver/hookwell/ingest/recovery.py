@@ -1,0 +1,107 @@
+"""Recovering deliveries that were rejected only because their secret had not been entered yet."""
+
+import asyncio
+from collections.abc import Sequence
+
+from hookwell.filters import Filter
+from hookwell.model import Arrival, Attempt, Event, Finding, Request, State, is_success
+from hookwell.senders.keyring import EPOCH
+from hookwell.store.async_reader import ThreadedReader
+from hookwell.store.core import Core
+from hookwell.store.feed import Change
+from hookwell.store.restore import Refiling
+
+EVENTS_AT_ONCE = 100
+_WRONG_SECRET = ("bad-signature", "old-secret", "wrong-subject")
+_UNKNOWN_SENDER = ("unsigned", "malformed")
+_CANDIDATES = Filter("verified:false -state:probe")
+
+
+async def recover(core: Core) -> int:
+    """Judge unverified attempts again, each as of its arrival. Counts the events recovered."""
+    async with core.recovering:  # Two at once would take apart what the other has just recovered.
+        await core.journal.writer.flush()
+        with ThreadedReader(core.directory) as read:
+            seqs = await read(lambda reader: reader.find(_CANDIDATES, -1, newest_first=False))
+        recovered = 0
+        for start in range(0, len(seqs), EVENTS_AT_ONCE):
+            for portion in core.reader.portions(seqs[start : start + EVENTS_AT_ONCE]):
+                events = core.reader.events(portion)
+                if changed := [event.seq for event in events if await _changes(core, event)]:
+                    recovered += await _refile(core, changed)
+        return recovered
+
+
+async def _changes(core: Core, event: Event) -> bool:
+    for attempt in core.reader.attempts(event.seq):
+        await asyncio.sleep(0)  # Deliveries go first.
+        if attempt.reason in (*_WRONG_SECRET, *_UNKNOWN_SENDER) and core.reader.has(attempt.id):
+            request, _ = core.reader.exchange(attempt.id)
+            if attempt.reason in _WRONG_SECRET or _has_a_sender_now(core, event, request):
+                finding = await core.examiner.examine(request, attempt.received)
+                if _overturns(finding, event, attempt):
+                    return True
+    return False
+
+
+def _has_a_sender_now(core: Core, event: Event, request: Request) -> bool:
+    return core.verifier.recognise(request).name not in (EPOCH, event.sender)
+
+
+def _overturns(finding: Finding, event: Event, attempt: Attempt) -> bool:
+    """Its secret is known now, or its sender has been described."""
+    if attempt.reason in _UNKNOWN_SENDER:
+        return finding.sender not in (event.sender, "unknown", EPOCH)
+    found_secret = attempt.reason in _WRONG_SECRET and finding.reason not in _WRONG_SECRET
+    return found_secret and not finding.probe
+
+
+async def _refile(core: Core, seqs: Sequence[int]) -> int:
+    """Take these rows apart, and file each of their attempts again.
+
+    A forgery that shared a row with a recovered attempt stays behind in a rejected row.
+    """
+    reader = core.reader  # It sees the rows as they were until the transaction ends.
+    genuine: dict[int, tuple[str, str]] = {}
+    async with core.journal.writer.transaction() as connection:
+        refiling, events = Refiling(connection), reader.events(seqs)
+        await refiling.remove(events)
+        for event in events:
+            for attempt in reader.attempts(event.seq):
+                arrival = await _judge_again(core, event, attempt)
+                await refiling.file([arrival])
+                if arrival.finding.verified:
+                    genuine[attempt.id] = arrival.finding.sender, arrival.finding.id
+            await refiling.restore(event.seq, event.pinned, reader.forwards([event.seq]))
+    core.feed.publish(Change("recovered", list(genuine)))
+    return len(set(genuine.values()))
+
+
+async def _judge_again(core: Core, event: Event, attempt: Attempt) -> Arrival:
+    request, reply = core.reader.exchange(attempt.id)
+    finding = await core.examiner.examine(request, attempt.received)
+    if not _overturns(finding, event, attempt):
+        finding.reason, finding.explanation = attempt.reason, attempt.explanation
+        finding.probe = False
+    standing: State = "rejected" if event.state == "rejected" else "failing"
+    return Arrival(
+        attempt.id,
+        request,
+        finding,
+        state_in_hindsight(standing, finding, attempt.status, was_rejected=True),
+        status=attempt.status,
+        outcome=attempt.outcome,
+        duration=attempt.duration,
+        step=attempt.step,
+        reply=reply,
+        imported=attempt.imported,
+    )
+
+
+def state_in_hindsight(
+    standing: State, finding: Finding, status: int | None, *, was_rejected: bool
+) -> State:
+    """What an attempt that was answered long ago makes of its event under a new finding."""
+    if standing == "failing" and is_success(status):
+        return "accepted"
+    return "recovered" if finding.verified and was_rejected else standing

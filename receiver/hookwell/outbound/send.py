@@ -1,0 +1,73 @@
+"""Delivering as a sender does: its timeout, its retries, and a fresh signature each time."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from typing import NamedTuple
+
+from hookwell.config.settings import Settings
+from hookwell.config.urls import check_url
+from hookwell.config.vault import Vault
+from hookwell.model import Request
+from hookwell.outbound.client import Answer, Client
+from hookwell.outbound.messages import SendOrder, Try
+from hookwell.senders import Sender
+
+LONGEST_WAIT = 4
+"""Unless a time scale is given, a longer wait between attempts is cut to this."""
+
+
+class Delivery(NamedTuple):
+    number: int
+    request: Request
+    answer: Answer
+    wait: float | None
+    """Until the next attempt, if there is one."""
+
+
+async def deliver(
+    client: Client,
+    sender: Sender,
+    prepare: Callable[[], tuple[Request, str] | None],
+    waits: Sequence[float],
+) -> AsyncIterator[Delivery]:
+    """`prepare` signs each attempt and says where it goes, or calls the delivery off."""
+    status = None
+    for retry, wait in enumerate([*waits, None]):
+        if (prepared := prepare()) is None:
+            return
+        request, url = prepared
+        if retry:
+            request = request.with_headers(sender.retry_headers(retry, status))
+        answer = await client.send(request, url, sender.timeout)
+        yield Delivery(retry + 1, request, answer, None if answer.ok else wait)
+        if answer.ok or wait is None:
+            return
+        status = answer.status
+        await asyncio.sleep(wait)
+
+
+async def send(order: SendOrder, to: str, settings: Settings, vault: Vault) -> AsyncGenerator[Try]:
+    url = check_url(to)
+    sender, draft = order.draft(settings.senders)
+    id, name = sender.identity(draft)
+    vault.ensure(sender)
+    real_waits = sender.retry_waits[: order.attempts and order.attempts - 1]
+    scale = order.time_scale
+    waits = [min(wait, LONGEST_WAIT) if scale is None else wait * scale for wait in real_waits]
+
+    def prepare() -> tuple[Request, str]:
+        return sender.sign(draft, vault.keyring, time.time()), url
+
+    async with Client() as client:
+        async for number, _, answer, wait in deliver(client, sender, prepare, waits):
+            yield Try(
+                number=number,
+                of=len(waits) + 1,
+                url=url,
+                wait=wait,
+                real_wait=None if wait is None else real_waits[number - 1],
+                id=id,
+                name=name,
+                **answer.summary,
+            )

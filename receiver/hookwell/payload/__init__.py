@@ -1,0 +1,1 @@
+"""Payloads as text: decoding, searching and editing them without changing a value."""

@@ -1,0 +1,1 @@
+"""Lines, units and escaping, for the CLI and the TUI."""

@@ -1,0 +1,39 @@
+"""Payloads to send: the samples that ship with Hookwell, and the user's own files."""
+
+from functools import cache
+from pathlib import Path
+
+from hookwell.errors import UsageError
+from hookwell.render.text import suggest
+from hookwell.senders.keyring import EPOCH
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the folder inside the package; a checkout keeps it at the top.
+FOLDER = next(
+    folder
+    for folder in (_PACKAGE / "sample_payloads", _PACKAGE.parent.parent / "sample_payloads")
+    if folder.is_dir()
+)
+SCENARIOS = FOLDER / "scenarios"
+
+
+@cache
+def catalogue() -> dict[str, Path]:
+    """The samples by name: `ingestion` for Epoch, `github/push` for the others."""
+    paths = [path for path in sorted(FOLDER.glob("*/*.json")) if path.parent != SCENARIOS]
+    paths.sort(key=lambda path: path.parent.name != EPOCH)
+    return {f"{path.parent.name}/{path.stem}".removeprefix(f"{EPOCH}/"): path for path in paths}
+
+
+def locate(name: str, sender: str | None = None) -> Path:
+    """A sample's file. Its folder is named after its sender."""
+    wanted = name.strip().lower().removeprefix(f"{EPOCH}/").removesuffix(".json")
+    if (qualified := f"{sender}/{wanted}".lower()) in catalogue():
+        return catalogue()[qualified]
+    if wanted in (path.stem for path in SCENARIOS.glob("*.json")):
+        raise UsageError(f"{wanted} is a scenario. Play it with `hookwell emulate emit {wanted}`.")
+    if wanted not in catalogue():
+        hint = suggest(wanted, catalogue())
+        hint = hint if hint.endswith("?") else "`hookwell samples` lists the samples."
+        raise UsageError(f"There is no sample or file named {name!r}. {hint}")
+    return catalogue()[wanted]
