@@ -13,7 +13,7 @@ class UsageError(HookwellError):
     exit_code = 2
 
 
-class SyntaxMistake(UsageError):
+class ParseError(UsageError):
     """A mistake at a known place in one line of text, such as a filter or a plan."""
 
     def __init__(self, problem: str, text: str, start: int, end: int) -> None:

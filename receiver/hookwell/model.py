@@ -1,4 +1,4 @@
-"""The words that every other module speaks."""
+"""The data model."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -109,7 +109,7 @@ class Reply(Struct, frozen=True):
     body: bytes = b""
 
 
-class Finding(Struct, gc=False):
+class Verification(Struct, gc=False):
     """What a request says about itself, and whether that can be believed."""
 
     sender: str
@@ -135,13 +135,13 @@ class Finding(Struct, gc=False):
         return self.reason is None and not self.probe
 
 
-class Arrival(Struct, gc=False):
+class NewAttempt(Struct, gc=False):
     """An attempt on its way to the database."""
 
     id: int
     """The time of arrival in microseconds, made unique."""
     request: Request
-    finding: Finding
+    finding: Verification
     state: State
     """What this attempt alone would make of its event."""
     status: int | None

@@ -17,7 +17,7 @@ from hookwell.errors import HookwellError
 from hookwell.faults.rules import RuleSpec
 from hookwell.filters import EVERYTHING, Filter
 from hookwell.model import Attempt, Event, Forward
-from hookwell.outbound.messages import Replayed, ReplayOrder, SendOrder, Signed, Try
+from hookwell.outbound.messages import Replayed, ReplayRequest, SendAttempt, SendRequest, Signed
 from hookwell.payload import jsontext
 from hookwell.render import lines, views
 from hookwell.senders.epoch import DEFAULT_SUBSCRIPTION
@@ -34,8 +34,8 @@ __all__ = [
     "Hookwell",
     "HookwellError",
     "Replayed",
+    "SendAttempt",
     "Signed",
-    "Try",
     "WaitTimeout",
 ]
 
@@ -165,7 +165,7 @@ class Hookwell:
         *,
         attempts: int | None = None,
         **details: Unpack[Details],
-    ) -> Try:
+    ) -> SendAttempt:
         """Deliver to your app, or to this receiver, with short waits. Returns the last attempt."""
         order = _order(payload, details, to=to, attempts=attempts, time_scale=0.0)
         return list(self.control.send(order))[-1]
@@ -173,7 +173,7 @@ class Hookwell:
     def replay(
         self, filter: str = "", to: str | None = None, *, verbatim: bool = False, copies: int = 1
     ) -> list[Replayed]:
-        order = ReplayOrder(filter, to=to, verbatim=verbatim, copies=copies)
+        order = ReplayRequest(filter, to=to, verbatim=verbatim, copies=copies)
         return list(self.control.replay(order))
 
     def clear(self, filter: str = "") -> int:
@@ -200,7 +200,7 @@ class Hookwell:
         *,
         attempts: int | None = None,
         **details: Unpack[Details],
-    ) -> Try:
+    ) -> SendAttempt:
         return await asyncio.to_thread(self.send, payload, to, attempts=attempts, **details)
 
     async def replay_async(
@@ -217,7 +217,7 @@ class Hookwell:
             for event in events:
                 attempts = reader.attempts(event.seq, last=10)
                 report.append(lines.event_line(views.event_json(event)))
-                report.append("    " + " ".join(lines.glance(attempt)[0] for attempt in attempts))
+                report.append("    " + " ".join(lines.badge(attempt)[0] for attempt in attempts))
                 if explanation := attempts[-1].explanation:
                     report[-1] += f"  {explanation}"
         return "\n".join(report) or "Nothing arrived."
@@ -255,9 +255,9 @@ def _scratch_directory(stack: ExitStack) -> Directory:
     return Directory(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hookwell-"))))
 
 
-def _order(payload: Payload, details: Details, **delivery: Any) -> SendOrder:
+def _order(payload: Payload, details: Details, **delivery: Any) -> SendRequest:
     changes: Sequence[tuple[str, Any]] = list(details.get("set", {}).items())
     fields: dict[str, Any] = {**details, "set": [f"{k}={jsontext.dump(v)}" for k, v in changes]}
     if isinstance(payload, str):
-        return SendOrder(sample=payload, **fields, **delivery)
-    return SendOrder(payload=jsontext.dump(dict(payload)), **fields, **delivery)
+        return SendRequest(sample=payload, **fields, **delivery)
+    return SendRequest(payload=jsontext.dump(dict(payload)), **fields, **delivery)

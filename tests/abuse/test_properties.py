@@ -149,7 +149,7 @@ def test_unescaping_undoes_every_escape(value):
 def test_no_signature_header_verifies_without_the_secret(fields, body):
     keys = Keyring(Key(name, Secret("whsec_c2VjcmV0")) for name in built_in())
     request = Request(headers=tuple(encoded(fields)), body=body)
-    assert not Verifier(built_in(), keys, 2**20).examine(request, time.time()).verified
+    assert not Verifier(built_in(), keys, 2**20).verify(request, time.time()).verified
 
 
 WELL_FORMED = (

@@ -1,7 +1,7 @@
 import jwt
 import pytest
 
-from hookwell.senders.samples import catalogue
+from hookwell.senders.samples import catalog
 from tests.support import SECRET, json_lines, run
 
 
@@ -72,7 +72,7 @@ def test_an_app_that_is_down_is_one_clear_error(stopped_app, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "sender", sorted({name.split("/")[0] for name in catalogue() if "/" in name})
+    "sender", sorted({name.split("/")[0] for name in catalog() if "/" in name})
 )
 def test_hookwell_itself_keeps_each_senders_contract(receiver, sender):
     receiver.set_secret("whsec_c2VjcmV0c2VjcmV0", sender=sender)

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
-from hookwell.model import Arrival, Request
+from hookwell.model import NewAttempt, Request
 from hookwell.senders.keyring import Secret
 from hookwell.store.core import Core
 from hookwell.store.reader import Reader
@@ -38,13 +38,13 @@ async def _fill(directory, count):
     settings = Sources(environment={"HOOKWELL_SECRET": Secret(traffic.SECRET)}).load()
     now = time.time()
     async with Core.open(directory, settings) as core:
-        written = core.journal.writer.execute()
+        written = core.recorder.writer.execute()
         for number in range(count):
             request = Request(headers=HEADERS, body=traffic.token())
-            finding = core.verifier.examine(request, time.time())
+            finding = core.verifier.verify(request, time.time())
             answer = ("failing", 500) if number % 1000 == 0 else ("accepted", 200)
             id = int((now - (count - number) * 0.05) * 1e6)
-            latest = core.journal.record(Arrival(id, request, finding, *answer))
+            latest = core.recorder.record(NewAttempt(id, request, finding, *answer))
             if number % 5000 == 0:
                 await written
                 written = latest

@@ -11,7 +11,7 @@ from hookwell.senders import samples
 
 SECRET = "benchmark-secret-of-a-lifelike-length-0123456789"
 NOTIFICATIONS = [
-    json.loads(path.read_text()) for name, path in samples.catalogue().items() if "/" not in name
+    json.loads(path.read_text()) for name, path in samples.catalog().items() if "/" not in name
 ]
 _dice = random.Random()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hookwell.senders.samples import catalogue
+from hookwell.senders.samples import catalog
 from tests.support import (
     HOOKWELL,
     OTHER_SECRET,
@@ -26,9 +26,9 @@ def _at_the_receiver(receiver, monkeypatch):
 
 
 def test_every_sample_is_listed_and_verifies(receiver):
-    assert run("samples").stdout.split() == list(catalogue())
-    assert {receiver.send(name).status for name in catalogue()} == {200}
-    assert len(receiver.events("state:accepted")) == len(catalogue())
+    assert run("samples").stdout.split() == list(catalog())
+    assert {receiver.send(name).status for name in catalog()} == {200}
+    assert len(receiver.events("state:accepted")) == len(catalog())
 
 
 def test_send_retries_with_backoff_and_a_line_for_each_attempt(receiver):

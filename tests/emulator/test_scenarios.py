@@ -8,7 +8,7 @@ from tests.emulator.conftest import Api
 from tests.support import json_lines, run, stored
 
 
-@pytest.mark.parametrize("name", scenarios.catalogue())
+@pytest.mark.parametrize("name", scenarios.catalog())
 def test_every_scenario_arrives_in_order(hookwell_emulator, hookwell, name):
     hookwell_emulator.connect(hookwell)
     played = hookwell_emulator.play(name)
@@ -22,11 +22,11 @@ def test_ids_are_consistent_within_a_play_and_fresh_between_plays():
     assert first != second
 
 
-def test_mishaps_are_repeatable_with_a_seed():
+def test_faults_are_repeatable_with_a_seed():
     notifications = [{"n": n} for n in range(30)]
-    mishaps = scenarios.Mishaps(duplicate=0.3, drop=0.3, reorder=True, seed=5)
-    played = mishaps.befall(notifications)
-    assert played == mishaps.befall(notifications)
+    faults = scenarios.DeliveryFaults(duplicate=0.3, drop=0.3, reorder=True, seed=5)
+    played = faults.apply(notifications)
+    assert played == faults.apply(notifications)
     assert {one.get("copies") for one in played} == {None, 0, 2}
     assert [one["n"] for one in played] != list(range(30))
 

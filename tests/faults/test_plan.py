@@ -1,6 +1,6 @@
 import pytest
 
-from hookwell.errors import SyntaxMistake
+from hookwell.errors import ParseError
 from hookwell.faults.plan import Plan
 
 
@@ -29,7 +29,7 @@ def test_steps_are_walked_and_the_last_repeats(text, steps):
     ],
 )
 def test_a_mistake_is_pointed_at(text, wrong, advice):
-    with pytest.raises(SyntaxMistake) as raised:
+    with pytest.raises(ParseError) as raised:
         Plan(text)
     assert text[raised.value.start : raised.value.end] == wrong
     assert advice in raised.value.problem

@@ -1,6 +1,6 @@
 import pytest
 
-from hookwell.errors import SyntaxMistake
+from hookwell.errors import ParseError
 from hookwell.filters import Filter
 from hookwell.filters.fields import EXAMPLES
 from hookwell.store.reader import Reader
@@ -115,7 +115,7 @@ def test_the_fields_that_read_an_events_history(receiver):
     ],
 )
 def test_a_mistake_is_pointed_at(text, wrong, advice):
-    with pytest.raises(SyntaxMistake) as raised:
+    with pytest.raises(ParseError) as raised:
         Filter(text)
     assert text[raised.value.start : raised.value.end] == wrong
     assert advice in raised.value.problem

@@ -12,7 +12,7 @@ import stripe
 from slack_sdk.signature import SignatureVerifier
 from standardwebhooks import Webhook
 
-from hookwell.senders.samples import catalogue
+from hookwell.senders.samples import catalog
 from hookwell.testing import Hookwell
 from tests.support import OTHER_SECRET, SECRET, post, token
 
@@ -101,7 +101,7 @@ def test_all_share_one_port_and_no_id_collides(keyed):
     assert found == {sender: ("same", name, 2) for sender, name in names.items()}
 
 
-@pytest.mark.parametrize("sample", [name for name in catalogue() if "/" in name])
+@pytest.mark.parametrize("sample", [name for name in catalog() if "/" in name])
 def test_what_we_sign_they_accept(keyed, sample):
     signed = keyed.sign(sample)
     assert accepted_by(sample.partition("/")[0], signed.headers, signed.body)

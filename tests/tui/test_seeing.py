@@ -242,13 +242,13 @@ async def test_a_move_while_another_group_loads_does_not_keep_the_old_rows(
     receiver, watch, monkeypatch
 ):
     deliver(receiver, "aaa", "aaa", "bbb")
-    release, fetch = threading.Event(), event_list.Look.fetch
+    release, fetch = threading.Event(), event_list.WindowQuery.fetch
     async with watch() as user:
         await user.sees("All events · 3")
         await user.press("left", "down")
         await user.sees('"aaa"')
         monkeypatch.setattr(
-            event_list.Look, "fetch", lambda *args: release.wait(30) and fetch(*args)
+            event_list.WindowQuery, "fetch", lambda *args: release.wait(30) and fetch(*args)
         )
         await user.press("down", "enter", "up", "C")
         await user.sees("still loading")

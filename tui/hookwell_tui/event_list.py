@@ -20,7 +20,7 @@ from hookwell_tui.spans import Line, fit, plain, width_of
 
 REACH = 300
 """How many events the window holds on each side of the cursor."""
-GLANCED = 6
+BADGES_SHOWN = 6
 OLDEST = 0
 
 
@@ -30,10 +30,10 @@ class Window(NamedTuple):
     more_after: bool
     newest_stored: int
     arrived: int
-    """Matches since the last look."""
+    """Matches since the last query."""
 
 
-class Look(NamedTuple):
+class WindowQuery(NamedTuple):
     """What to fetch. It runs in a thread."""
 
     filter: Filter
@@ -95,14 +95,14 @@ class EventList(LineList):
         self._anchor = self.selected
         self._describe()
 
-    def look(self) -> Look:
+    def window_query(self) -> WindowQuery:
         anchor = self._anchor if self.is_current else None
-        return Look(self.filter, anchor, self._window.newest_stored or None)
+        return WindowQuery(self.filter, anchor, self._window.newest_stored or None)
 
-    def show(self, look: Look, window: Window) -> None:
-        if look.filter is not self._listed:  # A move among the old filter's rows means nothing.
-            self._listed, self._anchor = look.filter, None
-        elif look.anchor is None and not self.following:
+    def show(self, query: WindowQuery, window: Window) -> None:
+        if query.filter is not self._listed:  # A move among the old filter's rows means nothing.
+            self._listed, self._anchor = query.filter, None
+        elif query.anchor is None and not self.following:
             self.post_message(self.NeedsMore())  # These may not hold what the user has moved to.
             return
         height_on_screen = self.cursor - self.scroll_offset.y
@@ -175,7 +175,7 @@ class EventList(LineList):
         if seq not in self._rows:
             try:
                 events = self._reader.events([seq])
-                self._rows[seq] = (events[0], self._reader.attempts(seq, last=GLANCED))
+                self._rows[seq] = (events[0], self._reader.attempts(seq, last=BADGES_SHOWN))
             except (IndexError, StorageError):  # Deleted just now, or unreadable.
                 self._rows[seq] = None
         row = self._rows[seq]
@@ -188,7 +188,7 @@ def event_row(event: Event, attempts: list[Attempt], width: int, marked: bool) -
     tone = lines.STATE_TONES[event.state]
     state = f" {event.state:9}" if width >= 84 else ""
     left: Line = [(f"{when:8} ", "dim"), (f"{lines.STATE_MARKS[event.state]}{state} ", tone)]
-    right = _glance(event, attempts)
+    right = _badges(event, attempts)
     right.insert(0, (" ", ""))
     if marked or event.pinned:
         right.insert(0, (" " + "◆" * marked + "★" * event.pinned, "accent"))
@@ -208,8 +208,8 @@ def event_row(event: Event, attempts: list[Attempt], width: int, marked: bool) -
     ]
 
 
-def _glance(event: Event, attempts: list[Attempt]) -> Line:
-    words = [lines.glance(attempt) for attempt in attempts]
+def _badges(event: Event, attempts: list[Attempt]) -> Line:
+    words = [lines.badge(attempt) for attempt in attempts]
     if event.attempts > len(attempts):
         words.insert(0, (f"+{event.attempts - len(attempts):,}", "dim"))
     if not event.verified and event.state in ("accepted", "failing"):

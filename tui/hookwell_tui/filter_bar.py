@@ -11,7 +11,7 @@ from textual.suggester import Suggester
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from hookwell.errors import SyntaxMistake, UsageError
+from hookwell.errors import ParseError, UsageError
 from hookwell.filters import Filter
 from hookwell.render.text import printable
 from hookwell_tui.completion import Completions
@@ -92,7 +92,7 @@ class FilterBar(Vertical):
         if options:
             words = (option[typed.rfind(" ") + 1 :] for option in options)
             lines = [[(" " * len(_PROMPT) + printable("  ".join(words)), "dim")]]
-        elif isinstance(mistake, SyntaxMistake):
+        elif isinstance(mistake, ParseError):
             before = typed[: len(typed) - len(typed.lstrip()) + mistake.start]
             carets = " " * (len(_PROMPT) + cell_len(before)) + "^" * (mistake.end - mistake.start)
             problem = printable(mistake.problem.removeprefix("Bad filter. "))

@@ -18,7 +18,7 @@ from hookwell.control.messages import Status
 from hookwell.errors import StorageError
 from hookwell.filters import Filter
 from hookwell.render.text import printable, printable_lines
-from hookwell.store.async_reader import ThreadedReader
+from hookwell.store.async_reader import AsyncReader
 from hookwell.store.reader import Reader
 from hookwell_tui import grouping
 from hookwell_tui.completion import recent_data
@@ -52,7 +52,7 @@ class Inspector(Screen[None]):
         resources.callback(link.close)
         # A thread for each pane, so that a slow filter holds up neither of the others.
         self._read_list, self._read_groups, self.read = (
-            resources.enter_context(ThreadedReader(link.directory)) for _ in range(3)
+            resources.enter_context(AsyncReader(link.directory)) for _ in range(3)
         )
         self.reader = resources.enter_context(Reader(link.directory))
         self.status_bar, self.filter_bar, self.welcome = StatusBar(), FilterBar(), Welcome()
@@ -160,9 +160,9 @@ class Inspector(Screen[None]):
     async def _keep_list_fresh(self) -> None:
         while True:
             self._list_stale.clear()
-            started, look = time.monotonic(), self.events.look()
+            started, query = time.monotonic(), self.events.window_query()
             try:
-                self.events.show(look, await self._read_list(look.fetch))
+                self.events.show(query, await self._read_list(query.fetch))
             except StorageError as error:
                 self.tell(str(error), problem=True)
             self._name_the_list()

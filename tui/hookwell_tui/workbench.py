@@ -12,7 +12,7 @@ from hookwell.archive import curl, source
 from hookwell.errors import HookwellError
 from hookwell.filters import UNPINNED
 from hookwell.model import Event, is_success
-from hookwell.outbound.messages import Replayed, SendOrder
+from hookwell.outbound.messages import Replayed, SendRequest
 from hookwell.payload import jsontext
 from hookwell.render import lines
 from hookwell.render.text import plural
@@ -111,14 +111,14 @@ class Workbench(Inspector):
     @command
     async def action_send(self) -> None:
         if sample := await self._dialog(SendDialog()):
-            await self._send(SendOrder(sample))
+            await self._send(SendRequest(sample))
 
     @command
     async def action_send_samples(self) -> None:
         for sample in FIRST_SAMPLES:
-            await self._send(SendOrder(sample, attempts=1))
+            await self._send(SendRequest(sample, attempts=1))
 
-    async def _send(self, order: SendOrder) -> None:
+    async def _send(self, order: SendRequest) -> None:
         *_, last = await self.link.ask(lambda c: list(c.send(order)), needs_running=True)
         if not is_success(last.status):
             outcome = lines.app_answer(last.status, last.error, last.duration, last.body)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from hookwell.errors import HookwellError
 from hookwell.model import Request
 from hookwell.outbound.client import Answer, Client
-from hookwell.outbound.messages import SendOrder, edit
+from hookwell.outbound.messages import SendRequest, edit
 from hookwell.payload import jsontext
 from hookwell.render.units import format_duration
 from hookwell.senders import Sender, epoch, samples
@@ -82,13 +82,11 @@ def _judge(case: Case, answers: list[Answer], sender: Sender) -> Verdict:
 class _Contract:
     def __init__(self, sender: Sender, keyring: Keyring) -> None:
         self.sender, self.keyring = sender, keyring
-        own = [
-            name for name, path in samples.catalogue().items() if path.parent.name == sender.name
-        ]
+        own = [name for name, path in samples.catalog().items() if path.parent.name == sender.name]
         self._order = (
-            SendOrder("parcel.ingest.failed" if sender.name == EPOCH else own[0])
+            SendRequest("parcel.ingest.failed" if sender.name == EPOCH else own[0])
             if own
-            else SendOrder(payload='{"check": true}', sender=sender.name, event="hookwell.check")
+            else SendRequest(payload='{"check": true}', sender=sender.name, event="hookwell.check")
         )
         self._known: Mapping[str, Sender] = {sender.name: sender}
 
@@ -122,7 +120,7 @@ class _Contract:
             fix = (
                 "Ingestion notifications have no data.event: branch on resource_type and namespace."
             )
-            plain = SendOrder("ingestion.validated").draft(self._known)[1]
+            plain = SendRequest("ingestion.validated").draft(self._known)[1]
             yield Case("no data.event", True, fix, lambda: self.signed(plain))
         unknown = sender.label(self.draft(), name="hookwell_check.unknown")
         fix = "Answer 2xx to events that you do not handle: new ones can appear at any time."

@@ -13,13 +13,13 @@ from hookwell.archive.formats import write
 from hookwell.archive.ndjson import ArchivedEvent
 from hookwell.cli.common import (
     FilterCommand,
-    Place,
+    Project,
     filter_argument,
     json_option,
     note,
     say,
     say_json,
-    with_place,
+    with_project,
 )
 from hookwell.config.address import Address
 from hookwell.config.urls import check_url
@@ -52,7 +52,7 @@ def _with_progress(items: Iterable[T], verb: str) -> Iterator[T]:
 
 
 @click.command(cls=FilterCommand)
-@with_place
+@with_project
 @filter_argument()
 @click.option("--format", type=click.Choice(FORMATS, case_sensitive=False), default="ndjson",
               help="ndjson is what `import` takes; sample is one event's payload for `send`.",
@@ -61,7 +61,7 @@ def _with_progress(items: Iterable[T], verb: str) -> Iterator[T]:
 @click.option("--unmasked", is_flag=True, help="Keep Authorization and Cookie values.")
 @json_option
 def export(
-    place: Place, filter: str, format: str, to: str | None, unmasked: bool, as_json: bool
+    project: Project, filter: str, format: str, to: str | None, unmasked: bool, as_json: bool
 ) -> None:
     """Write events to stdout."""
 
@@ -69,9 +69,9 @@ def export(
         raise click.UsageError("--json means --format ndjson. Leave one of them out.")
     wanted = Filter(filter)
     if format == "curl" and not to:
-        running, settings = Address.published(place.directory), place.sources().load()
+        running, settings = Address.published(project.directory), project.sources().load()
         to = running.url if running else settings.url
-    with Reader(place.directory) as reader:
+    with Reader(project.directory) as reader:
         matching = len(reader.find(wanted, 2))
         if format == "sample" and matching != 1:
             problem = "more match: narrow it with id:" if matching else "none matches."
@@ -81,20 +81,20 @@ def export(
         sys.stdout.buffer.writelines(pieces)
         sys.stdout.buffer.flush()
     if not matching:
-        note(f"No events{' match' if filter else ' yet'} in {place.directory}.")
+        note(f"No events{' match' if filter else ' yet'} in {project.directory}.")
 
 
 @click.command("import")
-@with_place
+@with_project
 @click.argument(
     "file", type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 )
 @json_option
-def import_events(place: Place, file: Path, as_json: bool) -> None:
+def import_events(project: Project, file: Path, as_json: bool) -> None:
     """Take an NDJSON export back in. Every request is verified again; none is forwarded."""
 
     total = Imported()
-    with click.open_file(file, encoding="utf-8-sig") as lines, place.reach() as receiver:
+    with click.open_file(file, encoding="utf-8-sig") as lines, project.reach() as receiver:
         try:
             for batch in _batches(_with_progress(ndjson.read(lines, file), "Imported")):
                 total.add(receiver.import_events(batch))
@@ -129,20 +129,20 @@ def _batches(events: "Iterable[ArchivedEvent]") -> "Iterator[list[ArchivedEvent]
 
 
 @click.command(cls=FilterCommand)
-@with_place
+@with_project
 @filter_argument()
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @json_option
-def clear(place: Place, filter: str, yes: bool, as_json: bool) -> None:
+def clear(project: Project, filter: str, yes: bool, as_json: bool) -> None:
     """Delete events, after asking. Pinned ones stay."""
 
-    with Reader(place.directory) as reader:
+    with Reader(project.directory) as reader:
         doomed, newest = reader.count(Filter(filter) & UNPINNED), reader.newest()
     deleted = 0
     if doomed:
         if not yes and not _confirm(f"Delete {plural(doomed, 'event')}?"):
             raise click.ClickException("Nothing was deleted. To skip the question, add --yes.")
-        with place.reach() as receiver:
+        with project.reach() as receiver:
             deleted = receiver.clear(filter, up_to=newest)
     say_json({"deleted": deleted}) if as_json else say(f"Deleted {plural(deleted, 'event')}.")
 

@@ -9,40 +9,43 @@ from hookwell import senders
 from hookwell.audit import handler as contract
 from hookwell.audit.handler import Verdict
 from hookwell.cli.common import (
-    Place,
+    Project,
     json_option,
     note,
     paint,
     say,
     say_json,
-    with_place,
+    with_project,
 )
+from hookwell.config.secret_store import SecretStore
 from hookwell.config.urls import check_url
-from hookwell.config.vault import Vault
 from hookwell.render.units import format_duration
 
 
 @click.command()
-@with_place
+@with_project
 @click.argument("url")
 @click.option(
     "--sender", default="epoch", metavar="NAME", show_default=True, help="Whose contract."
 )
 @click.option("--subscription", metavar="ID", help="The Epoch subscription that your app expects.")
 @json_option
-def check(place: Place, url: str, sender: str, subscription: str | None, as_json: bool) -> None:
+def check(project: Project, url: str, sender: str, subscription: str | None, as_json: bool) -> None:
     """Test your own endpoint: it must take what is genuine, and refuse what is not.
 
     It signs with the secret from `hookwell secret set` or the environment.
     """
 
     url = check_url(url)
-    settings = place.sources(subscriptions=subscription).load()
-    chosen, vault = senders.choose(settings.senders, sender), Vault(place.directory, settings)
+    settings = project.sources(subscriptions=subscription).load()
+    chosen, secret_store = (
+        senders.choose(settings.senders, sender),
+        SecretStore(project.directory, settings),
+    )
     verdicts = []
 
     async def run() -> None:
-        async for verdict in contract.check(url, chosen, vault.keyring):
+        async for verdict in contract.check(url, chosen, secret_store.keyring):
             verdicts.append(verdict)
             say_json(verdict) if as_json else say(_verdict_line(verdict))
 

@@ -37,7 +37,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-class Place:
+class Project:
     """The data directory and the sources of settings that a command works with."""
 
     def __init__(self, directory: Path | None, config: Path | None) -> None:
@@ -82,8 +82,8 @@ class Place:
         return Control.reach(self.directory, self.sources())
 
 
-def with_place(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds --dir and --config, before or after the command's name, and passes a `Place` first."""
+def with_project(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds --dir and --config, before or after the command's name, and passes a `Project` first."""
 
     @click.option(
         "--dir",
@@ -104,7 +104,7 @@ def with_place(function: Callable[..., Any]) -> Callable[..., Any]:
         directory = context.meta["directory"] = directory or context.meta.get("directory")
         config = context.meta["config"] = config or context.meta.get("config")
         if context.invoked_subcommand is None:
-            function(Place(directory, config), **arguments)
+            function(Project(directory, config), **arguments)
         elif misplaced := _given_options(context, arguments):
             raise click.UsageError(f"Put {misplaced[0]} after `{context.invoked_subcommand}`.")
 

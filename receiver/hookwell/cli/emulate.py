@@ -7,7 +7,16 @@ from urllib.parse import urlsplit
 
 import click
 
-from hookwell.cli.common import START_UP, Place, json_option, note, paint, say, say_json, with_place
+from hookwell.cli.common import (
+    START_UP,
+    Project,
+    json_option,
+    note,
+    paint,
+    say,
+    say_json,
+    with_project,
+)
 from hookwell.config.address import Address
 from hookwell.config.urls import check_url, same_server
 from hookwell.emulator import scenarios
@@ -20,21 +29,21 @@ from hookwell.store.reader import Reader
 API_KEY = "HOOKWELL_API_KEY"
 
 
-def _emulator(place: Place) -> "EpochClient":
+def _emulator(project: Project) -> "EpochClient":
 
-    place.await_server("emulator", START_UP)
-    return EpochClient.find(place.directory, place.environment.get(API_KEY))
+    project.await_server("emulator", START_UP)
+    return EpochClient.find(project.directory, project.environment.get(API_KEY))
 
 
 @click.group(invoke_without_command=True)
-@with_place
+@with_project
 @click.option("--port", type=click.IntRange(0, 65535), default=8788, metavar="N",
               help="The API's port; 0 picks a free one.  [default: 8788]")  # fmt: skip
 @click.option("--time-scale", type=click.FloatRange(0, 1000), default=1, metavar="X",
               help="Multiply the waits between attempts by this.")  # fmt: skip
 @click.option("--allow-remote", is_flag=True, help="Also deliver to URLs off this machine.")
 @json_option
-def emulate(place: Place, as_json: bool, **options: Any) -> None:
+def emulate(project: Project, as_json: bool, **options: Any) -> None:
     """Serve a local Epoch webhook API.
 
     Its key is $HOOKWELL_API_KEY, or else a generated one in the data directory's `api-key` file.
@@ -43,10 +52,10 @@ def emulate(place: Place, as_json: bool, **options: Any) -> None:
     from hookwell.cli.headless import run_until_signalled
     from hookwell.emulator.api import emulating
 
-    key, key_file = place.environment.get(API_KEY), str(place.directory.api_key)
+    key, key_file = project.environment.get(API_KEY), str(project.directory.api_key)
 
     async def serve(stop: asyncio.Event) -> None:
-        async with emulating(place.directory, key=key, **options) as address:
+        async with emulating(project.directory, key=key, **options) as address:
             url = address.control
             if as_json:
                 port = urlsplit(url).port
@@ -61,39 +70,39 @@ def emulate(place: Place, as_json: bool, **options: Any) -> None:
 
 
 @emulate.command()
-@with_place
+@with_project
 @json_option
-def connect(place: Place, as_json: bool) -> None:
+def connect(project: Project, as_json: bool) -> None:
     """Subscribe the running receiver, store its secret, and verify it."""
-    receiver = place.running()
-    id, url = _emulator(place).connect(receiver), receiver.address.url
+    receiver = project.running()
+    id, url = _emulator(project).connect(receiver), receiver.address.url
     say_json({"id": id, "url": url}) if as_json else say(f"Subscription {id} delivers to {url}.")
 
 
 def _complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
 
-    return [name for name in scenarios.catalogue() if name.startswith(typed)]
+    return [name for name in scenarios.catalog() if name.startswith(typed)]
 
 
 @emulate.command()
-@with_place
+@with_project
 @click.argument("name", metavar="SCENARIO|SAMPLE|FILE", shell_complete=_complete)
 @click.option("--duplicate", type=click.FloatRange(0, 1), default=0, metavar="P",
               help="Deliver this share of notifications twice.")  # fmt: skip
 @click.option("--drop", type=click.FloatRange(0, 1), default=0, metavar="P",
               help="Never deliver this share.")  # fmt: skip
 @click.option("--reorder", is_flag=True, help="Deliver in random order.")
-@click.option("--seed", type=int, metavar="N", help="Make those mishaps repeatable.")
+@click.option("--seed", type=int, metavar="N", help="Make those faults repeatable.")
 @json_option
-def emit(place: Place, name: str, as_json: bool, **mishaps: Any) -> None:
+def emit(project: Project, name: str, as_json: bool, **faults: Any) -> None:
     """Emit notifications, and show how each was delivered. `hookwell samples` lists the names."""
 
-    notifications = scenarios.Mishaps(**mishaps).befall(scenarios.load(name))
-    emulator, failed = _emulator(place), False
+    notifications = scenarios.DeliveryFaults(**faults).apply(scenarios.load(name))
+    emulator, failed = _emulator(project), False
     for notification in notifications:
         emitted = emulator.emit(notification)
         failed |= any(not delivery["delivered"] for delivery in emitted["deliveries"])
-        told = _fate(emitted, dropped=notification.get("copies") == 0)
+        told = _outcome(emitted, dropped=notification.get("copies") == 0)
         line = (
             f"{printable(event_name(emitted)):32} {paint(printable(emitted['id']), 'dim')}  {told}"
         )
@@ -101,7 +110,7 @@ def emit(place: Place, name: str, as_json: bool, **mishaps: Any) -> None:
     sys.exit(1 if failed else 0)
 
 
-def _fate(emitted: dict[str, Any], dropped: bool) -> str:
+def _outcome(emitted: dict[str, Any], dropped: bool) -> str:
     if emitted["suppressed"]:
         return "suppressed by its notification_key"
     if dropped:
@@ -116,23 +125,27 @@ def _fate(emitted: dict[str, Any], dropped: bool) -> str:
 
 
 @click.command()
-@with_place
+@with_project
 @click.argument("url", required=False)
 @click.option("--resource-type", metavar="NAME", help="Only these, for a filtered subscription.")
 @click.option("--namespace", metavar="NAME", help="Only these, for a filtered subscription.")
 @json_option
-def reconcile(place: Place, url: str | None, as_json: bool, **scope: str | None) -> None:
+def reconcile(project: Project, url: str | None, as_json: bool, **scope: str | None) -> None:
     """Report the notifications that an API lists but that never arrived here.
 
     URL is the API's base, by default the running emulator's. The key is $HOOKWELL_API_KEY.
     Tested against the emulator only.
     """
 
-    own = Address.published(place.directory, "emulator")
+    own = Address.published(project.directory, "emulator")
     elsewhere = url and not (own and same_server(check_url(url), own.control))
-    api = client_for(url, place.environment.get(API_KEY)) if url and elsewhere else _emulator(place)
+    api = (
+        client_for(url, project.environment.get(API_KEY))
+        if url and elsewhere
+        else _emulator(project)
+    )
     listed = missing = 0
-    with Reader(place.directory) as reader:
+    with Reader(project.directory) as reader:
         for gap in compare(api, reader, scope):
             listed += 1
             missing += gap is not None

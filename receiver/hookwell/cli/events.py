@@ -10,14 +10,14 @@ import click
 from hookwell.archive.detail import detail_json
 from hookwell.cli.common import (
     FilterCommand,
-    Place,
+    Project,
     filter_argument,
     json_option,
     note,
     paint,
     say,
     say_json,
-    with_place,
+    with_project,
     write,
 )
 from hookwell.cli.report import report
@@ -34,17 +34,17 @@ _LOOK_AGAIN = 0.05
 
 
 @click.command("list", cls=FilterCommand)
-@with_place
+@with_project
 @filter_argument()
 @click.option("--limit", "-n", type=click.IntRange(1, 10**12), metavar="N",
               help=f"Only the newest N.  [default: {SHOWN} on a terminal, else all]")  # fmt: skip
 @json_option
-def list_events(place: Place, filter: str, limit: int | None, as_json: bool) -> None:
+def list_events(project: Project, filter: str, limit: int | None, as_json: bool) -> None:
     """List stored events, oldest first. `hookwell filters` explains FILTER."""
 
     wanted, listed = Filter(filter), 0
     last = limit or (SHOWN if sys.stdout.isatty() and not as_json else None)
-    with Reader(place.directory) as reader:
+    with Reader(project.directory) as reader:
         for events in reader.stream(wanted, last=last, payloads=as_json):
             records = [views.event_json(event) for event in events]
             listed += len(records)
@@ -53,7 +53,7 @@ def list_events(place: Place, filter: str, limit: int | None, as_json: bool) -> 
             elif records:
                 say("\n".join(lines.event_line(record, paint) for record in records))
     if not listed and not as_json:
-        message = f"No events{' match' if filter else ' yet'} in {place.directory}."
+        message = f"No events{' match' if filter else ' yet'} in {project.directory}."
         if "event" in wanted.required:
             message += " A name must match whole: end it in * to match its start."
         note(message)
@@ -62,17 +62,17 @@ def list_events(place: Place, filter: str, limit: int | None, as_json: bool) -> 
 
 
 @click.command()
-@with_place
+@with_project
 @click.argument("id")
 @click.option("--sender", metavar="NAME", help="Whose event, if several senders use the id.")
 @click.option("--raw", is_flag=True, help="Print only the request's body, byte for byte.")
 @json_option
-def show(place: Place, id: str, sender: str | None, raw: bool, as_json: bool) -> None:
+def show(project: Project, id: str, sender: str | None, raw: bool, as_json: bool) -> None:
     """Show one event: its payload, checks, attempts and headers. The start of an ID will do."""
 
     if raw and as_json:
         raise click.UsageError("--raw prints bytes, and --json prints JSON. Leave one of them out.")
-    with Reader(place.directory) as reader:
+    with Reader(project.directory) as reader:
         event = reader.resolve(id, sender)
         if raw and sys.stdout.isatty():
             say(printable_lines(reader.request(event).body.decode(errors="replace")))
@@ -85,17 +85,17 @@ def show(place: Place, id: str, sender: str | None, raw: bool, as_json: bool) ->
 
 
 @click.command(cls=FilterCommand)
-@with_place
+@with_project
 @filter_argument()
 @json_option
-def tail(place: Place, filter: str, as_json: bool) -> None:
+def tail(project: Project, filter: str, as_json: bool) -> None:
     """Follow attempts as they come, across restarts of the receiver."""
 
     Filter(filter)
     with suppress(KeyboardInterrupt):
-        while place.await_server("receiver", float("inf")):
+        while project.await_server("receiver", float("inf")):
             with suppress(NotRunning):
-                receiver = place.running()
+                receiver = project.running()
                 activity = receiver.activity(filter)
                 note(f"Following {receiver.address.url}")
                 for line in activity:
@@ -107,7 +107,7 @@ def tail(place: Place, filter: str, as_json: bool) -> None:
 
 
 @click.command(cls=FilterCommand)
-@with_place
+@with_project
 @filter_argument()
 @click.option("--count", type=click.IntRange(1, 10**6), default=1, metavar="N",
               help="How many events to wait for.  [default: 1]")  # fmt: skip
@@ -116,18 +116,18 @@ def tail(place: Place, filter: str, as_json: bool) -> None:
 )
 @click.option("--new", is_flag=True, help="Do not count the events that are stored already.")
 @json_option
-def wait(place: Place, filter: str, count: int, timeout: str, new: bool, as_json: bool) -> None:
+def wait(project: Project, filter: str, count: int, timeout: str, new: bool, as_json: bool) -> None:
     """Wait until accepted or recovered events match. On timeout, show the nearest misses."""
 
     wanted, seconds = Filter(filter), parse_duration(timeout)
     deadline = time.monotonic() + seconds
     # With no receiver, what is stored may be enough. Otherwise one may yet start.
-    if not (running := place.await_server("receiver", 0)):
-        with Reader(place.directory) as reader:
+    if not (running := project.await_server("receiver", 0)):
+        with Reader(project.directory) as reader:
             waited = look_once(reader, wanted, count, new)
-        running = not waited.complete and place.await_server("receiver", seconds)
+        running = not waited.complete and project.await_server("receiver", seconds)
     if running:
-        waited = place.running().wait(filter, count, max(0, deadline - time.monotonic()), new)
+        waited = project.running().wait(filter, count, max(0, deadline - time.monotonic()), new)
     if as_json:
         say_json(*waited.events)
     elif waited.events:

@@ -31,7 +31,7 @@ from hookwell.server.receiver import receiving
 from hookwell.store.core import Core
 from hookwell.store.feed import Listener
 
-LAST_WORDS = 0.2
+SHUTDOWN_GRACE = 0.2
 """How long the log may take, at shutdown, to catch up."""
 _ORIGINS = {
     GENERATED: "generated for this directory; enter the real one with `hookwell secret set`",
@@ -135,7 +135,7 @@ class _Log:
 
     async def catch_up(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._listener.caught_up(), LAST_WORDS)
+            await asyncio.wait_for(self._listener.caught_up(), SHUTDOWN_GRACE)
 
     def _format(self, records: list[Json]) -> bytes:
         if self._as_json:

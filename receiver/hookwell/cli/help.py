@@ -3,13 +3,13 @@
 import click
 from click.shell_completion import get_completion_class
 
-from hookwell.cli.common import Place, paint, say, with_place
+from hookwell.cli.common import Project, paint, say, with_project
 from hookwell.filters.fields import EXAMPLES
 
 
 @click.command()
-@with_place
-def filters(place: Place) -> None:
+@with_project
+def filters(project: Project) -> None:
     """Explain the filter language."""
 
     say("A filter is terms with spaces between. An event must match them all.\n")
@@ -17,9 +17,9 @@ def filters(place: Place) -> None:
 
 
 @click.command()
-@with_place
+@with_project
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(place: Place, shell: str) -> None:
+def completion(project: Project, shell: str) -> None:
     """Print the completion script for a shell.
 
     \b

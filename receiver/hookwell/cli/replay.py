@@ -7,19 +7,19 @@ import click
 
 from hookwell.cli.common import (
     FilterCommand,
-    Place,
+    Project,
     filter_argument,
     json_option,
     paint,
     say,
     say_json,
     set_option,
-    with_place,
+    with_project,
 )
 from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import Filter
 from hookwell.model import is_success
-from hookwell.outbound.messages import Replayed, ReplayOrder
+from hookwell.outbound.messages import Replayed, ReplayRequest
 from hookwell.payload import jsontext
 from hookwell.render.lines import app_answer
 from hookwell.render.text import printable
@@ -27,7 +27,7 @@ from hookwell.store.reader import Reader
 
 
 @click.command(cls=FilterCommand)
-@with_place
+@with_project
 @filter_argument(required=True)
 @click.option("--to", metavar="URL", help="Where to.  [default: where the event is forwarded]")
 @click.option("--verbatim", is_flag=True, help="Send the stored bytes, old signature and all.")
@@ -40,15 +40,20 @@ from hookwell.store.reader import Reader
 @click.option("--seed", type=int, metavar="N", help="Make --shuffle repeatable.")
 @json_option
 def replay(
-    place: Place, filter: str, edit: bool, assignments: tuple[str, ...], as_json: bool, **order: Any
+    project: Project,
+    filter: str,
+    edit: bool,
+    assignments: tuple[str, ...],
+    as_json: bool,
+    **order: Any,
 ) -> None:
     """Send stored events again, signed afresh. What was not verified is never signed."""
 
     Filter(filter)
-    payload = _edited_payload(place, filter) if edit else None
+    payload = _edited_payload(project, filter) if edit else None
     sent = failed = 0
-    with place.reach() as receiver:
-        replaying = ReplayOrder(filter, payload=payload, set=list(assignments), **order)
+    with project.reach() as receiver:
+        replaying = ReplayRequest(filter, payload=payload, set=list(assignments), **order)
         for result in receiver.replay(replaying):
             say_json(result) if as_json else say(_replayed_line(result))
             sent += not result.skipped
@@ -56,9 +61,9 @@ def replay(
     sys.exit(0 if sent and not failed else 1)
 
 
-def _edited_payload(place: Place, filter: str) -> str:
+def _edited_payload(project: Project, filter: str) -> str:
 
-    with Reader(place.directory) as reader:
+    with Reader(project.directory) as reader:
         events = reader.events(reader.find(Filter(filter), 2), payloads=True)
     if len(events) != 1:
         raise UsageError(f"--edit is for one event, and {'more' if events else 'none'} match.")

@@ -37,7 +37,7 @@ def report(reader: Reader, event: Event) -> Iterator[str]:
     for number, attempt in enumerate(attempts, event.attempts - len(attempts) + 1):
         gap = f"+{format_duration(attempt.received - previous)}" if previous else ""
         previous = attempt.received
-        notes = [lines.attempt_story(attempt), printable(attempt.subscription)]
+        notes = [lines.attempt_summary(attempt), printable(attempt.subscription)]
         yield f"{number:>3}  {local_time(attempt.received)}  {gap:9} {'  '.join(notes)}"
 
     if forwards := reader.forwards([event.seq]):

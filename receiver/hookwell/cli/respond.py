@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from hookwell.cli.common import Place, json_option, say, say_json, with_place
+from hookwell.cli.common import Project, json_option, say, say_json, with_project
 from hookwell.faults.rules import Rule, RuleSpec
 from hookwell.render.text import printable
 
@@ -17,7 +17,7 @@ def _parse_headers(context: Any, parameter: Any, headers: tuple[str, ...]) -> di
 
 
 @click.command()
-@with_place
+@with_project
 @click.argument("plan", nargs=-1)
 @click.option("--when", default="", metavar="FILTER", help="Only for attempts that match.")
 @click.option("--for", "lasts", metavar="TIME", help="End the rule after this long, as in 30s.")
@@ -30,7 +30,9 @@ def _parse_headers(context: Any, parameter: Any, headers: tuple[str, ...]) -> di
 @click.option("--body", metavar="TEXT", help="The answer's body; {{data.x}} is filled in.")
 @click.option("--clear", is_flag=True, help="Drop all rules, and release every stall.")
 @json_option
-def respond(place: Place, plan: tuple[str, ...], clear: bool, as_json: bool, **rule: Any) -> None:
+def respond(
+    project: Project, plan: tuple[str, ...], clear: bool, as_json: bool, **rule: Any
+) -> None:
     """Set or show the running receiver's fault rules.
 
     PLAN is steps with commas between, walked for each notification; the last one repeats. A step
@@ -43,7 +45,7 @@ def respond(place: Place, plan: tuple[str, ...], clear: bool, as_json: bool, **r
         Rule(spec)
     elif spec != RuleSpec(""):
         raise click.UsageError("Those options need a plan, as in `hookwell respond 503 --for 30s`.")
-    receiver = place.running()
+    receiver = project.running()
     if clear:
         receiver.clear_rules()
     rules = receiver.add_rule(spec) if plan else receiver.status().rules

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from hookwell.cli.common import Place, json_option, note, say, say_json, with_place
+from hookwell.cli.common import Project, json_option, note, say, say_json, with_project
 from hookwell.render.text import decode_text, plural
 from hookwell.senders.keyring import Secret, secret_variable
 
@@ -12,18 +12,18 @@ MAX_SECRET = 4096
 
 
 @click.group(invoke_without_command=True, no_args_is_help=True)
-@with_place
-def secret(place: Place) -> None:
+@with_project
+def secret(project: Project) -> None:
     """Enter a sender's signing secret."""
     raise click.UsageError("Say what to do: `hookwell secret set`.")
 
 
 @secret.command("set", context_settings={"allow_extra_args": True})
-@with_place
+@with_project
 @click.option("--sender", default="epoch", metavar="NAME", show_default=True, help="Whose secret.")
 @click.option("--subscription", default="", metavar="ID", help="For this Epoch subscription only.")
 @json_option
-def set_secret(place: Place, sender: str, subscription: str, as_json: bool) -> None:
+def set_secret(project: Project, sender: str, subscription: str, as_json: bool) -> None:
     """Read a secret from a hidden prompt or stdin, and use it at once.
 
     Deliveries that were rejected for want of it are recovered.
@@ -39,7 +39,7 @@ def set_secret(place: Place, sender: str, subscription: str, as_json: bool) -> N
         raise click.UsageError(f"That is over {MAX_SECRET} bytes. Pipe in the secret alone.")
     else:
         value = Secret(decode_text(typed, "The secret"))
-    with place.reach() as receiver:
+    with project.reach() as receiver:
         entered = receiver.enter_secret(value, sender, subscription)
     if as_json:
         say_json(entered)
@@ -47,5 +47,5 @@ def set_secret(place: Place, sender: str, subscription: str, as_json: bool) -> N
         recovered = f" Recovered {plural(entered.recovered, 'event')}." if entered.recovered else ""
         say(f"The secret is set.{recovered}")
     variable = secret_variable(sender.lower())
-    if entered.overridden_by or (variable in place.environment and not subscription):
+    if entered.overridden_by or (variable in project.environment and not subscription):
         note(f"{variable} will override it at the next start: unset or update that variable.")

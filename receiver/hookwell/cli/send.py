@@ -10,35 +10,35 @@ from typing import Any
 import click
 
 from hookwell.cli.common import (
-    Place,
+    Project,
     json_option,
     note,
     paint,
     say,
     say_json,
     set_option,
-    with_place,
+    with_project,
 )
-from hookwell.config.vault import Vault
+from hookwell.config.secret_store import SecretStore
 from hookwell.control.messages import Status
 from hookwell.emulator import scenarios
 from hookwell.model import is_success
-from hookwell.outbound.messages import SendOrder, Try
+from hookwell.outbound.messages import SendAttempt, SendRequest
 from hookwell.payload import jsontext
 from hookwell.render.lines import app_answer
 from hookwell.render.text import decode_text, printable, read_text
 from hookwell.render.units import format_duration
 from hookwell.senders.keyring import secret_variable
-from hookwell.senders.samples import catalogue
+from hookwell.senders.samples import catalog
 
 
 def _complete_sample(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
 
-    return [name for name in catalogue() if name.startswith(typed)]
+    return [name for name in catalog() if name.startswith(typed)]
 
 
 @click.command()
-@with_place
+@with_project
 @click.argument("what", metavar="SAMPLE|FILE", shell_complete=_complete_sample)
 @click.option("--to", metavar="URL", help="Where to.  [default: the running receiver]")
 @set_option
@@ -51,29 +51,29 @@ def _complete_sample(context: click.Context, parameter: click.Parameter, typed: 
               help="Multiply the sender's real waits by this.  [default: 4 s at most]")  # fmt: skip
 @json_option
 def send(
-    place: Place, what: str, assignments: tuple[str, ...], as_json: bool, **order: Any
+    project: Project, what: str, assignments: tuple[str, ...], as_json: bool, **order: Any
 ) -> None:
     """Sign a sample or a JSON file, and deliver it with its sender's retries.
 
     A sample gets a fresh id; a file keeps its own. FILE may be - for stdin.
     """
 
-    sending = SendOrder(**_source(what), set=list(assignments), **order)
+    sending = SendRequest(**_source(what), set=list(assignments), **order)
     last = None
 
-    def report(attempt: "Try") -> None:
+    def report(attempt: "SendAttempt") -> None:
         nonlocal last
         last = attempt
         say_json(attempt) if as_json else say(_try_line(attempt))
 
     variable = secret_variable(sending.sender_name.lower())
-    receiver = place.running() if not sending.to or place.await_server("receiver", 0) else None
+    receiver = project.running() if not sending.to or project.await_server("receiver", 0) else None
     # The running receiver signs, as only it may know the secret; one in our environment wins.
-    if receiver and variable not in place.environment:
+    if receiver and variable not in project.environment:
         for attempt in receiver.send(sending):
             report(attempt)
     else:
-        _send_from_here(place, sending, receiver.status() if receiver else None, report)
+        _send_from_here(project, sending, receiver.status() if receiver else None, report)
     sys.exit(0 if last and is_success(last.status) else 1)
 
 
@@ -87,24 +87,27 @@ def _source(what: str) -> dict[str, Any]:
 
 
 def _send_from_here(
-    place: Place, order: "SendOrder", running: "Status | None", report: Callable[["Try"], None]
+    project: Project,
+    order: "SendRequest",
+    running: "Status | None",
+    report: Callable[["SendAttempt"], None],
 ) -> None:
 
     from hookwell.outbound.send import send as send_with_retries
 
-    settings = place.sources(subscriptions=running and tuple(running.subscriptions)).load()
+    settings = project.sources(subscriptions=running and tuple(running.subscriptions)).load()
     to = str(order.to or (running and running.url))
 
     async def deliver() -> None:
         async for attempt in send_with_retries(
-            order, to, settings, Vault(place.directory, settings)
+            order, to, settings, SecretStore(project.directory, settings)
         ):
             report(attempt)
 
     asyncio.run(deliver())
 
 
-def _try_line(attempt: "Try") -> str:
+def _try_line(attempt: "SendAttempt") -> str:
 
     mark = paint("✓", "good") if is_success(attempt.status) else paint("✗", "bad")
     answer = app_answer(attempt.status, attempt.error, attempt.duration, attempt.body)
@@ -119,18 +122,18 @@ def _try_line(attempt: "Try") -> str:
 
 
 @click.command()
-@with_place
+@with_project
 @json_option
-def samples(place: Place, as_json: bool) -> None:
+def samples(project: Project, as_json: bool) -> None:
     """List the samples for `send`, and the scenarios for `emulate emit`."""
 
     if as_json:
-        listed = catalogue().items()
+        listed = catalog().items()
         say_json(
             *({"name": n, "sender": path.parent.name, "path": str(path)} for n, path in listed)
         )
         return
-    say("\n".join(catalogue()))
+    say("\n".join(catalog()))
     note("\nScenarios, for `hookwell emulate emit`:")
-    for name in scenarios.catalogue():
+    for name in scenarios.catalog():
         note(f"  {name:16} {scenarios.description(name)}")

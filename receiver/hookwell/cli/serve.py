@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hookwell.cli.commands import LazyGroup
-from hookwell.cli.common import Command, Place, json_option, with_place
+from hookwell.cli.common import Command, Project, json_option, with_project
 
 
 def serve_options(command: Command) -> Command:
@@ -40,9 +40,9 @@ def _has_terminal() -> bool:
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="hookwell")
-@with_place
+@with_project
 @serve_options
-def hookwell(place: Place, quiet: bool, as_json: bool, **flags: Any) -> None:
+def hookwell(project: Project, quiet: bool, as_json: bool, **flags: Any) -> None:
     """Receive, verify and inspect webhooks.
 
     With no command, runs the receiver and the TUI together. Try `hookwell demo` first.
@@ -50,37 +50,37 @@ def hookwell(place: Place, quiet: bool, as_json: bool, **flags: Any) -> None:
     if as_json or not _has_terminal():
         from hookwell.cli.headless import run_receiver
 
-        run_receiver(place.directory, place.sources(**flags), quiet=quiet, as_json=as_json)
+        run_receiver(project.directory, project.sources(**flags), quiet=quiet, as_json=as_json)
     else:
         from hookwell.cli.launch import run_together
 
-        run_together(place.directory, place.sources(**flags))
+        run_together(project.directory, project.sources(**flags))
 
 
 @click.command()
-@with_place
+@with_project
 @serve_options
-def serve(place: Place, quiet: bool, as_json: bool, **flags: Any) -> None:
+def serve(project: Project, quiet: bool, as_json: bool, **flags: Any) -> None:
     """Run the receiver alone, with a line for each attempt."""
     from hookwell.cli.headless import run_receiver
 
-    run_receiver(place.directory, place.sources(**flags), quiet=quiet, as_json=as_json)
+    run_receiver(project.directory, project.sources(**flags), quiet=quiet, as_json=as_json)
 
 
 @click.command()
-@with_place
-def tui(place: Place) -> None:
+@with_project
+def tui(project: Project) -> None:
     """Watch a running receiver, or browse a stopped one's events."""
     if not _has_terminal():
         raise click.UsageError("The TUI needs a terminal. Use `hookwell tail` or `hookwell list`.")
     from hookwell.cli.launch import run_tui
 
-    run_tui(place.directory, place.sources())
+    run_tui(project.directory, project.sources())
 
 
 @click.command()
-@with_place
-def demo(place: Place) -> None:
+@with_project
+def demo(project: Project) -> None:
     """See it all on lifelike traffic.
 
     It uses a throwaway directory and a free port, and none of your settings.

@@ -42,7 +42,7 @@ class Address(Struct, frozen=True):
 
 
 @contextmanager
-def sole_use(directory: Directory, server: str, advice: str) -> Iterator[None]:
+def exclusive_use(directory: Directory, server: str, advice: str) -> Iterator[None]:
     """Wait for a command that holds the directory for a moment, but not for another server."""
     with ExitStack() as stack:
         try:

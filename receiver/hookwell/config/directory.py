@@ -12,7 +12,7 @@ from typing import TextIO
 from hookwell.errors import DirectoryInUse, HookwellError
 
 DEFAULT = Path(".hookwell")
-LOCK_PATIENCE = 10
+LOCK_TIMEOUT = 10
 
 
 class Directory:
@@ -51,7 +51,7 @@ class Directory:
         self.prepare()
         with self._explaining_failure():
             file = (self.path / f"{name}.lock").open("a")
-        deadline = time.monotonic() + LOCK_PATIENCE
+        deadline = time.monotonic() + LOCK_TIMEOUT
         with file:
             while not _try_lock(file, fcntl.LOCK_EX):
                 if time.monotonic() >= deadline or not worth_waiting():

@@ -86,7 +86,7 @@ class Sources(Struct, frozen=True):
     def load(self) -> Settings:
         written = self._read_file()
         for name, value in self._read_environment().items():
-            with _blaming(f"HOOKWELL_{name.upper()}"):
+            with _errors_from(f"HOOKWELL_{name.upper()}"):
                 _convert({name: value}, _Written)
             written[name] = value
         secrets = {name: value for name, value in self.environment.items() if "SECRET" in name}
@@ -99,7 +99,7 @@ class Sources(Struct, frozen=True):
         if self.file is None or not self.file.exists():
             return {}
         text = read_text(self.file)
-        with _blaming(self.file):
+        with _errors_from(self.file):
             try:
                 written: dict[str, Any] = _tidy(tomllib.loads(text))
             except (ValueError, RecursionError) as error:
@@ -118,7 +118,7 @@ class Sources(Struct, frozen=True):
 
 
 @contextmanager
-def _blaming(source: object) -> Iterator[None]:
+def _errors_from(source: object) -> Iterator[None]:
     try:
         yield
     except UsageError as error:
@@ -167,7 +167,7 @@ def _resolve(written: _Written, secrets: Mapping[str, Secret]) -> Settings:
         Filter(route.when)
     known = dict(senders.built_in())
     for name, description in written.senders.items():
-        with _blaming(f"[senders.{name}]"):
+        with _errors_from(f"[senders.{name}]"):
             if name in (*known, "unknown", "probe"):
                 raise UsageError("That name is taken. Choose another.")
             known[name] = Custom(name, _convert(description, Description))

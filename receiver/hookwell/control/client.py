@@ -8,10 +8,10 @@ from hookwell.config.address import Address
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
 from hookwell.control.json_client import JsonClient, Stream
-from hookwell.control.messages import Imported, RuleStatus, SecretEntered, Status, Waited
+from hookwell.control.messages import Imported, RuleStatus, SecretEntered, Status, WaitResult
 from hookwell.errors import DirectoryInUse, NotRunning
 from hookwell.faults.rules import RuleSpec
-from hookwell.outbound.messages import Replayed, ReplayOrder, SendOrder, Signed, Try
+from hookwell.outbound.messages import Replayed, ReplayRequest, SendAttempt, SendRequest, Signed
 from hookwell.senders.keyring import Secret
 
 __tracebackhide__ = True  # A failing test shows its own line, and none of ours.
@@ -66,9 +66,9 @@ class Control:
         """A JSON line for everything that happens from now on."""
         return self._api.stream("GET", "/stream", object, filter=filter).lines()
 
-    def wait(self, filter: str, count: int, timeout: float, new: bool) -> Waited:
+    def wait(self, filter: str, count: int, timeout: float, new: bool) -> WaitResult:
         query = {"filter": filter, "count": count, "timeout": timeout, "new": int(new)}
-        return self._api.call("GET", "/wait", Waited, **query)
+        return self._api.call("GET", "/wait", WaitResult, **query)
 
     def add_rule(self, rule: RuleSpec) -> list[RuleStatus]:
         return self._api.call("POST", "/rules", list[RuleStatus], rule)
@@ -80,13 +80,13 @@ class Control:
         body = {"secret": secret, "sender": sender, "subscription": subscription}
         return self._api.call("POST", "/secrets", SecretEntered, body)
 
-    def sign(self, order: SendOrder) -> Signed:
+    def sign(self, order: SendRequest) -> Signed:
         return self._api.call("POST", "/sign", Signed, order)
 
-    def send(self, order: SendOrder) -> Stream[Try]:
-        return self._api.stream("POST", "/send", Try, order)
+    def send(self, order: SendRequest) -> Stream[SendAttempt]:
+        return self._api.stream("POST", "/send", SendAttempt, order)
 
-    def replay(self, order: ReplayOrder) -> Stream[Replayed]:
+    def replay(self, order: ReplayRequest) -> Stream[Replayed]:
         return self._api.stream("POST", "/replay", Replayed, order)
 
     def pin(self, seq: int, pinned: bool) -> None:

@@ -18,7 +18,7 @@ from hookwell.render import views
 
 T = TypeVar("T")
 
-SHUTDOWN_PATIENCE = 0.1
+SHUTDOWN_TIMEOUT = 0.1
 """aiohttp waits twice this for a handler at shutdown, and then cancels it."""
 
 
@@ -51,7 +51,7 @@ def private_runner(
     app = web.Application(middlewares=[_guard(authenticate)], client_max_size=max_body)
     app.add_routes(routes)
     return web.AppRunner(
-        app, handler_cancellation=True, shutdown_timeout=SHUTDOWN_PATIENCE, access_log=None
+        app, handler_cancellation=True, shutdown_timeout=SHUTDOWN_TIMEOUT, access_log=None
     )
 
 

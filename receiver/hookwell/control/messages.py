@@ -40,7 +40,7 @@ class SecretEntered(Struct, frozen=True):
     """The environment variable that will win again at the next start."""
 
 
-class Waited(Struct, frozen=True):
+class WaitResult(Struct, frozen=True):
     complete: bool
     events: list[Raw]
     """Left as JSON text, so that payloads keep their exact values."""

@@ -2,7 +2,7 @@
 
 from msgspec import Raw
 
-from hookwell.control.messages import Waited
+from hookwell.control.messages import WaitResult
 from hookwell.filters import EVERYTHING, Filter
 from hookwell.model import Json
 from hookwell.render.views import encode, event_json
@@ -14,14 +14,14 @@ LOOKED_AT = 500
 SHOWN = 5
 
 
-def outcome(reader: Reader, filter: Filter, count: int, found: list[int]) -> Waited:
+def outcome(reader: Reader, filter: Filter, count: int, found: list[int]) -> WaitResult:
     events = [Raw(encode(event_json(event))) for event in reader.events(found, payloads=True)]
     complete = len(found) >= count
-    return Waited(complete, events, [] if complete else _nearest_misses(reader, filter, found))
+    return WaitResult(complete, events, [] if complete else _nearest_misses(reader, filter, found))
 
 
-def look_once(reader: Reader, filter: Filter, count: int, new: bool) -> Waited:
-    """A wait with no time in it."""
+def look_once(reader: Reader, filter: Filter, count: int, new: bool) -> WaitResult:
+    """The result of a wait whose timeout is zero."""
     found = [] if new else reader.find(filter & ARRIVED, count, newest_first=False)
     return outcome(reader, filter, count, found)
 

@@ -26,13 +26,13 @@ from hookwell.filters import UNPINNED, Filter
 from hookwell.ingest.importer import import_events
 from hookwell.ingest.recovery import recover
 from hookwell.model import Json, decode_headers
-from hookwell.outbound.messages import ReplayOrder, SendOrder, Signed
+from hookwell.outbound.messages import ReplayRequest, SendRequest, Signed
 from hookwell.outbound.replay import replay
 from hookwell.outbound.send import send
 from hookwell.render import views
 from hookwell.render.text import plural
 from hookwell.senders.keyring import EPOCH, Secret, secret_variable
-from hookwell.store.async_reader import ThreadedReader
+from hookwell.store.async_reader import AsyncReader
 from hookwell.store.core import Core
 from hookwell.store.feed import Change
 from hookwell.store.reader import Reader
@@ -124,32 +124,32 @@ class ControlApi:
     async def events(self, request: web.Request) -> web.Response:
         query = read_query(request, _Listing)
         filter = Filter(query.filter)
-        with ThreadedReader(self.core.directory) as read:
+        with AsyncReader(self.core.directory) as read:
             seqs = await read(lambda reader: reader.find(filter, query.limit, before=query.before))
             return reply(await read(partial(_event_views, seqs)))
 
     async def event(self, request: web.Request) -> web.Response:
         id, sender = request.match_info["id"], request.query.get("sender")
-        with ThreadedReader(self.core.directory) as read:
+        with AsyncReader(self.core.directory) as read:
             return reply(await read(lambda r: detail_json(r, r.resolve(id, sender))))
 
     async def clear(self, request: web.Request) -> web.Response:
         core, query = self.core, read_query(request, _Clearing)
         doomed = Filter(query.filter) & UNPINNED
         deleted = 0
-        with ThreadedReader(core.directory) as read:
+        with AsyncReader(core.directory) as read:
             one = None if query.seq is None else iter([core.reader.narrow(doomed, [query.seq])])
             pages = one or await read(lambda reader: reader.pages(doomed, up_to=query.up_to))
             # A page at a time, so that deliveries get their turn at the writer.
             while seqs := await read(lambda _: next(pages, [])):
-                await core.journal.delete(seqs)
+                await core.recorder.delete(seqs)
                 deleted += len(seqs)
                 core.feed.publish(Change("other"))
         return reply({"deleted": deleted})
 
     async def pin(self, request: web.Request) -> web.Response:
         order = await read_body(request, _Pin)
-        await self.core.journal.pin([order.seq], order.pinned)
+        await self.core.recorder.pin([order.seq], order.pinned)
         self.core.feed.publish(Change("other", events=[order.seq]))
         return reply(order)
 
@@ -157,7 +157,7 @@ class ControlApi:
         query = read_query(request, _Wait)
         filter = Filter(query.filter)
         seqs = await wait(self.core, filter, query.count, query.timeout, query.new)
-        with ThreadedReader(self.core.directory) as read:
+        with AsyncReader(self.core.directory) as read:
             return reply(await read(lambda reader: outcome(reader, filter, query.count, seqs)))
 
     async def activity(self, request: web.Request) -> web.StreamResponse:
@@ -183,7 +183,7 @@ class ControlApi:
     async def enter_secret(self, request: web.Request) -> web.Response:
         core, order = self.core, await read_body(request, _NewSecret)
         sender = senders.choose(core.settings.senders, order.sender)
-        core.vault.enter(sender, Secret(order.secret), order.subscription.strip())
+        core.secret_store.enter(sender, Secret(order.secret), order.subscription.strip())
         core.rekey()
         variable = secret_variable(sender.name)
         overridden = variable in core.settings.secrets and not order.subscription
@@ -194,15 +194,15 @@ class ControlApi:
         core.feed.notify(told)
         return reply(SecretEntered(recovered, variable if overridden else None))
 
-    async def _send_order(self, request: web.Request) -> SendOrder:
-        core, order = self.core, await read_body(request, SendOrder)
-        core.vault.ensure(senders.choose(core.settings.senders, order.sender_name))
+    async def _send_order(self, request: web.Request) -> SendRequest:
+        core, order = self.core, await read_body(request, SendRequest)
+        core.secret_store.ensure(senders.choose(core.settings.senders, order.sender_name))
         core.rekey()
         return order
 
     async def sign(self, request: web.Request) -> web.Response:
         sender, draft = (await self._send_order(request)).draft(self.core.settings.senders)
-        signed = sender.sign(draft, self.core.vault.keyring, time.time())
+        signed = sender.sign(draft, self.core.secret_store.keyring, time.time())
         headers = dict(decode_headers(signed.headers))
         return reply(Signed(*sender.identity(draft), headers, signed.body.decode()))
 
@@ -210,10 +210,10 @@ class ControlApi:
         core, order = self.core, await self._send_order(request)
         if not (to := order.to or core.url):
             raise UsageError("No receiver is running to send to. Start one, or add --to URL.")
-        return await stream_results(request, send(order, to, core.settings, core.vault))
+        return await stream_results(request, send(order, to, core.settings, core.secret_store))
 
     async def replay(self, request: web.Request) -> web.StreamResponse:
-        order = await read_body(request, ReplayOrder)
+        order = await read_body(request, ReplayRequest)
         return await stream_results(request, replay(self.core, order))
 
     async def import_(self, request: web.Request) -> web.Response:

@@ -7,7 +7,7 @@ from functools import partial
 
 from hookwell.control.misses import ARRIVED
 from hookwell.filters import Filter
-from hookwell.store.async_reader import ThreadedReader
+from hookwell.store.async_reader import AsyncReader
 from hookwell.store.core import Core
 from hookwell.store.feed import Change
 from hookwell.store.reader import Reader
@@ -18,7 +18,7 @@ async def wait(core: Core, filter: Filter, count: int, timeout: float, new: bool
     wanted = filter & ARRIVED
     found: dict[int, None] = {}
     fresh: set[int] | None = set() if new else None
-    with core.feed.listen() as listener, ThreadedReader(core.directory) as read:
+    with core.feed.listen() as listener, AsyncReader(core.directory) as read:
         if not new:
             found = dict.fromkeys(await read(lambda r: r.find(wanted, count, newest_first=False)))
         with suppress(TimeoutError):

@@ -11,7 +11,7 @@ from aiohttp import web
 from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict, replace
 
-from hookwell.config.address import Address, sole_use
+from hookwell.config.address import Address, exclusive_use
 from hookwell.config.directory import Directory
 from hookwell.config.urls import check_url
 from hookwell.control.http import listening, private_runner, read_body, read_query, reply
@@ -70,7 +70,7 @@ async def emulating(
     key: Secret | None = None,
 ) -> AsyncIterator[Address]:
     async with AsyncExitStack() as stack:
-        stack.enter_context(sole_use(directory, "emulator", "Stop it"))
+        stack.enter_context(exclusive_use(directory, "emulator", "Stop it"))
         path, root = directory.emulator_database, directory_key(directory)
         SCHEMA.prepare(path, check=True)
         writer = await stack.enter_async_context(Writer.open(path))

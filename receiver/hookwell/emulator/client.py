@@ -11,7 +11,7 @@ from hookwell.config.directory import Directory
 from hookwell.control.client import Control
 from hookwell.control.json_client import JsonClient
 from hookwell.emulator import scenarios
-from hookwell.emulator.scenarios import Mishaps, Notification
+from hookwell.emulator.scenarios import DeliveryFaults, Notification
 from hookwell.errors import NotRunning
 from hookwell.model import Json
 from hookwell.payload import jsontext
@@ -75,7 +75,7 @@ class EpochClient:
         seed: int | None = None,
     ) -> list[Json]:
         """Emit a scenario or a sample, each notification once the one before has been delivered."""
-        notifications = Mishaps(duplicate, drop, reorder, seed).befall(scenarios.load(name))
+        notifications = DeliveryFaults(duplicate, drop, reorder, seed).apply(scenarios.load(name))
         return [self.emit(notification) for notification in notifications]
 
     def connect(self, receiver: Control) -> str:

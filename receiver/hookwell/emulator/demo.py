@@ -36,13 +36,13 @@ def open_demo(epoch: EpochClient, receiver: Control) -> None:
 
 def run_demo(epoch: EpochClient, receiver: Control, stop: threading.Event) -> None:
     dice = random.Random()
-    names = [*scenarios.catalogue(), "ingestion.validated", "summary.refreshed"]
+    names = [*scenarios.catalog(), "ingestion.validated", "summary.refreshed"]
     with suppress(HookwellError):  # The receiver or the emulator has stopped.
         open_demo(epoch, receiver)
         stop.wait(8)
         while True:
-            mishaps = scenarios.Mishaps(duplicate=0.1)
-            for notification in mishaps.befall(scenarios.load(dice.choice(names))):
+            faults = scenarios.DeliveryFaults(duplicate=0.1)
+            for notification in faults.apply(scenarios.load(dice.choice(names))):
                 if stop.wait(dice.uniform(1, 4)):
                     return
                 epoch.emit(notification, wait=False)

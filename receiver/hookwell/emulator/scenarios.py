@@ -22,7 +22,7 @@ Notification = dict[str, Any]
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
-class Mishaps(NamedTuple):
+class DeliveryFaults(NamedTuple):
     """Real delivery is best effort. Each number is a probability for each notification."""
 
     duplicate: float = 0
@@ -30,25 +30,25 @@ class Mishaps(NamedTuple):
     reorder: bool = False
     seed: int | None = None
 
-    def befall(self, notifications: Sequence[Notification]) -> list[Notification]:
+    def apply(self, notifications: Sequence[Notification]) -> list[Notification]:
         dice = random.Random(self.seed)
         played = []
         for notification in notifications:
             dropped, duplicated = dice.random() < self.drop, dice.random() < self.duplicate
-            mishap = {"copies": 0} if dropped else {"copies": 2} if duplicated else {}
-            played.append(notification | mishap)
+            fault = {"copies": 0} if dropped else {"copies": 2} if duplicated else {}
+            played.append(notification | fault)
         if self.reorder:
             dice.shuffle(played)
         return played
 
 
 @cache
-def catalogue() -> dict[str, Path]:
+def catalog() -> dict[str, Path]:
     return {path.stem: path for path in sorted(samples.SCENARIOS.glob("*.json"))}
 
 
 def description(name: str) -> str:
-    return str(msgspec.json.decode(read_text(catalogue()[name]))["description"])
+    return str(msgspec.json.decode(read_text(catalog()[name]))["description"])
 
 
 def load(name: str) -> list[Notification]:
@@ -70,8 +70,8 @@ def load(name: str) -> list[Notification]:
 def _locate(name: str) -> Path:
     if Path(name).is_file():
         return Path(name)
-    own = {key: path for key, path in samples.catalogue().items() if path.parent.name == EPOCH}
-    known = catalogue() | own
+    own = {key: path for key, path in samples.catalog().items() if path.parent.name == EPOCH}
+    known = catalog() | own
     if name.lower() not in known:
         hint = suggest(name, known)
         hint = hint if hint.endswith("?") else "`hookwell samples` lists them."

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple, cast, get_args
 
-from hookwell.errors import SyntaxMistake, UsageError
+from hookwell.errors import ParseError, UsageError
 from hookwell.model import Outcome, is_success
 from hookwell.render.text import suggest
 from hookwell.render.units import parse_duration
@@ -48,7 +48,7 @@ class Plan:
             try:
                 self._steps.append(_parse_step(" ".join(part.lower().split())))
             except UsageError as error:
-                raise SyntaxMistake(f"Bad plan. {error}", text, start, start + len(part)) from None
+                raise ParseError(f"Bad plan. {error}", text, start, start + len(part)) from None
             start += len(part) + 1
 
     def __str__(self) -> str:

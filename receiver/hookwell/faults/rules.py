@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 from hookwell.faults.plan import Plan, Step
 from hookwell.faults.template import Template
 from hookwell.filters import Filter
-from hookwell.model import Finding
+from hookwell.model import Verification
 from hookwell.render.units import format_duration, parse_duration
 
 REMEMBERED = 200_000
@@ -62,7 +62,7 @@ class Rule:
     def strikes(self) -> bool:
         return self._dice.random() < self.spec.probability
 
-    def next_step(self, finding: Finding) -> Step:
+    def next_step(self, finding: Verification) -> Step:
         if not self.plan.varies:
             return self.plan.step(0)
         # A forgery that copies a genuine id must not use up that event's steps.

@@ -6,7 +6,7 @@ from functools import cache
 from urllib.parse import parse_qsl
 
 from hookwell.errors import UsageError
-from hookwell.model import HEADER_NAME, Finding, Reply, Request
+from hookwell.model import HEADER_NAME, Reply, Request, Verification
 from hookwell.payload import jsontext
 from hookwell.render.text import printable, suggest
 
@@ -33,7 +33,7 @@ class Template:
             declared = [self._headers.setdefault("Content-Type", "application/json")]
         self._is_json = bool(declared) and "json" in declared[0].lower()
 
-    def fill(self, request: Request, finding: Finding, default_body: bytes) -> Reply:
+    def fill(self, request: Request, finding: Verification, default_body: bytes) -> Reply:
         value = _values(request, finding)
 
         def fill(text: str, escape: Callable[[object], str]) -> str:
@@ -54,7 +54,7 @@ def _in_json(value: object) -> str:
     return text[1:-1] if type(value) is str else text
 
 
-def _values(request: Request, finding: Finding) -> Callable[[str], object]:
+def _values(request: Request, finding: Verification) -> Callable[[str], object]:
     facts = finding.id, finding.name, finding.sender, finding.subscription
     plain = dict(zip(_PLAIN, (*facts, request.method, request.path), strict=True))
     payload = cache(lambda: jsontext.parse_exact(finding.payload or "null"))

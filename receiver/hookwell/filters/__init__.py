@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from hookwell.errors import SyntaxMistake, UsageError
+from hookwell.errors import ParseError, UsageError
 from hookwell.filters import fields
 from hookwell.filters.fields import ALIASES, FIELDS, PAYLOAD_ROOTS, Ago, Sql, join
 from hookwell.filters.syntax import Term, Value, quote, split
@@ -63,7 +63,7 @@ class Filter:
                 alternatives.append(compile_value(value))
             except UsageError as error:
                 problem = f"Bad filter. {error}"
-                raise SyntaxMistake(problem, self.text, value.start, value.end) from None
+                raise ParseError(problem, self.text, value.start, value.end) from None
         sql = join("OR", alternatives)
         return Sql(f"NOT ({sql.text})", sql.params) if term.negated else sql
 
@@ -77,7 +77,7 @@ class Filter:
             return fields.payload_field(f"{root.lower()}.{path}")
         hint = suggest(root, [*FIELDS, "data.NAME", "payload.PATH"])
         problem = f"Bad filter. Unknown field {term.field!r}. {hint} (Quote it to search for it.)"
-        raise SyntaxMistake(problem, self.text, term.start, term.start + len(term.field))
+        raise ParseError(problem, self.text, term.start, term.start + len(term.field))
 
 
 SQL_FUNCTIONS: dict[str, Callable[..., Any]] = {"field_matches": fields.field_matches}

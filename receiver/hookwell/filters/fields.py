@@ -155,12 +155,12 @@ def payload_field(path: str) -> Callable[[Value], Sql]:
 
     def compile_field(value: Value) -> Sql:
         test = Sql("field_matches(payload, ?, ?, ?)", (path, value.text, value.exact))
-        return join("AND", [*_sieves(path.rpartition(".")[2], value), test])
+        return join("AND", [*_prefilters(path.rpartition(".")[2], value), test])
 
     return compile_field
 
 
-def _sieves(key: str, value: Value) -> list[Sql]:
+def _prefilters(key: str, value: Value) -> list[Sql]:
     """Searches of the text that every match passes."""
     member, wanted = f'{key}":', value.text
     compares = _comparison(wanted, value.exact)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hookwell.errors import SyntaxMistake
+from hookwell.errors import ParseError
 
 _HEAD = re.compile(r"(?P<minus>-(?=\S))?(?:(?P<field>[^\W\d][\w.$@-]*):(?!//))?")
 _VALUE = re.compile(r'"(?P<quoted>(?:[^"\\]|\\.)*+)"|(?P<bare>[^\s,"][^\s,]*)', re.DOTALL)
@@ -43,10 +43,10 @@ def split(text: str) -> Iterator[Term]:
             position += 1
         if text.startswith('"', position) and not _VALUE.match(text, position):
             problem = 'Bad filter. This quote is never closed: add a ".'
-            raise SyntaxMistake(problem, text, position, len(text))
+            raise ParseError(problem, text, position, len(text))
         if not values:
             problem = "Bad filter. A value is missing here: write it with no space before it."
-            raise SyntaxMistake(problem, text, position, position + 1)
+            raise ParseError(problem, text, position, position + 1)
         yield Term(bool(head["minus"]), head["field"], field_start, values)
 
 

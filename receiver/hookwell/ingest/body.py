@@ -22,7 +22,7 @@ KEPT_OF_REFUSED = 64 * 2**10
 _VERSIONS = {(1, 1): "1.1", (1, 0): "1.0"}
 
 
-class Refusal(Exception):
+class UnreadRequest(Exception):
     """A request that was not read whole. Its start is kept, to show what it was."""
 
     def __init__(self, request: Request, rejection: Rejection, status: int | None) -> None:
@@ -37,7 +37,7 @@ def as_request(http: web.BaseRequest, body: bytes) -> Request:
     return Request(http.method, target, http.raw_headers, body, version)
 
 
-class Intake:
+class BodyReader:
     def __init__(self) -> None:
         self.in_flight = 0
 
@@ -46,10 +46,10 @@ class Intake:
         chunks: list[bytes] = []
         size = 0
 
-        def refusal(rejection: Rejection, status: int | None) -> Refusal:
+        def refusal(rejection: Rejection, status: int | None) -> UnreadRequest:
             self.in_flight -= size
             start = b"".join(chunks[:1000])[:KEPT_OF_REFUSED]
-            return Refusal(as_request(http, start), rejection, status)
+            return UnreadRequest(as_request(http, start), rejection, status)
 
         def incomplete(what: str) -> Rejection:
             seen = f"{what} after {format_size(size)} of the body"
@@ -93,20 +93,20 @@ def _crowded(limits: Limits) -> Rejection:
 
 
 def parser_log(
-    refuse: Callable[[Refusal], object], notify: Callable[[str], None]
+    refuse: Callable[[UnreadRequest], object], notify: Callable[[str], None]
 ) -> logging.Logger:
     """A request that aiohttp's parser refuses reaches no handler. Its log is the only witness."""
 
-    class Witness(logging.Handler):
+    class ParserErrors(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             error = record.exc_info[1] if record.exc_info else None
             if isinstance(error, HttpProcessingError):
-                refuse(Refusal(UNREAD, _unparsed(error), 400))
+                refuse(UnreadRequest(UNREAD, _unparsed(error), 400))
             elif error and record.levelno >= logging.ERROR:
                 notify(f"A request failed with {type(error).__name__}. This is a bug in Hookwell.")
 
     logger = logging.Logger("hookwell.http")
-    logger.addHandler(Witness())
+    logger.addHandler(ParserErrors())
     return logger
 
 

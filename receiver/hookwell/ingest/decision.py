@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hookwell.faults.plan import Step
 from hookwell.ingest import response
-from hookwell.model import Arrival, Finding, Request, is_success
+from hookwell.model import NewAttempt, Request, Verification, is_success
 from hookwell.store.candidate import would_match
 from hookwell.store.core import Core
 
@@ -15,16 +15,18 @@ _REJECT_FOR = {"malformed": Step("", "answer", 400), "too-large": Step("", "answ
 
 
 class Decision(NamedTuple):
-    arrival: Arrival
+    arrival: NewAttempt
     """As it is first recorded."""
     step: Step
     relays: bool
     """The user's app gives the answer."""
 
 
-def decide(core: Core, id: int, request: Request, finding: Finding, arrived: float) -> Decision:
-    state = core.standing(finding)
-    arrival = Arrival(id, request, finding, state, None, reply=finding.handshake)
+def decide(
+    core: Core, id: int, request: Request, finding: Verification, arrived: float
+) -> Decision:
+    state = core.initial_state(finding)
+    arrival = NewAttempt(id, request, finding, state, None, reply=finding.handshake)
     step = _REJECT_FOR.get(finding.reason or "", _REJECT) if state == "rejected" else _ACCEPT
     if core.rules:
         step = _planned_step(core, arrival) or step
@@ -40,7 +42,7 @@ def decide(core: Core, id: int, request: Request, finding: Finding, arrived: flo
     return Decision(arrival, step, relays)
 
 
-def _planned_step(core: Core, arrival: Arrival) -> Step | None:
+def _planned_step(core: Core, arrival: NewAttempt) -> Step | None:
     """The step of the rule that applies, if one does. The attempt gets the rule's reply."""
     refused_as = None if arrival.state == "failing" else arrival.state
     rule = core.rules.choose(refused_as, lambda filter: would_match(core.reader, filter, arrival))

@@ -8,19 +8,19 @@ from aiohttp import web
 
 from hookwell.errors import StorageError
 from hookwell.ingest import response
-from hookwell.ingest.body import Intake, Refusal, as_request
+from hookwell.ingest.body import BodyReader, UnreadRequest, as_request
 from hookwell.ingest.decision import decide
-from hookwell.ingest.quota import UnverifiedBudget
+from hookwell.ingest.quota import Quota
 from hookwell.ingest.stall import stall
-from hookwell.model import Arrival, Finding, Outcome, Request
+from hookwell.model import NewAttempt, Outcome, Request, Verification
 from hookwell.store.core import Core
 
 
-class Deliveries:
+class DeliveryHandler:
     def __init__(self, core: Core) -> None:
         self.core = core
-        self._intake = Intake()
-        self._budget = UnverifiedBudget(core)
+        self._intake = BodyReader()
+        self._budget = Quota(core)
 
     async def handle(self, http: web.BaseRequest) -> web.StreamResponse:
         content, limits = http.content, self.core.settings.limits
@@ -33,15 +33,15 @@ class Deliveries:
                 return await self._receive(http, request)
             finally:
                 self._intake.release(request)
-        except Refusal as refusal:
+        except UnreadRequest as refusal:
             return await self._answer_refusal(refusal)
         except StorageError:
             return web.Response(status=503, text="not stored\n", headers={"Retry-After": "5"})
 
     async def _receive(self, http: web.BaseRequest, request: Request) -> web.StreamResponse:
         core, now = self.core, time.time()
-        id = core.journal.next_id(now)
-        finding = core.examiner.at_once(request, now) or await self._examine(id, request, now)
+        id = core.recorder.next_id(now)
+        finding = core.worker.at_once(request, now) or await self._examine(id, request, now)
         decision = decide(core, id, request, finding, now)
         recorded = self._record(decision.arrival)
         if decision.arrival.outcome == "stalling":
@@ -49,35 +49,35 @@ class Deliveries:
         await recorded
         return response.finish(http, decision.arrival)
 
-    async def _examine(self, id: int, request: Request, now: float) -> Finding:
+    async def _examine(self, id: int, request: Request, now: float) -> Verification:
         """Verify a large body. It came whole, so it is kept even if its sender stops waiting."""
-        examining = self.core.spawn(self.core.examiner.examine(request, now))
+        examining = self.core.spawn(self.core.worker.verify(request, now))
         try:
             return await asyncio.shield(examining)
         except asyncio.CancelledError:
             waited = time.time() - now
             finding = await examining
-            state = self.core.standing(finding)
-            self._record(Arrival(id, request, finding, state, None, "gave-up", waited))
+            state = self.core.initial_state(finding)
+            self._record(NewAttempt(id, request, finding, state, None, "gave-up", waited))
             raise
 
-    def _record(self, arrival: Arrival) -> asyncio.Future[None]:
+    def _record(self, arrival: NewAttempt) -> asyncio.Future[None]:
         if arrival.finding.verified:
-            return self.core.journal.record(arrival)
+            return self.core.recorder.record(arrival)
         return self._budget.record(arrival)
 
-    def refuse(self, refusal: Refusal) -> None:
+    def refuse(self, refusal: UnreadRequest) -> None:
         """Record a request that could not be read."""
         core, status = self.core, refusal.status
         finding = core.verifier.refuse(refusal.request, refusal.rejection)
-        id = core.journal.next_id(time.time())
+        id = core.recorder.next_id(time.time())
         outcome: Outcome = "answered" if status else "gave-up"
         with suppress(StorageError):  # It is refused either way.
-            self._record(Arrival(id, refusal.request, finding, "rejected", status, outcome))
+            self._record(NewAttempt(id, refusal.request, finding, "rejected", status, outcome))
 
-    async def _answer_refusal(self, refusal: Refusal) -> web.Response:
+    async def _answer_refusal(self, refusal: UnreadRequest) -> web.Response:
         self.refuse(refusal)
-        await self.core.journal.writer.flush()
+        await self.core.recorder.writer.flush()
         answer = web.Response(status=refusal.status or 400, text=refusal.rejection.reason + "\n")
         answer.force_close()
         return answer

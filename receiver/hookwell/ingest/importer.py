@@ -6,45 +6,45 @@ from collections.abc import Sequence
 from hookwell.archive.ndjson import ArchivedAttempt, ArchivedEvent
 from hookwell.control.messages import Imported
 from hookwell.ingest.recovery import state_in_hindsight
-from hookwell.model import NOT_WHOLE, UNREAD, Arrival, Finding, Request
+from hookwell.model import NOT_WHOLE, UNREAD, NewAttempt, Request, Verification
 from hookwell.senders.base import Rejection, as_message
 from hookwell.senders.verifier import too_large
 from hookwell.store.core import Core
 from hookwell.store.feed import Change
 from hookwell.store.reader import Reader
-from hookwell.store.restore import Refiling
+from hookwell.store.restore import Restorer
 
 
 async def import_events(core: Core, events: Sequence[ArchivedEvent]) -> Imported:
     judged = [[await _judge(core, attempt) for attempt in event.history] for event in events]
     result = Imported()
     taken: dict[int, bytes] = {}
-    async with core.journal.writer.transaction() as connection:
-        refiling = Refiling(connection)
+    async with core.recorder.writer.transaction() as connection:
+        restorer = Restorer(connection)
         fresh = [[a for a in arrivals if _place(core.reader, a, taken)] for arrivals in judged]
-        await refiling.file([arrival for arrivals in fresh for arrival in arrivals])
+        await restorer.file([arrival for arrivals in fresh for arrival in arrivals])
         for event, arrivals in zip(events, fresh, strict=True):
             if arrivals:
                 result.imported += 1
                 result.unverified += arrivals[0].finding.reason is not None
                 forwards = [forward.restore() for forward in event.forwards]
-                await refiling.restore(arrivals[0].id, event.pinned, forwards)
+                await restorer.restore(arrivals[0].id, event.pinned, forwards)
             else:
                 result.already_there += 1
     core.feed.publish(Change("imported", list(taken)))
     return result
 
 
-async def _judge(core: Core, archived: ArchivedAttempt) -> Arrival:
+async def _judge(core: Core, archived: ArchivedAttempt) -> NewAttempt:
     request = Request.from_head(archived.head, archived.body)
     finding = await _examine(core, archived, request)
     was_rejected = archived.recovered or archived.reason is not None
-    standing = core.standing(finding)
-    return Arrival(
+    initial_state = core.initial_state(finding)
+    return NewAttempt(
         archived.id,
         request,
         finding,
-        state_in_hindsight(standing, finding, archived.status, was_rejected=was_rejected),
+        state_in_hindsight(initial_state, finding, archived.status, was_rejected=was_rejected),
         status=archived.status,
         outcome="interrupted" if archived.outcome == "stalling" else archived.outcome,
         duration=archived.duration,
@@ -54,7 +54,7 @@ async def _judge(core: Core, archived: ArchivedAttempt) -> Arrival:
     )
 
 
-async def _examine(core: Core, archived: ArchivedAttempt, request: Request) -> Finding:
+async def _examine(core: Core, archived: ArchivedAttempt, request: Request) -> Verification:
     await asyncio.sleep(0)  # Deliveries go first.
     limit = core.settings.limits.body
     if len(request.body) > limit:
@@ -62,10 +62,10 @@ async def _examine(core: Core, archived: ArchivedAttempt, request: Request) -> F
     if archived.reason and (archived.reason in NOT_WHOLE or request == UNREAD):
         rejection = Rejection(archived.reason, as_message(archived.explanation))
         return core.verifier.refuse(request, rejection)
-    return await core.examiner.examine(request, archived.id / 1e6)
+    return await core.worker.verify(request, archived.id / 1e6)
 
 
-def _place(reader: Reader, arrival: Arrival, taken: dict[int, bytes]) -> bool:
+def _place(reader: Reader, arrival: NewAttempt, taken: dict[int, bytes]) -> bool:
     """Give the attempt a free id, unless this very attempt is there already."""
     while True:
         body = taken.get(arrival.id)

@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from hookwell.errors import StorageError
-from hookwell.model import UNREAD, Arrival, Finding
+from hookwell.model import UNREAD, NewAttempt, Verification
 from hookwell.render.units import format_size
 from hookwell.senders.base import Rejection
 from hookwell.store.core import Core
@@ -12,13 +12,13 @@ from hookwell.store.core import Core
 _ROW_OVERHEAD = 1000  # As the schema counts it.
 
 
-class UnverifiedBudget:
+class Quota:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._uncommitted = 0
         self._reported = False
 
-    def record(self, arrival: Arrival) -> asyncio.Future[None]:
+    def record(self, arrival: NewAttempt) -> asyncio.Future[None]:
         """Store the attempt if there is room for it."""
         core, request, finding = self._core, arrival.request, arrival.finding
         decoded = len(finding.payload or "") + len(finding.searchable or "")
@@ -28,14 +28,14 @@ class UnverifiedBudget:
             return self._drop(arrival)
         self._reported = False
         self._uncommitted += size
-        recorded = core.journal.record(arrival)
+        recorded = core.recorder.record(arrival)
         recorded.add_done_callback(lambda _: self._release(size))
         return recorded
 
     def _release(self, size: int) -> None:
         self._uncommitted -= size
 
-    def _drop(self, arrival: Arrival) -> asyncio.Future[None]:
+    def _drop(self, arrival: NewAttempt) -> asyncio.Future[None]:
         if not self._reported:
             self._reported = True
             self._report()
@@ -55,8 +55,10 @@ class UnverifiedBudget:
             "run `hookwell clear verified:false`, or raise `unverified` under [limits] in "
             "hookwell.toml."
         )
-        finding = Finding("unknown", "unverified-limit", "(not stored)", "The limit is reached")
+        finding = Verification(
+            "unknown", "unverified-limit", "(not stored)", "The limit is reached"
+        )
         Rejection("too-large", message).mark(finding)
-        id = core.journal.next_id(time.time())
-        core.journal.record(Arrival(id, UNREAD, finding, "rejected", 413))
+        id = core.recorder.next_id(time.time())
+        core.recorder.record(NewAttempt(id, UNREAD, finding, "rejected", 413))
         core.feed.notify(message)

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Sequence
 
 from hookwell.filters import Filter
-from hookwell.model import Arrival, Attempt, Event, Finding, Request, State, is_success
+from hookwell.model import Attempt, Event, NewAttempt, Request, State, Verification, is_success
 from hookwell.senders.keyring import EPOCH
-from hookwell.store.async_reader import ThreadedReader
+from hookwell.store.async_reader import AsyncReader
 from hookwell.store.core import Core
 from hookwell.store.feed import Change
-from hookwell.store.restore import Refiling
+from hookwell.store.restore import Restorer
 
 EVENTS_AT_ONCE = 100
 _WRONG_SECRET = ("bad-signature", "old-secret", "wrong-subject")
@@ -20,8 +20,8 @@ _CANDIDATES = Filter("verified:false -state:probe")
 async def recover(core: Core) -> int:
     """Judge unverified attempts again, each as of its arrival. Counts the events recovered."""
     async with core.recovering:  # Two at once would take apart what the other has just recovered.
-        await core.journal.writer.flush()
-        with ThreadedReader(core.directory) as read:
+        await core.recorder.writer.flush()
+        with AsyncReader(core.directory) as read:
             seqs = await read(lambda reader: reader.find(_CANDIDATES, -1, newest_first=False))
         recovered = 0
         for start in range(0, len(seqs), EVENTS_AT_ONCE):
@@ -38,7 +38,7 @@ async def _changes(core: Core, event: Event) -> bool:
         if attempt.reason in (*_WRONG_SECRET, *_UNKNOWN_SENDER) and core.reader.has(attempt.id):
             request, _ = core.reader.exchange(attempt.id)
             if attempt.reason in _WRONG_SECRET or _has_a_sender_now(core, event, request):
-                finding = await core.examiner.examine(request, attempt.received)
+                finding = await core.worker.verify(request, attempt.received)
                 if _overturns(finding, event, attempt):
                     return True
     return False
@@ -48,7 +48,7 @@ def _has_a_sender_now(core: Core, event: Event, request: Request) -> bool:
     return core.verifier.recognise(request).name not in (EPOCH, event.sender)
 
 
-def _overturns(finding: Finding, event: Event, attempt: Attempt) -> bool:
+def _overturns(finding: Verification, event: Event, attempt: Attempt) -> bool:
     """Its secret is known now, or its sender has been described."""
     if attempt.reason in _UNKNOWN_SENDER:
         return finding.sender not in (event.sender, "unknown", EPOCH)
@@ -63,32 +63,32 @@ async def _refile(core: Core, seqs: Sequence[int]) -> int:
     """
     reader = core.reader  # It sees the rows as they were until the transaction ends.
     genuine: dict[int, tuple[str, str]] = {}
-    async with core.journal.writer.transaction() as connection:
-        refiling, events = Refiling(connection), reader.events(seqs)
-        await refiling.remove(events)
+    async with core.recorder.writer.transaction() as connection:
+        restorer, events = Restorer(connection), reader.events(seqs)
+        await restorer.remove(events)
         for event in events:
             for attempt in reader.attempts(event.seq):
                 arrival = await _judge_again(core, event, attempt)
-                await refiling.file([arrival])
+                await restorer.file([arrival])
                 if arrival.finding.verified:
                     genuine[attempt.id] = arrival.finding.sender, arrival.finding.id
-            await refiling.restore(event.seq, event.pinned, reader.forwards([event.seq]))
+            await restorer.restore(event.seq, event.pinned, reader.forwards([event.seq]))
     core.feed.publish(Change("recovered", list(genuine)))
     return len(set(genuine.values()))
 
 
-async def _judge_again(core: Core, event: Event, attempt: Attempt) -> Arrival:
+async def _judge_again(core: Core, event: Event, attempt: Attempt) -> NewAttempt:
     request, reply = core.reader.exchange(attempt.id)
-    finding = await core.examiner.examine(request, attempt.received)
+    finding = await core.worker.verify(request, attempt.received)
     if not _overturns(finding, event, attempt):
         finding.reason, finding.explanation = attempt.reason, attempt.explanation
         finding.probe = False
-    standing: State = "rejected" if event.state == "rejected" else "failing"
-    return Arrival(
+    initial_state: State = "rejected" if event.state == "rejected" else "failing"
+    return NewAttempt(
         attempt.id,
         request,
         finding,
-        state_in_hindsight(standing, finding, attempt.status, was_rejected=True),
+        state_in_hindsight(initial_state, finding, attempt.status, was_rejected=True),
         status=attempt.status,
         outcome=attempt.outcome,
         duration=attempt.duration,
@@ -99,9 +99,9 @@ async def _judge_again(core: Core, event: Event, attempt: Attempt) -> Arrival:
 
 
 def state_in_hindsight(
-    standing: State, finding: Finding, status: int | None, *, was_rejected: bool
+    initial_state: State, finding: Verification, status: int | None, *, was_rejected: bool
 ) -> State:
     """What an attempt that was answered long ago makes of its event under a new finding."""
-    if standing == "failing" and is_success(status):
+    if initial_state == "failing" and is_success(status):
         return "accepted"
-    return "recovered" if finding.verified and was_rejected else standing
+    return "recovered" if finding.verified and was_rejected else initial_state

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from aiohttp import web
 
 from hookwell.faults.plan import Step
-from hookwell.model import Arrival, Reply
+from hookwell.model import NewAttempt, Reply
 
 _NOT_HTTP = b"\x00\xffthis is not HTTP\r\n\r\n"
 _PHRASES = {status.value: status.phrase.lower().encode() + b"\n" for status in HTTPStatus}
@@ -19,7 +19,7 @@ def phrase(status: int) -> bytes:
     return _PHRASES.get(status, b"")
 
 
-def finish(http: web.BaseRequest, arrival: Arrival) -> web.Response:
+def finish(http: web.BaseRequest, arrival: NewAttempt) -> web.Response:
     """Do what the attempt's record says was done."""
     status, reply = arrival.status, arrival.reply
     if status is None:

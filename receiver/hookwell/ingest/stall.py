@@ -7,7 +7,7 @@ from aiohttp import web
 
 from hookwell.ingest import response
 from hookwell.ingest.decision import Decision
-from hookwell.model import Arrival, Forward
+from hookwell.model import Forward, NewAttempt
 from hookwell.outbound import forward
 from hookwell.store import outbox
 from hookwell.store.core import Core
@@ -40,8 +40,8 @@ async def stall(
     return response.finish(http, arrival)
 
 
-def _settle(core: Core, arrival: Arrival, relayed: Forward | None) -> asyncio.Future[None]:
+def _settle(core: Core, arrival: NewAttempt, relayed: Forward | None) -> asyncio.Future[None]:
     arrival.duration = max(0, time.time() - arrival.id / 1e6)
-    settled = core.journal.settle(arrival, *([outbox.add(relayed)] if relayed else []))
+    settled = core.recorder.settle(arrival, *([outbox.add(relayed)] if relayed else []))
     settled.add_done_callback(lambda _: core.feed.publish(Change("outcome", [arrival.id], relayed)))
     return settled

@@ -9,7 +9,7 @@ from hookwell.config.settings import Settings
 from hookwell.config.urls import destination_url, same_server
 from hookwell.errors import HookwellError, StorageError, UsageError
 from hookwell.filters import EVERYTHING, Filter
-from hookwell.model import CONNECTION_HEADERS, Arrival, Forward, Reply, Request
+from hookwell.model import CONNECTION_HEADERS, Forward, NewAttempt, Reply, Request
 from hookwell.outbound.client import Answer, is_listening
 from hookwell.store import outbox
 from hookwell.store.core import Core
@@ -53,7 +53,7 @@ def as_forward(
     )
 
 
-async def relay(core: Core, arrival: Arrival) -> Forward | None:
+async def relay(core: Core, arrival: NewAttempt) -> Forward | None:
     """Put the app's own answer in the attempt."""
     destination = core.settings.forward or ""
     url = destination_url(destination, arrival.request)
@@ -78,7 +78,7 @@ class Forwarder:
         """Use these routes from now on. A forward under way to one that stays goes on."""
         self._routes = table
         destinations = {destination for destination, _ in table}
-        self.core.journal.writer.insist(*outbox.follow(destinations))
+        self.core.recorder.writer.execute_until_committed(*outbox.follow(destinations))
         for name in self._tasks.keys() - destinations:
             self._tasks.pop(name).cancel()
         for destination in destinations - self._tasks.keys():
@@ -89,7 +89,7 @@ class Forwarder:
     async def _route(self) -> None:
         core = self.core
         with core.feed.listen() as listener:
-            await core.journal.writer.flush()
+            await core.recorder.writer.flush()
             while True:
                 listener.take()
                 try:
@@ -97,7 +97,7 @@ class Forwarder:
                         await listener.next()
                         continue
                     queueing = (outbox.route(*route, seqs) for route in self._routes)
-                    await core.journal.writer.execute(*queueing, outbox.routed(seqs))
+                    await core.recorder.writer.execute(*queueing, outbox.routed(seqs))
                 except StorageError:
                     await asyncio.sleep(RETRY_PAUSE)
                     continue
@@ -143,7 +143,7 @@ class Forwarder:
     async def _fresh(self, request: Request) -> Request:
         """The stored bytes, unless their signature ran out or its secret changed meanwhile."""
         core = self.core
-        finding = await core.examiner.examine(request, time.time() + EXPIRY_MARGIN)
+        finding = await core.worker.verify(request, time.time() + EXPIRY_MARGIN)
         if finding.reason not in ("expired", "old-secret", "bad-signature"):
             return request
         verifier = core.verifier
@@ -158,7 +158,7 @@ class Forwarder:
         """The app has the event now, so its result is kept until the database takes it."""
         while True:
             with suppress(StorageError):
-                await self.core.journal.writer.execute(outbox.finish(forward))
+                await self.core.recorder.writer.execute(outbox.finish(forward))
                 break
             await asyncio.sleep(RETRY_PAUSE)
         self.core.feed.publish(Change("forward", forward=forward))

@@ -1,4 +1,4 @@
-"""What a user can ask to have sent, and what comes of it. The control API speaks these."""
+"""Requests to send or replay, and their results."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ from hookwell.senders import samples
 from hookwell.senders.keyring import EPOCH
 
 
-class SendOrder(Struct, frozen=True, forbid_unknown_fields=True):
+class SendRequest(Struct, frozen=True, forbid_unknown_fields=True):
     sample: str | None = None
     payload: str | None = None
     """JSON text, in place of a sample."""
@@ -68,7 +68,7 @@ class Signed(Struct, frozen=True):
     body: str
 
 
-class Try(Struct, frozen=True):
+class SendAttempt(Struct, frozen=True):
     """One attempt at a delivery, as its sender saw it."""
 
     number: int
@@ -86,7 +86,7 @@ class Try(Struct, frozen=True):
     name: str = ""
 
 
-class ReplayOrder(Struct, frozen=True, forbid_unknown_fields=True):
+class ReplayRequest(Struct, frozen=True, forbid_unknown_fields=True):
     filter: str = ""
     seq: int | None = None
     """One event, in place of a filter."""

@@ -10,17 +10,17 @@ from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import Filter
 from hookwell.model import NOT_WHOLE, UNREAD, Event, Forward, Request
 from hookwell.outbound.forward import as_forward
-from hookwell.outbound.messages import Replayed, ReplayOrder, edit
+from hookwell.outbound.messages import Replayed, ReplayRequest, edit
 from hookwell.payload import jsontext
 from hookwell.senders.worker import SMALL
 from hookwell.store import outbox
-from hookwell.store.async_reader import ThreadedReader
+from hookwell.store.async_reader import AsyncReader
 from hookwell.store.core import Core
 from hookwell.store.feed import Change
 from hookwell.store.reader import Reader
 
 
-async def replay(core: Core, order: ReplayOrder) -> AsyncGenerator[Replayed]:
+async def replay(core: Core, order: ReplayRequest) -> AsyncGenerator[Replayed]:
     if order.verbatim and order.edits:
         raise UsageError(
             "--verbatim sends the stored bytes, so it cannot go with a change to them."
@@ -31,7 +31,7 @@ async def replay(core: Core, order: ReplayOrder) -> AsyncGenerator[Replayed]:
     def matches(reader: Reader) -> list[int]:
         return [seq for page in reader.pages(filter) for seq in page]
 
-    with ThreadedReader(core.directory) as read:
+    with AsyncReader(core.directory) as read:
         seqs = await read(matches) if order.seq is None else [order.seq]
     if not seqs:
         raise HookwellError("No event matches that filter. See `hookwell list`.")
@@ -43,7 +43,7 @@ async def replay(core: Core, order: ReplayOrder) -> AsyncGenerator[Replayed]:
         for event in core.reader.events([seq]):
             for result in await _replay_one(core, order, event, to or _default_target(core, event)):
                 yield result
-    await core.journal.writer.flush()
+    await core.recorder.writer.flush()
 
 
 def _default_target(core: Core, event: Event) -> str:
@@ -55,7 +55,7 @@ def _default_target(core: Core, event: Event) -> str:
     raise UsageError("There is nowhere to replay to. Add --to URL.")
 
 
-async def _replay_one(core: Core, order: ReplayOrder, event: Event, to: str) -> list[Replayed]:
+async def _replay_one(core: Core, order: ReplayRequest, event: Event, to: str) -> list[Replayed]:
     request = core.reader.request(event)
     url = destination_url(to, request)
     if problem := _obstacle(core, order, event, request):
@@ -78,11 +78,11 @@ async def _replay_one(core: Core, order: ReplayOrder, event: Event, to: str) -> 
 
 def _record(core: Core, forward: Forward) -> None:
     """Not awaited, so that the next replay need not wait for the disk."""
-    stored = core.journal.writer.execute(outbox.add(forward))
+    stored = core.recorder.writer.execute(outbox.add(forward))
     stored.add_done_callback(lambda _: core.feed.publish(Change("forward", forward=forward)))
 
 
-def _obstacle(core: Core, order: ReplayOrder, event: Event, request: Request) -> str | None:
+def _obstacle(core: Core, order: ReplayRequest, event: Event, request: Request) -> str | None:
     if request == UNREAD or event.reason in NOT_WHOLE:
         return "it was not read whole"
     if order.verbatim:
@@ -90,7 +90,7 @@ def _obstacle(core: Core, order: ReplayOrder, event: Event, request: Request) ->
     # What we did not verify is never signed: that would turn a forgery into a genuine delivery.
     if not event.verified and (order.edits or event.state in ("rejected", "probe")):
         return "it is not verified, so it is never signed; --verbatim sends it as it came"
-    if event.verified and not core.vault.keyring.key(event.sender):
+    if event.verified and not core.secret_store.keyring.key(event.sender):
         return (
             f"there is no secret to sign it with: run `hookwell secret set --sender {event.sender}`"
         )
@@ -100,7 +100,7 @@ def _obstacle(core: Core, order: ReplayOrder, event: Event, request: Request) ->
 
 
 def _sign_afresh(
-    core: Core, order: ReplayOrder, event: Event, request: Request
+    core: Core, order: ReplayRequest, event: Event, request: Request
 ) -> tuple[str, Request]:
     sender = core.settings.senders[event.sender]
     draft = core.verifier.draft(request)
@@ -114,4 +114,4 @@ def _sign_afresh(
     id = sender.new_id() if order.new_id else None
     if id:
         draft = sender.label(draft, id=id)
-    return id or event.id, sender.sign(draft, core.vault.keyring, time.time())
+    return id or event.id, sender.sign(draft, core.secret_store.keyring, time.time())

@@ -5,12 +5,12 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from typing import NamedTuple
 
+from hookwell.config.secret_store import SecretStore
 from hookwell.config.settings import Settings
 from hookwell.config.urls import check_url
-from hookwell.config.vault import Vault
 from hookwell.model import Request
 from hookwell.outbound.client import Answer, Client
-from hookwell.outbound.messages import SendOrder, Try
+from hookwell.outbound.messages import SendAttempt, SendRequest
 from hookwell.senders import Sender
 
 LONGEST_WAIT = 4
@@ -47,21 +47,23 @@ async def deliver(
         await asyncio.sleep(wait)
 
 
-async def send(order: SendOrder, to: str, settings: Settings, vault: Vault) -> AsyncGenerator[Try]:
+async def send(
+    order: SendRequest, to: str, settings: Settings, secret_store: SecretStore
+) -> AsyncGenerator[SendAttempt]:
     url = check_url(to)
     sender, draft = order.draft(settings.senders)
     id, name = sender.identity(draft)
-    vault.ensure(sender)
+    secret_store.ensure(sender)
     real_waits = sender.retry_waits[: order.attempts and order.attempts - 1]
     scale = order.time_scale
     waits = [min(wait, LONGEST_WAIT) if scale is None else wait * scale for wait in real_waits]
 
     def prepare() -> tuple[Request, str]:
-        return sender.sign(draft, vault.keyring, time.time()), url
+        return sender.sign(draft, secret_store.keyring, time.time()), url
 
     async with Client() as client:
         async for number, _, answer, wait in deliver(client, sender, prepare, waits):
-            yield Try(
+            yield SendAttempt(
                 number=number,
                 of=len(waits) + 1,
                 url=url,

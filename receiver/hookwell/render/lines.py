@@ -37,7 +37,7 @@ def state_label(state: str, verified: bool) -> str:
     return f"{state}, UNVERIFIED" if unverified else state
 
 
-def glance(attempt: Attempt) -> tuple[str, str]:
+def badge(attempt: Attempt) -> tuple[str, str]:
     """A word and a tone for an attempt, as in `500 500 ✓ dup`."""
     if attempt.recovered and not attempt.duplicate:
         return f"{attempt.status or ''}↻", "good"
@@ -68,7 +68,7 @@ def ending(outcome: str, status: int | None, duration: float, step: str | None) 
     return done[outcome]
 
 
-def attempt_story(attempt: Attempt) -> str:
+def attempt_summary(attempt: Attempt) -> str:
     on_purpose = attempt.step and attempt.outcome != "stalling" and attempt.step != "200"
     as_planned = attempt.step in (str(attempt.status), attempt.outcome)
     planned = "on purpose" if as_planned else f"planned as {attempt.step}"
@@ -149,7 +149,7 @@ def timeout_report(
     filter: str, count: int, timeout: float, found: int, misses: Sequence[Json]
 ) -> str:
     wanted = f"matching {filter}" if filter else "to be accepted"
-    lines = [f"Waited {format_duration(timeout)} for {count} {wanted}, and got {found}."]
+    lines = [f"WaitResult {format_duration(timeout)} for {count} {wanted}, and got {found}."]
     lines.append("The nearest misses:" if misses else "Nothing else has arrived.")
     for miss in misses:
         lines += [f"  {event_line(miss)}", *(f"      {printable(why)}" for why in miss["why"])]

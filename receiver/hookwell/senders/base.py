@@ -7,7 +7,7 @@ import uuid
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
-from hookwell.model import Finding, Reason, Request
+from hookwell.model import Reason, Request, Verification
 from hookwell.payload import jsontext
 from hookwell.render.text import clip, printable
 from hookwell.render.units import format_duration
@@ -23,7 +23,7 @@ class Rejection(Exception):
         self.reason: Reason = reason
         self.explanation = explanation
 
-    def mark(self, finding: Finding) -> Finding:
+    def mark(self, finding: Verification) -> Verification:
         finding.reason, finding.explanation = self.reason, self.explanation
         return finding
 
@@ -57,7 +57,7 @@ class Sender(ABC):
         return False
 
     @abstractmethod
-    def examine(self, request: Request, keyring: Keyring, now: float) -> Finding:
+    def verify(self, request: Request, keyring: Keyring, now: float) -> Verification:
         """Identify and verify a request whose body is not compressed."""
 
     @abstractmethod

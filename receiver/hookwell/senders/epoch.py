@@ -7,7 +7,7 @@ from typing import Any
 import jwt
 
 from hookwell.errors import UsageError
-from hookwell.model import Finding, Request
+from hookwell.model import Request, Verification
 from hookwell.payload import jsontext
 from hookwell.senders import jws
 from hookwell.senders.base import (
@@ -54,7 +54,7 @@ class Epoch(Sender):
         Check("Times", "It was valid when it arrived.", ("expired", "not-yet-valid")),
     )
 
-    def examine(self, request: Request, keyring: Keyring, now: float) -> Finding:
+    def verify(self, request: Request, keyring: Keyring, now: float) -> Verification:
         token = _token(request)
         text: str | None = None
         claims: dict[str, Any] = {}
@@ -242,13 +242,13 @@ def _missing(claim: str, what: str) -> Rejection:
     )
 
 
-def _identify(text: str, claims: dict[str, Any]) -> Finding:
+def _identify(text: str, claims: dict[str, Any]) -> Verification:
     subscription = as_label(claims.get("sub"))
     notification = claims.get("notification")
     if type(notification) is not dict:
         id, name = _timeless_id(claims), "(no notification)"
-        return Finding(EPOCH, id, name, subscription=subscription, payload=text)
-    return Finding(
+        return Verification(EPOCH, id, name, subscription=subscription, payload=text)
+    return Verification(
         EPOCH,
         as_label(notification.get("id")) or _timeless_id(claims),
         event_name(notification),
@@ -277,9 +277,9 @@ def _timeless_id(claims: dict[str, Any]) -> str:
     return content_id(jsontext.dump(lasting).encode())
 
 
-def _identify_other(body: bytes) -> Finding:
+def _identify_other(body: bytes) -> Verification:
     """As much as can be said of a body that is no readable token."""
-    finding = Finding("unknown", content_id(body), "(unreadable)")
+    finding = Verification("unknown", content_id(body), "(unreadable)")
     with suppress(ValueError):
         text = body.decode()
         document = jsontext.parse(text)

@@ -5,7 +5,7 @@ import hmac
 import re
 from typing import Any, Literal
 
-from hookwell.model import Finding, Reply, Request
+from hookwell.model import Reply, Request, Verification
 from hookwell.payload import jsontext
 from hookwell.senders.base import (
     Check,
@@ -51,7 +51,7 @@ class HmacSender(Sender):
     def names_events_in_a_header(self) -> bool:
         return any(place.startswith("header:") for place in self.name_from)
 
-    def examine(self, request: Request, keyring: Keyring, now: float) -> Finding:
+    def verify(self, request: Request, keyring: Keyring, now: float) -> Verification:
         text = document = problem = None
         try:
             content = self.unsign(request).body.decode()
@@ -60,7 +60,7 @@ class HmacSender(Sender):
             problem = too_deep()
         except ValueError:
             pass  # What is signed need not be JSON.
-        finding = Finding(
+        finding = Verification(
             self.name,
             as_label(find(self.id_from, request, document)) or content_id(request.body),
             self.event_name(request, document) or "(unnamed)",

@@ -18,7 +18,7 @@ SCENARIOS = FOLDER / "scenarios"
 
 
 @cache
-def catalogue() -> dict[str, Path]:
+def catalog() -> dict[str, Path]:
     """The samples by name: `ingestion` for Epoch, `github/push` for the others."""
     paths = [path for path in sorted(FOLDER.glob("*/*.json")) if path.parent != SCENARIOS]
     paths.sort(key=lambda path: path.parent.name != EPOCH)
@@ -28,12 +28,12 @@ def catalogue() -> dict[str, Path]:
 def locate(name: str, sender: str | None = None) -> Path:
     """A sample's file. Its folder is named after its sender."""
     wanted = name.strip().lower().removeprefix(f"{EPOCH}/").removesuffix(".json")
-    if (qualified := f"{sender}/{wanted}".lower()) in catalogue():
-        return catalogue()[qualified]
+    if (qualified := f"{sender}/{wanted}".lower()) in catalog():
+        return catalog()[qualified]
     if wanted in (path.stem for path in SCENARIOS.glob("*.json")):
         raise UsageError(f"{wanted} is a scenario. Play it with `hookwell emulate emit {wanted}`.")
-    if wanted not in catalogue():
-        hint = suggest(wanted, catalogue())
+    if wanted not in catalog():
+        hint = suggest(wanted, catalog())
         hint = hint if hint.endswith("?") else "`hookwell samples` lists the samples."
         raise UsageError(f"There is no sample or file named {name!r}. {hint}")
-    return catalogue()[wanted]
+    return catalog()[wanted]

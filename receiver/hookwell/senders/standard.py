@@ -4,7 +4,7 @@ import base64
 import hmac
 import secrets
 
-from hookwell.model import Finding, Reply, Request
+from hookwell.model import Reply, Request, Verification
 from hookwell.senders.base import content_id
 from hookwell.senders.hmac_sender import HmacSender
 from hookwell.senders.keyring import Keyring, Secret
@@ -26,12 +26,12 @@ class Standard(HmacSender):
     timeout = 15
     retry_waits = (5, 300, 1800, 7200, 18000, 36000, 36000)
 
-    def examine(self, request: Request, keyring: Keyring, now: float) -> Finding:
+    def verify(self, request: Request, keyring: Keyring, now: float) -> Verification:
         challenge = request.header("webhook-challenge")
         if challenge is None:
-            return super().examine(request, keyring, now)
+            return super().verify(request, keyring, now)
         # A challenge is no delivery: it is answered whatever its own signature.
-        finding = Finding(self.name, content_id(challenge.encode()), "(challenge)")
+        finding = Verification(self.name, content_id(challenge.encode()), "(challenge)")
         key = keyring.key(self.name)
         if key is None:
             return self.bad_signature(key).mark(finding)

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Mapping
 
 from hookwell.errors import HookwellError
-from hookwell.model import Finding, Request
+from hookwell.model import Request, Verification
 from hookwell.payload import jsontext
 from hookwell.render.units import format_size
 from hookwell.senders import Sender
@@ -40,15 +40,15 @@ class Verifier:
                 best = claim
         return best[1]
 
-    def examine(self, request: Request, now: float) -> Finding:
+    def verify(self, request: Request, now: float) -> Verification:
         if not request.body and request.method in PROBE_METHODS:
             line = as_label(f"{request.method} {request.path}")
-            return Finding("probe", line, "(probe)", line, probe=True)
+            return Verification("probe", line, "(probe)", line, probe=True)
         try:
             request = inflate(request, self.max_size)
         except Rejection as rejection:
             return self.refuse(request, rejection)
-        finding = self.recognise(request).examine(request, self.keyring, now)
+        finding = self.recognise(request).verify(request, self.keyring, now)
         if finding.payload is None:
             start = request.body[:SEARCHED_BYTES].decode(errors="replace")
             finding.searchable = jsontext.fold(start)
@@ -56,13 +56,13 @@ class Verifier:
             finding.searchable = jsontext.searchable(finding.payload)
         return finding
 
-    def refuse(self, request: Request, rejection: Rejection) -> Finding:
+    def refuse(self, request: Request, rejection: Rejection) -> Verification:
         """The finding for a request whose body could not be had."""
         sender = self.recognise(request).name
         id = content_id(rejection.reason.encode() + request.target + request.body)
         line = as_label(f"{request.method} {request.path}")
         return rejection.mark(
-            Finding("unknown" if sender == EPOCH else sender, id, "(unreadable)", line)
+            Verification("unknown" if sender == EPOCH else sender, id, "(unreadable)", line)
         )
 
     def draft(self, request: Request) -> Request:

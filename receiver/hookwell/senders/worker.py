@@ -10,7 +10,7 @@ import sys
 from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 
-from hookwell.model import Finding, Request
+from hookwell.model import Request, Verification
 from hookwell.senders.base import Rejection
 from hookwell.senders.verifier import Verifier
 
@@ -20,7 +20,7 @@ HUGE = 2 * 2**20
 _LENGTH = 8
 
 
-class Examiner:
+class VerifyWorker:
     def __init__(self, verifier: Verifier) -> None:
         self.use(verifier)
         # Two lanes, so that a 25 MB body does not hold up one of 100 kB.
@@ -30,22 +30,22 @@ class Examiner:
         self.verifier = verifier
         self._small = Verifier(verifier.senders, verifier.keyring, min(SMALL, verifier.max_size))
 
-    def at_once(self, request: Request, now: float) -> Finding | None:
+    def at_once(self, request: Request, now: float) -> Verification | None:
         """The finding, unless the body is large or inflates to that."""
         if len(request.body) > SMALL:
             return None
-        finding = self._small.examine(request, now)
+        finding = self._small.verify(request, now)
         if finding.reason == "too-large" and request.header("Content-Encoding"):
             return None
         return finding
 
-    async def examine(self, request: Request, now: float) -> Finding:
+    async def verify(self, request: Request, now: float) -> Verification:
         if finding := self.at_once(request, now):
             return finding
         lane = self._lanes[len(request.body) > HUGE or bool(request.header("Content-Encoding"))]
         while True:
             verifier = self.verifier
-            finding = await lane.examine(verifier, request, now)
+            finding = await lane.verify(verifier, request, now)
             if verifier is self.verifier:  # Otherwise a secret changed meanwhile.
                 return finding
 
@@ -59,7 +59,7 @@ class _Worker:
         self._process: Process | None = None
         self._turn = asyncio.Lock()
 
-    async def examine(self, verifier: Verifier, request: Request, now: float) -> Finding:
+    async def verify(self, verifier: Verifier, request: Request, now: float) -> Verification:
         async with self._turn:
             try:
                 return await self._ask(pickle.dumps((verifier, request, now)))
@@ -71,7 +71,7 @@ class _Worker:
                 await self.stop()  # Its next answer would be to this question.
                 raise
 
-    async def _ask(self, question: bytes) -> Finding:
+    async def _ask(self, question: bytes) -> Verification:
         if self._process is None or self._process.returncode is not None:
             # -P keeps the user's own files in the working directory from shadowing our imports.
             self._process = await asyncio.create_subprocess_exec(
@@ -81,7 +81,7 @@ class _Worker:
         assert self._process.stdout
         self._process.stdin.writelines((len(question).to_bytes(_LENGTH), question))
         length = int.from_bytes(await self._process.stdout.readexactly(_LENGTH))
-        finding: Finding = pickle.loads(await self._process.stdout.readexactly(length))
+        finding: Verification = pickle.loads(await self._process.stdout.readexactly(length))
         return finding
 
     async def stop(self) -> None:
@@ -99,7 +99,7 @@ def _answer_until_the_receiver_is_gone() -> None:
     with suppress(EOFError, pickle.UnpicklingError, MemoryError):
         while length := int.from_bytes(questions.read(_LENGTH)):
             verifier, request, now = pickle.loads(questions.read(length))
-            answer = pickle.dumps(verifier.examine(request, now))
+            answer = pickle.dumps(verifier.verify(request, now))
             answers.writelines((len(answer).to_bytes(_LENGTH), answer))
             answers.flush()
 

@@ -11,14 +11,14 @@ from typing import NamedTuple
 import msgspec
 from aiohttp import web
 
-from hookwell.config.address import Address, sole_use
+from hookwell.config.address import Address, exclusive_use
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Settings, Sources
-from hookwell.control.http import SHUTDOWN_PATIENCE, listening
+from hookwell.control.http import SHUTDOWN_TIMEOUT, listening
 from hookwell.control.server import ControlApi
 from hookwell.errors import HookwellError
 from hookwell.ingest import body
-from hookwell.ingest.handler import Deliveries
+from hookwell.ingest.handler import DeliveryHandler
 from hookwell.ingest.recovery import recover
 from hookwell.outbound.forward import Forwarder, routes
 from hookwell.render.text import plural
@@ -36,7 +36,7 @@ class Receiver(NamedTuple):
 @asynccontextmanager
 async def maintaining(directory: Directory, settings: Settings) -> AsyncIterator[Receiver]:
     """A receiver with only a control port, unannounced, for work on a stopped one's data."""
-    with sole_use(directory, "receiver", "Watch it with `hookwell tui`, stop it"):
+    with exclusive_use(directory, "receiver", "Watch it with `hookwell tui`, stop it"):
         async with Core.open(directory, settings) as core:
             token = Secret(secrets.token_urlsafe(32))
             async with listening(ControlApi(core, token).runner(), "127.0.0.1", 0) as control:
@@ -63,7 +63,7 @@ async def receiving(directory: Directory, sources: Sources) -> AsyncIterator[Rec
 
 
 def _delivery_runner(core: Core) -> web.ServerRunner:
-    deliveries = Deliveries(core)
+    deliveries = DeliveryHandler(core)
     # A bare server has no router, so no path can miss.
     server = web.Server(
         deliveries.handle,
@@ -76,7 +76,7 @@ def _delivery_runner(core: Core) -> web.ServerRunner:
         max_headers=body.MAX_HEADERS,
         keepalive_timeout=body.HEAD_TIME,
     )
-    return web.ServerRunner(server, shutdown_timeout=SHUTDOWN_PATIENCE)
+    return web.ServerRunner(server, shutdown_timeout=SHUTDOWN_TIMEOUT)
 
 
 def _stop_stalling(core: Core) -> None:

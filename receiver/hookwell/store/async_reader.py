@@ -14,7 +14,7 @@ T = TypeVar("T")
 _STEPS_BETWEEN_CHECKS = 100_000
 
 
-class ThreadedReader:
+class AsyncReader:
     def __init__(self, directory: Directory) -> None:
         self._reader = Reader(directory)
         self._thread = ThreadPoolExecutor(1, "hookwell-reader")

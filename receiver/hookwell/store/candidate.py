@@ -1,7 +1,7 @@
 """Runs a filter on an attempt that is not stored yet, as fault rules need to."""
 
 from hookwell.filters import Filter
-from hookwell.model import Arrival
+from hookwell.model import NewAttempt
 from hookwell.store.reader import Reader
 
 _FROM_FINDING = (
@@ -21,7 +21,7 @@ _EVENT = f"""
     ) AS new LEFT JOIN events AS old USING (id, sender, verified)"""
 
 
-def would_match(reader: Reader, filter: Filter, arrival: Arrival) -> bool:
+def would_match(reader: Reader, filter: Filter, arrival: NewAttempt) -> bool:
     """Whether the filter would match the event once this attempt, unanswered, is added to it."""
     finding, condition = arrival.finding, filter.condition
     values = [getattr(finding, column) for column in _FROM_FINDING]

@@ -7,19 +7,19 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, Self, TypeVar
 
 from hookwell.config.directory import Directory
+from hookwell.config.secret_store import SecretStore
 from hookwell.config.settings import Settings
-from hookwell.config.vault import Vault
 from hookwell.control.messages import RuleStatus, Status
 from hookwell.errors import HookwellError, StorageError
 from hookwell.faults.rules import Rules
-from hookwell.model import NOT_WHOLE, Finding, State
+from hookwell.model import NOT_WHOLE, State, Verification
 from hookwell.outbound.client import Client
 from hookwell.senders.keyring import EPOCH
 from hookwell.senders.verifier import Verifier
-from hookwell.senders.worker import Examiner
+from hookwell.senders.worker import VerifyWorker
 from hookwell.store.feed import Change, Feed
-from hookwell.store.journal import ARRIVALS, Journal
 from hookwell.store.reader import Reader
+from hookwell.store.recorder import ARRIVALS, Recorder
 from hookwell.store.schema import EVENTS
 from hookwell.store.writer import Batch, Writer
 
@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 class Core:
-    journal: Journal
+    recorder: Recorder
     reader: Reader
     """For look-ups by key, which are quick enough for the event loop."""
     client: Client
@@ -41,9 +41,9 @@ class Core:
         self.feed = Feed()
         self.rules = Rules()
         self.rules.configure(settings.rules)
-        self.vault = Vault(directory, settings)
-        self.vault.ensure(settings.senders[EPOCH])
-        self.examiner = Examiner(self._verifier())
+        self.secret_store = SecretStore(directory, settings)
+        self.secret_store.ensure(settings.senders[EPOCH])
+        self.worker = VerifyWorker(self._verifier())
         self.received = 0
         self.storage_problem: str | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -58,12 +58,12 @@ class Core:
         core = cls(directory, settings)
         async with AsyncExitStack() as stack:
             writer = Writer.open(directory.database, core._committed)
-            core.journal = Journal(await stack.enter_async_context(writer))
+            core.recorder = Recorder(await stack.enter_async_context(writer))
             core.reader = stack.enter_context(Reader(directory))
             core.client = await stack.enter_async_context(Client())
-            stack.push_async_callback(core.examiner.close)
+            stack.push_async_callback(core.worker.close)
             stack.push_async_callback(core._end_tasks)
-            core.journal.interrupt_stalls()
+            core.recorder.interrupt_stalls()
             yield core
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -86,10 +86,10 @@ class Core:
 
     @property
     def verifier(self) -> Verifier:
-        return self.examiner.verifier
+        return self.worker.verifier
 
     def configure(self, settings: Settings) -> None:
-        self.vault.configure(settings)
+        self.secret_store.configure(settings)
         self.rules.configure(settings.rules)
         self.settings = settings
         self.rekey()
@@ -97,15 +97,15 @@ class Core:
             self.release_stalls()
 
     def rekey(self) -> None:
-        """Verify with the vault's secrets as they are now."""
-        if self.vault.keyring is not self.verifier.keyring:
-            self.examiner.use(self._verifier())
+        """Verify with the secret_store's secrets as they are now."""
+        if self.secret_store.keyring is not self.verifier.keyring:
+            self.worker.use(self._verifier())
 
     def release_stalls(self) -> None:
         self.released.set()
         self.released = asyncio.Event()
 
-    def standing(self, finding: Finding) -> State:
+    def initial_state(self, finding: Verification) -> State:
         """An attempt's state before it is answered. `failing` means that it may be accepted."""
         if finding.reason is None:
             return "probe" if finding.probe else "failing"
@@ -113,7 +113,7 @@ class Core:
         return "failing" if whole and self.settings.accept_unverified else "rejected"
 
     def status(self) -> Status:
-        settings, keys = self.settings, self.vault.keyring.keys
+        settings, keys = self.settings, self.secret_store.keyring.keys
         return Status(
             url=self.url,
             started=self.started,
@@ -131,7 +131,7 @@ class Core:
         )
 
     def _verifier(self) -> Verifier:
-        return Verifier(self.settings.senders, self.vault.keyring, self.settings.limits.body)
+        return Verifier(self.settings.senders, self.secret_store.keyring, self.settings.limits.body)
 
     def _committed(self, batch: Batch, error: StorageError | None) -> None:
         problem = f"{error} Deliveries get 503 until then." if error else None

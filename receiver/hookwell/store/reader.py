@@ -65,7 +65,7 @@ class Reader:
         except sqlite3.Error as error:
             raise explain(error, self._path) from error
 
-    # Finding events
+    # Verification events
 
     def find(
         self,

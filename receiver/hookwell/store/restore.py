@@ -6,13 +6,13 @@ import aiosqlite
 from msgspec.structs import replace
 
 from hookwell.filters import Sql
-from hookwell.model import Arrival, Event, Forward
+from hookwell.model import Event, Forward, NewAttempt
 from hookwell.store import outbox
-from hookwell.store.journal import ARRIVALS, arrival_row
 from hookwell.store.reader import among
+from hookwell.store.recorder import ARRIVALS, arrival_row
 
 
-class Refiling:
+class Restorer:
     """Works inside an open transaction. An event is named by the id of one of its attempts."""
 
     def __init__(self, connection: aiosqlite.Connection) -> None:
@@ -21,7 +21,7 @@ class Refiling:
     async def _run(self, sql: Sql) -> None:
         await self._connection.execute_fetchall(*sql)
 
-    async def file(self, arrivals: Sequence[Arrival]) -> None:
+    async def file(self, arrivals: Sequence[NewAttempt]) -> None:
         if rows := [arrival_row(arrival) for arrival in arrivals]:
             marks = ",".join("?" * len(rows[0]))
             await self._connection.executemany(f"INSERT INTO {ARRIVALS} VALUES ({marks})", rows)

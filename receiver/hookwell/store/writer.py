@@ -74,7 +74,7 @@ class Writer:
         self._on_commit = on_commit
         self._loop = asyncio.get_running_loop()
         self._queue: list[_Write] = []
-        self._insisted: list[Sql] = []
+        self._must_commit: list[Sql] = []
         self._last_size = 0
         self._task: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
@@ -106,9 +106,9 @@ class Writer:
     def execute(self, *statements: Sql) -> asyncio.Future[None]:
         return self._enqueue(None, statements)
 
-    def insist(self, *statements: Sql) -> None:
+    def execute_until_committed(self, *statements: Sql) -> None:
         """These lead every commit until one succeeds, so that no later write comes before them."""
-        self._insisted += statements
+        self._must_commit += statements
         self.execute()
 
     async def flush(self) -> None:
@@ -138,15 +138,15 @@ class Writer:
                 async with self._turn:
                     writes = self._take()
                     batch = Batch(writes)
-                    insisted = list(self._insisted)
-                    error = await self._commit([*insisted, *batch.sql()])
+                    must_commit = list(self._must_commit)
+                    error = await self._commit([*must_commit, *batch.sql()])
                     if error:  # The rest would only wait for the same failure, batch by batch.
                         writes, self._queue = writes + self._queue, []
                     else:
-                        del self._insisted[: len(insisted)]
+                        del self._must_commit[: len(must_commit)]
                     for write in writes:
                         _finish(write.done, error)
-                    if batch.rows or batch.statements or insisted:
+                    if batch.rows or batch.statements or must_commit:
                         self._on_commit(batch, error)
                 self._checkpoints.consider()
         finally:

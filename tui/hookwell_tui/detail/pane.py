@@ -13,11 +13,11 @@ from textual.widgets import Input
 
 from hookwell.errors import HookwellError
 from hookwell.render.text import printable
-from hookwell.store.async_reader import ThreadedReader
+from hookwell.store.async_reader import AsyncReader
 from hookwell_tui.detail import story
 from hookwell_tui.detail.document import Document
 from hookwell_tui.detail.sections import Section
-from hookwell_tui.detail.story import Story
+from hookwell_tui.detail.story import EventDetail
 from hookwell_tui.spans import wrap
 from hookwell_tui.tasks import start
 
@@ -31,14 +31,14 @@ class DetailPane(Vertical):
         Binding("escape", "leave", "Back", show=False),
     ]
 
-    def __init__(self, read: ThreadedReader) -> None:
+    def __init__(self, read: AsyncReader) -> None:
         super().__init__()
         self._read = read
         self._seq: int | None = None
         self._chosen: int | None = None
         self._clock: Timer | None = None
         self._loading = self._stale = False
-        self.story: Story | None = None
+        self.story: EventDetail | None = None
         self.document = Document()
         self._search = Input(placeholder="Search this event", compact=True)
 
@@ -95,7 +95,7 @@ class DetailPane(Vertical):
                 self._show(loaded)
         self._loading = False
 
-    def _show(self, new: Story | None) -> None:
+    def _show(self, new: EventDetail | None) -> None:
         old, self.story = self.story, new
         same = bool(old and new and old.event.seq == new.event.seq)
         self.document.show(new.sections if new else [], afresh=not same)

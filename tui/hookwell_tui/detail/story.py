@@ -42,7 +42,7 @@ class Body(NamedTuple):
     raw: Section
 
 
-class Story(NamedTuple):
+class EventDetail(NamedTuple):
     event: Event
     attempts: list[Attempt]
     attempt: Attempt
@@ -53,12 +53,12 @@ class Story(NamedTuple):
 
 def payload_of(request: Request) -> str | None:
     """What any attempt carried. With no secrets, a verifier only decodes."""
-    return Verifier(built_in(), Keyring([]), Limits().body).examine(request, 0).payload
+    return Verifier(built_in(), Keyring([]), Limits().body).verify(request, 0).payload
 
 
 def load(
-    reader: Reader, seq: int, chosen: int | None, width: int, last: Story | None
-) -> Story | None:
+    reader: Reader, seq: int, chosen: int | None, width: int, last: EventDetail | None
+) -> EventDetail | None:
     events, attempts = reader.events([seq]), reader.attempts(seq, last=LAST_ATTEMPTS)
     if not events or not attempts:
         return None
@@ -79,7 +79,7 @@ def load(
         body.headers,
         body.raw,
     ]
-    return Story(event, attempts, attempt, body, sections)
+    return EventDetail(event, attempts, attempt, body, sections)
 
 
 def _body(reader: Reader, event: Event, attempt: Attempt, key: BodyKey) -> Body:

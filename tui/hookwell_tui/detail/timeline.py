@@ -32,7 +32,7 @@ def timeline(
             drawn = " " * (digits + 11 + after) + "╰" + "┄" * (start - after - 1) + "╮"
             drawn = drawn if start > after else drawn[:-2] + "┆"
             yield [(drawn, "dim"), (f" {format_duration(gap)} later", "dim")]
-        _, tone = lines.glance(attempt)
+        _, tone = lines.badge(attempt)
         pointer = "›" if attempt.id == chosen and len(attempts) > 1 else " "
         lead: Line = [
             (pointer, "accent"),
@@ -41,7 +41,7 @@ def timeline(
             ("━" * (stop - start) + _ENDS.get(attempt.outcome, "■"), tone),
             ("·" * (track - 1 - max(start, stop)) + " ", "faint"),
         ]
-        story = lines.attempt_story(attempt)
+        story = lines.attempt_summary(attempt)
         if attempt.outcome == "stalling":
             story += f" for {max(0, now - attempt.received):.0f} s"
         yield from wrap(lead, story, tone, width)

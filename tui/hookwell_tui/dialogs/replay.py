@@ -10,7 +10,7 @@ from textual.widgets import Checkbox, Input
 from hookwell.config.urls import check_url
 from hookwell.errors import UsageError
 from hookwell.model import Event
-from hookwell.outbound.messages import ReplayOrder
+from hookwell.outbound.messages import ReplayRequest
 from hookwell.payload import jsontext
 from hookwell_tui.dialogs.form import Form, Tick, field
 
@@ -24,7 +24,7 @@ _CHOICES = {
 }
 
 
-class ReplayDialog(Form[ReplayOrder]):
+class ReplayDialog(Form[ReplayRequest]):
     heading = "Replay"
     verb = "Replay"
 
@@ -53,13 +53,13 @@ class ReplayDialog(Form[ReplayOrder]):
     def _show_editor(self) -> None:
         self._editor.display = self._choices["edit"].value
 
-    def result(self) -> ReplayOrder:
+    def result(self) -> ReplayRequest:
         chosen = {name for name, box in self._choices.items() if box.value}
         if not self._copies.value.isdecimal() or not 1 <= int(self._copies.value) <= 1000:
             raise UsageError("Send between 1 and 1000 copies.")
         if "edit" in chosen:
             jsontext.parse_input(self._editor.text, "The payload")
-        order = ReplayOrder(
+        order = ReplayRequest(
             filter=self._listed,
             seq=None if "all" in chosen else self._event.seq,
             to=check_url(self._to.value) if self._to.value.strip() else None,

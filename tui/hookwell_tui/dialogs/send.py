@@ -8,7 +8,7 @@ from textual.widget import Widget
 from textual.widgets import Input, OptionList
 
 from hookwell.errors import UsageError
-from hookwell.senders.samples import catalogue
+from hookwell.senders.samples import catalog
 from hookwell_tui.dialogs.form import Form
 
 
@@ -19,7 +19,7 @@ class SendDialog(Form[str]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._names = list(catalogue())
+        self._names = list(catalog())
         self._options = OptionList(*self._names, compact=True)
 
     def fields(self) -> Iterator[Widget]:
@@ -27,7 +27,7 @@ class SendDialog(Form[str]):
 
     @on(Input.Changed)
     def _narrow(self, event: Input.Changed) -> None:
-        self._names = [name for name in catalogue() if event.value.strip().lower() in name]
+        self._names = [name for name in catalog() if event.value.strip().lower() in name]
         self._options.set_options(self._names).action_first()
 
     def action_move(self, step: int) -> None:

@@ -22,7 +22,7 @@ from hookwell.senders.keyring import (
 RETIRED_KEPT = 5
 
 
-class Vault:
+class SecretStore:
     def __init__(self, directory: Directory, settings: Settings) -> None:
         self._directory = directory
         self._entered: set[str] = set()  # Senders whose variable a later entry has overruled.
@@ -36,9 +36,9 @@ class Vault:
             if secret := settings.secrets.get(variable):
                 _check(sender, secret, variable)
                 stored = keys.get((sender.name, ""))
-                keys[sender.name, ""] = _succeed(keys, Key(sender.name, secret, "", variable))
+                keys[sender.name, ""] = _replacing(keys, Key(sender.name, secret, "", variable))
                 if stored and sender.name in self._entered:  # It is retired, in memory only.
-                    keys[sender.name, ""] = _succeed(keys, stored)
+                    keys[sender.name, ""] = _replacing(keys, stored)
         self.keyring = Keyring(keys.values(), settings.subscriptions)
 
     def enter(self, sender: Sender, secret: Secret, subscription: str = "") -> None:
@@ -46,7 +46,7 @@ class Vault:
         _check(sender, secret, "The secret")
         if subscription and sender.name != EPOCH:
             raise UsageError(f"{sender.title} has one secret: leave out --subscription.")
-        key = _succeed(self._load(), Key(sender.name, secret, subscription, ENTERED))
+        key = _replacing(self._load(), Key(sender.name, secret, subscription, ENTERED))
         self._save(key)
         if not subscription:
             self._entered.add(sender.name)
@@ -81,7 +81,7 @@ class Vault:
             self._directory.write(self._directory.secrets, content)
 
 
-def _succeed(keys: Mapping[tuple[str, str], Key], key: Key) -> Key:
+def _replacing(keys: Mapping[tuple[str, str], Key], key: Key) -> Key:
     """The key, with the secrets of the one that it replaces as its retired ones."""
     previous = keys.get((key.sender, key.subscription))
     earlier = (previous.secret, *previous.retired) if previous else ()

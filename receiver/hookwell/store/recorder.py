@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import msgspec
 
 from hookwell.filters import Sql
-from hookwell.model import Arrival
+from hookwell.model import NewAttempt
 from hookwell.store.reader import among
 from hookwell.store.writer import Row, Writer
 
 ARRIVALS = "arrivals"
 
 
-def arrival_row(arrival: Arrival) -> Row:
+def arrival_row(arrival: NewAttempt) -> Row:
     """The columns of the `arrivals` view."""
     finding = arrival.finding
     return (
@@ -43,7 +43,7 @@ def arrival_row(arrival: Arrival) -> Row:
     )
 
 
-class Journal:
+class Recorder:
     def __init__(self, writer: Writer) -> None:
         self.writer = writer
         self._last_id = 0
@@ -56,10 +56,10 @@ class Journal:
         self._last_id = id
         return id
 
-    def record(self, arrival: Arrival) -> asyncio.Future[None]:
+    def record(self, arrival: NewAttempt) -> asyncio.Future[None]:
         return self.writer.insert(ARRIVALS, arrival_row(arrival))
 
-    def settle(self, arrival: Arrival, *also: Sql) -> asyncio.Future[None]:
+    def settle(self, arrival: NewAttempt, *also: Sql) -> asyncio.Future[None]:
         """Record how a stall ended."""
         reply = arrival.reply and msgspec.json.encode(arrival.reply)
         update = Sql(
@@ -71,7 +71,7 @@ class Journal:
     def interrupt_stalls(self) -> None:
         """Close the stalls that a crash left open."""
         update = "UPDATE attempts SET outcome = 'interrupted' WHERE outcome = 'stalling'"
-        self.writer.insist(Sql(update))
+        self.writer.execute_until_committed(Sql(update))
 
     def pin(self, seqs: Sequence[int], pinned: bool) -> asyncio.Future[None]:
         chosen = among("seq", seqs)
