@@ -80,9 +80,11 @@ class Hookwell:
             self.directory = _scratch_directory(stack)
             sources = Sources(self._settings, {secret_variable(EPOCH): self._secret})
             sources.load()  # A mistake in the settings is best reported from this thread.
-            core, address = stack.enter_context(in_thread(receiving(self.directory, sources)))
-            self.url, self.control = str(address.url), Control(address)
-            self.subscription = next(iter(core.settings.subscriptions), DEFAULT_SUBSCRIPTION)
+            receiver = stack.enter_context(in_thread(receiving(self.directory, sources)))
+            self.url, self.control = str(receiver.address.url), Control(receiver.address)
+            self.subscription = next(
+                iter(receiver.config.settings.subscriptions), DEFAULT_SUBSCRIPTION
+            )
             """The `sub` of what `send` and `sign` make."""
             self._stack = stack.pop_all()
         return self

@@ -8,12 +8,13 @@ import time
 from contextlib import closing, contextmanager
 
 from hookwell.config.directory import Directory
+from hookwell.config.live import LiveConfig
 from hookwell.config.settings import Sources
 from hookwell.model import NewAttempt, Request
 from hookwell.senders.keyring import Secret
-from hookwell.store.core import Core
 from hookwell.store.reader import Reader
 from hookwell.store.schema import EVENTS
+from hookwell.store.store import Store
 from tests.benchmarks import traffic
 from tests.benchmarks.harness import WORK
 
@@ -37,14 +38,15 @@ async def _fill(directory, count):
     directory.prepare()
     settings = Sources(environment={"HOOKWELL_SECRET": Secret(traffic.SECRET)}).load()
     now = time.time()
-    async with Core.open(directory, settings) as core:
-        written = core.recorder.writer.execute()
+    verifier = LiveConfig(directory, settings).verifier
+    async with Store.open(directory) as store:
+        written = store.writer.execute()
         for number in range(count):
             request = Request(headers=HEADERS, body=traffic.token())
-            finding = core.verifier.verify(request, time.time())
+            finding = verifier.verify(request, time.time())
             answer = ("failing", 500) if number % 1000 == 0 else ("accepted", 200)
             id = int((now - (count - number) * 0.05) * 1e6)
-            latest = core.recorder.record(NewAttempt(id, request, finding, *answer))
+            latest = store.recorder.record(NewAttempt(id, request, finding, *answer))
             if number % 5000 == 0:
                 await written
                 written = latest

@@ -12,6 +12,7 @@ from hookwell.control.client import Control
 from hookwell.control.json_client import Stream
 from hookwell.control.messages import Status
 from hookwell.errors import HookwellError, NotRunning
+from hookwell.server.connect import connect
 from hookwell_tui.tasks import in_background
 
 T = TypeVar("T")
@@ -55,7 +56,7 @@ class Link:
         def run() -> T:
             if needs_running and not Address.published(self.directory):
                 raise NotRunning("That needs the receiver, which is not running.")
-            with Control.reach(self.directory, self.sources) as control:
+            with connect(self.directory, self.sources) as control:
                 return command(control)
 
         return await in_background(run)

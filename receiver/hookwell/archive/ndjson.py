@@ -93,3 +93,14 @@ def read(lines: Iterable[str], source: object) -> Iterator[ArchivedEvent]:
                 f"{source}, line {number}: {error}. "
                 "Import takes what `hookwell export --format ndjson` writes, an event to a line."
             ) from None
+
+
+class Imported(Struct):
+    imported: int = 0
+    unverified: int = 0
+    already_there: int = 0
+
+    def add(self, other: "Imported") -> None:
+        self.imported += other.imported
+        self.unverified += other.unverified
+        self.already_there += other.already_there

@@ -10,7 +10,7 @@ import click
 
 from hookwell.archive import ndjson, source
 from hookwell.archive.formats import write
-from hookwell.archive.ndjson import ArchivedEvent
+from hookwell.archive.ndjson import ArchivedEvent, Imported
 from hookwell.cli.common import (
     FilterCommand,
     Project,
@@ -23,7 +23,6 @@ from hookwell.cli.common import (
 )
 from hookwell.config.address import Address
 from hookwell.config.urls import check_url
-from hookwell.control.messages import Imported
 from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import UNPINNED, Filter
 from hookwell.render.text import plural
@@ -94,7 +93,7 @@ def import_events(project: Project, file: Path, as_json: bool) -> None:
     """Take an NDJSON export back in. Every request is verified again; none is forwarded."""
 
     total = Imported()
-    with click.open_file(file, encoding="utf-8-sig") as lines, project.reach() as receiver:
+    with click.open_file(file, encoding="utf-8-sig") as lines, project.connect() as receiver:
         try:
             for batch in _batches(_with_progress(ndjson.read(lines, file), "Imported")):
                 total.add(receiver.import_events(batch))
@@ -142,7 +141,7 @@ def clear(project: Project, filter: str, yes: bool, as_json: bool) -> None:
     if doomed:
         if not yes and not _confirm(f"Delete {plural(doomed, 'event')}?"):
             raise click.ClickException("Nothing was deleted. To skip the question, add --yes.")
-        with project.reach() as receiver:
+        with project.connect() as receiver:
             deleted = receiver.clear(filter, up_to=newest)
     say_json({"deleted": deleted}) if as_json else say(f"Deleted {plural(deleted, 'event')}.")
 

@@ -76,10 +76,10 @@ class Project:
             time.sleep(0.02)
         return True
 
-    def reach(self) -> "AbstractContextManager[Control]":
-        from hookwell.control.client import Control
+    def connect(self) -> "AbstractContextManager[Control]":
+        from hookwell.server.connect import connect
 
-        return Control.reach(self.directory, self.sources())
+        return connect(self.directory, self.sources())
 
 
 def with_project(function: Callable[..., Any]) -> Callable[..., Any]:

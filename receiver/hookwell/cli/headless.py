@@ -17,7 +17,6 @@ from urllib.parse import urlsplit
 import uvloop
 
 from hookwell.cli.common import note, paint, say, say_json
-from hookwell.config.address import Address
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
 from hookwell.control import activity
@@ -27,9 +26,9 @@ from hookwell.model import Json
 from hookwell.render import lines, views
 from hookwell.render.text import printable
 from hookwell.senders.keyring import ENTERED, GENERATED
-from hookwell.server.receiver import receiving
-from hookwell.store.core import Core
+from hookwell.server.receiver import Receiver, receiving
 from hookwell.store.feed import Listener
+from hookwell.store.store import Store
 
 SHUTDOWN_GRACE = 0.2
 """How long the log may take, at shutdown, to catch up."""
@@ -65,11 +64,11 @@ def _allow_many_connections() -> None:
 
 def run_receiver(directory: Directory, sources: Sources, *, quiet: bool, as_json: bool) -> None:
     async def serve(stop: asyncio.Event) -> None:
-        async with receiving(directory, sources) as (core, address):
-            with core.feed.listen() as listener:
-                (_announce_json if as_json else _announce)(core, address)
-                log = _Log(core, listener, as_json)
-                core.spawn(_notices(listener) if quiet else log.run())
+        async with receiving(directory, sources) as receiver:
+            with receiver.store.feed.listen() as listener:
+                (_announce_json if as_json else _announce)(receiver)
+                log = _Log(receiver.store, listener, as_json)
+                receiver.tasks.spawn(_notices(listener) if quiet else log.run())
                 await stop.wait()
                 if not quiet:
                     await log.catch_up()
@@ -77,23 +76,24 @@ def run_receiver(directory: Directory, sources: Sources, *, quiet: bool, as_json
     run_until_signalled(serve)
 
 
-def _announce_json(core: Core, address: Address) -> None:
+def _announce_json(receiver: Receiver) -> None:
+    address, directory = receiver.address, receiver.store.directory
     say_json(
         {
             "type": "listening",
             "url": address.url,
             "port": urlsplit(str(address.url)).port,
             "control": address.control,
-            "token_file": str(core.directory.address_file("receiver")),
-            "dir": str(core.directory),
-            "secrets": core.status().secrets,
+            "token_file": str(directory.address_file("receiver")),
+            "dir": str(directory),
+            "secrets": receiver.api.snapshot().secrets,
         }
     )
 
 
-def _announce(core: Core, address: Address) -> None:
-    status = core.status()
-    facts = [("Data", str(core.directory))]
+def _announce(receiver: Receiver) -> None:
+    status = receiver.api.snapshot()
+    facts = [("Data", str(receiver.store.directory))]
     for name, origin in status.secrets.items():
         facts.append(("Secret", f"{name}: {_ORIGINS.get(origin, f'from {origin}')}"))
     facts += [("Fault", rule.description) for rule in status.rules]
@@ -101,7 +101,7 @@ def _announce(core: Core, address: Address) -> None:
     if status.accept_unverified:
         facts.append(("Warning", "unverified requests are accepted"))
     details = (f"  {paint(f'{label:8}', 'dim')} {printable(fact)}" for label, fact in facts)
-    say("\n".join([f"Hookwell is listening on {paint(str(address.url), 'strong')}", *details]))
+    say("\n".join([f"Hookwell is listening on {paint(str(status.url), 'strong')}", *details]))
 
 
 async def _notices(listener: Listener) -> None:
@@ -114,8 +114,8 @@ async def _notices(listener: Listener) -> None:
 class _Log:
     """Prints from a thread of its own, so that a slow or stuck reader delays no answer."""
 
-    def __init__(self, core: Core, listener: Listener, as_json: bool) -> None:
-        self._core, self._listener, self._as_json = core, listener, as_json
+    def __init__(self, store: Store, listener: Listener, as_json: bool) -> None:
+        self._store, self._listener, self._as_json = store, listener, as_json
         self._pending: queue.SimpleQueue[tuple[bytes, Future[None]]] = queue.SimpleQueue()
 
     async def run(self) -> None:
@@ -123,7 +123,7 @@ class _Log:
         while True:
             try:
                 following = activity.follow(
-                    self._core, self._listener, EVERYTHING, payloads=self._as_json
+                    self._store, self._listener, EVERYTHING, payloads=self._as_json
                 )
                 async for records in following:
                     printed: Future[None] = Future()

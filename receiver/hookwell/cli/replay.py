@@ -52,7 +52,7 @@ def replay(
     Filter(filter)
     payload = _edited_payload(project, filter) if edit else None
     sent = failed = 0
-    with project.reach() as receiver:
+    with project.connect() as receiver:
         replaying = ReplayRequest(filter, payload=payload, set=list(assignments), **order)
         for result in receiver.replay(replaying):
             say_json(result) if as_json else say(_replayed_line(result))

@@ -39,7 +39,7 @@ def set_secret(project: Project, sender: str, subscription: str, as_json: bool) 
         raise click.UsageError(f"That is over {MAX_SECRET} bytes. Pipe in the secret alone.")
     else:
         value = Secret(decode_text(typed, "The secret"))
-    with project.reach() as receiver:
+    with project.connect() as receiver:
         entered = receiver.enter_secret(value, sender, subscription)
     if as_json:
         say_json(entered)

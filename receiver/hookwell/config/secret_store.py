@@ -63,9 +63,7 @@ class SecretStore:
         if not path.exists():
             return {}
         try:
-            keys = msgspec.json.decode(
-                read_text(path), type=list[Key], dec_hook=lambda _, text: Secret(str(text))
-            )
+            keys = msgspec.json.decode(read_text(path), type=list[Key], dec_hook=Secret.decode)
         except msgspec.DecodeError as error:
             raise HookwellError(
                 f"{path} is damaged ({error}). Delete it, then run `hookwell secret set` again."

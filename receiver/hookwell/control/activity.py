@@ -5,18 +5,17 @@ from collections.abc import AsyncGenerator, Sequence
 from hookwell.filters import Filter
 from hookwell.model import Json
 from hookwell.render.views import attempt_json, event_json, forward_json
-from hookwell.store.async_reader import AsyncReader
-from hookwell.store.core import Core
 from hookwell.store.feed import Change, Listener
 from hookwell.store.reader import Reader
+from hookwell.store.store import Store
 
 CHANGES_AT_ONCE = 20
 
 
 async def follow(
-    core: Core, listener: Listener, filter: Filter, *, payloads: bool
+    store: Store, listener: Listener, filter: Filter, *, payloads: bool
 ) -> AsyncGenerator[list[Json]]:
-    with AsyncReader(core.directory) as read:
+    with store.async_reader() as read:
         while True:
             changes = await listener.next(CHANGES_AT_ONCE)
             if found := await read(lambda reader: records(reader, changes, filter, payloads)):  # noqa: B023

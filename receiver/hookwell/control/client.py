@@ -1,15 +1,25 @@
 """The client of the control port, shared by the CLI, the TUI and the testing API."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
 from typing import Self
 
+from hookwell.archive.ndjson import ArchivedEvent, Imported
 from hookwell.config.address import Address
 from hookwell.config.directory import Directory
-from hookwell.config.settings import Sources
 from hookwell.control.json_client import JsonClient, Stream
-from hookwell.control.messages import Imported, RuleStatus, SecretEntered, Status, WaitResult
-from hookwell.errors import DirectoryInUse, NotRunning
+from hookwell.control.messages import (
+    Deleted,
+    DeleteQuery,
+    FilterQuery,
+    PinRequest,
+    RuleStatus,
+    SecretEntered,
+    SecretRequest,
+    Status,
+    WaitQuery,
+    WaitResult,
+)
+from hookwell.errors import NotRunning
 from hookwell.faults.rules import RuleSpec
 from hookwell.outbound.messages import Replayed, ReplayRequest, SendAttempt, SendRequest, Signed
 from hookwell.senders.keyring import Secret
@@ -36,25 +46,6 @@ class Control:
             "or name its directory with --dir."
         )
 
-    @classmethod
-    @contextmanager
-    def reach(cls, directory: Directory, sources: Sources) -> Iterator[Self]:
-        """The running receiver's client, or that of one started for the block, closed to senders.
-
-        Either way there is one writer, and one way to do each thing.
-        """
-        with ExitStack() as stack:
-            if not (address := Address.published(directory)):
-                from hookwell.server.background import in_thread
-                from hookwell.server.receiver import maintaining  # aiohttp is slow to import.
-
-                receiver = in_thread(maintaining(directory, sources.load()))
-                try:
-                    address = stack.enter_context(receiver).address
-                except DirectoryInUse:
-                    address = cls.find(directory).address  # One was just starting.
-            yield cls(address)
-
     def status(self) -> Status:
         return self._api.call("GET", "/status", Status)
 
@@ -64,11 +55,12 @@ class Control:
 
     def activity(self, filter: str) -> Iterator[bytes]:
         """A JSON line for everything that happens from now on."""
-        return self._api.stream("GET", "/stream", object, filter=filter).lines()
+        return self._api.stream("GET", "/stream", object, query=FilterQuery(filter)).lines()
 
     def wait(self, filter: str, count: int, timeout: float, new: bool) -> WaitResult:
-        query = {"filter": filter, "count": count, "timeout": timeout, "new": int(new)}
-        return self._api.call("GET", "/wait", WaitResult, **query)
+        return self._api.call(
+            "GET", "/wait", WaitResult, query=WaitQuery(filter, count, timeout, new)
+        )
 
     def add_rule(self, rule: RuleSpec) -> list[RuleStatus]:
         return self._api.call("POST", "/rules", list[RuleStatus], rule)
@@ -77,7 +69,7 @@ class Control:
         self._api.call("DELETE", "/rules", object)
 
     def enter_secret(self, secret: Secret, sender: str, subscription: str = "") -> SecretEntered:
-        body = {"secret": secret, "sender": sender, "subscription": subscription}
+        body = SecretRequest(secret, sender, subscription)
         return self._api.call("POST", "/secrets", SecretEntered, body)
 
     def sign(self, order: SendRequest) -> Signed:
@@ -90,12 +82,13 @@ class Control:
         return self._api.stream("POST", "/replay", Replayed, order)
 
     def pin(self, seq: int, pinned: bool) -> None:
-        self._api.call("POST", "/pin", object, {"seq": seq, "pinned": pinned})
+        self._api.call("POST", "/pin", PinRequest, PinRequest(seq, pinned))
 
     def clear(self, filter: str = "", *, seq: int | None = None, up_to: int | None = None) -> int:
         """Delete the matching events that are not pinned. Returns how many."""
-        query = {"filter": filter, "seq": seq, "up_to": up_to}
-        return self._api.call("DELETE", "/events", dict[str, int], **query)["deleted"]
+        return self._api.call(
+            "DELETE", "/events", Deleted, query=DeleteQuery(filter, up_to, seq)
+        ).deleted
 
-    def import_events(self, events: Sequence[object]) -> Imported:
+    def import_events(self, events: Sequence[ArchivedEvent]) -> Imported:
         return self._api.call("POST", "/import", Imported, events)

@@ -14,12 +14,11 @@ from aiohttp.typedefs import Handler, Middleware
 
 from hookwell.config.urls import http_url, is_loopback
 from hookwell.errors import HookwellError, StorageError, UsageError
+from hookwell.ingest.port import SHUTDOWN_TIMEOUT
 from hookwell.render import views
+from hookwell.senders.keyring import Secret
 
 T = TypeVar("T")
-
-SHUTDOWN_TIMEOUT = 0.1
-"""aiohttp waits twice this for a handler at shutdown, and then cancels it."""
 
 
 @asynccontextmanager
@@ -90,7 +89,9 @@ def reply(value: object, status: int = 200) -> web.Response:
 
 async def read_body(request: web.Request, shape: type[T]) -> T:
     try:
-        return msgspec.json.decode(await request.read() or b"{}", type=shape)
+        return msgspec.json.decode(
+            await request.read() or b"{}", type=shape, dec_hook=Secret.decode
+        )
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise UsageError(f"Bad request body: {error}.") from None
 

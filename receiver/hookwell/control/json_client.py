@@ -8,6 +8,8 @@ from typing import Generic, TypeVar
 from urllib.parse import urlencode, urlsplit
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from hookwell.errors import HookwellError, NotRunning, StorageError, UsageError
 from hookwell.render.text import clip, printable
@@ -68,7 +70,12 @@ class JsonClient:
         self._lost, self._timeout = lost, timeout
 
     def call(
-        self, method: str, path: str, shape: type[T], body: object = None, **query: object
+        self,
+        method: str,
+        path: str,
+        shape: type[T],
+        body: object = None,
+        query: Struct | None = None,
     ) -> T:
         connection, response = self._open(method, path, body, query)
         try:
@@ -82,14 +89,24 @@ class JsonClient:
             connection.close()
 
     def stream(
-        self, method: str, path: str, shape: type[T], body: object = None, **query: object
+        self,
+        method: str,
+        path: str,
+        shape: type[T],
+        body: object = None,
+        query: Struct | None = None,
     ) -> Stream[T]:
         return Stream(*self._open(method, path, body, query), shape, self._lost)
 
     def _open(
-        self, method: str, path: str, body: object, query: Mapping[str, object]
+        self, method: str, path: str, body: object, query: Struct | None
     ) -> tuple[HTTPConnection, HTTPResponse]:
-        given = {name: value for name, value in query.items() if value is not None}
+        fields = asdict(query) if query else {}
+        given = {
+            name: str(value).lower() if type(value) is bool else value
+            for name, value in fields.items()
+            if value is not None
+        }
         try:
             target = self._base.path.rstrip("/") + path + (f"?{urlencode(given)}" if given else "")
             content = None if body is None else msgspec.json.encode(body, enc_hook=Secret.reveal)

@@ -1,11 +1,12 @@
-"""What a receiver reports about itself through the control port."""
+"""The control port's requests and answers."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 from hookwell.faults.rules import RuleSpec
+from hookwell.senders.keyring import EPOCH, Secret
 
 
 class RuleStatus(Struct, frozen=True):
@@ -50,12 +51,40 @@ class WaitResult(Struct, frozen=True):
         return [json.loads(bytes(event)) for event in self.events]
 
 
-class Imported(Struct):
-    imported: int = 0
-    unverified: int = 0
-    already_there: int = 0
+Seq = Annotated[int, Meta(ge=0, le=2**62)]
 
-    def add(self, other: "Imported") -> None:
-        self.imported += other.imported
-        self.unverified += other.unverified
-        self.already_there += other.already_there
+
+class FilterQuery(Struct, forbid_unknown_fields=True):
+    filter: str = ""
+
+
+class ListQuery(FilterQuery):
+    limit: Annotated[int, Meta(ge=1, le=10_000)] = 100
+    before: Seq | None = None
+
+
+class WaitQuery(FilterQuery):
+    count: Annotated[int, Meta(ge=1, le=1_000_000)] = 1
+    timeout: Annotated[float, Meta(ge=0, le=10**7)] = 30
+    new: bool = False
+
+
+class DeleteQuery(FilterQuery):
+    up_to: Seq | None = None
+    """Spare whatever came after this event: the user has not been asked about that."""
+    seq: Seq | None = None
+
+
+class Deleted(Struct, frozen=True):
+    deleted: int
+
+
+class PinRequest(Struct, forbid_unknown_fields=True):
+    seq: Seq
+    pinned: bool = True
+
+
+class SecretRequest(Struct, forbid_unknown_fields=True):
+    secret: Secret
+    sender: str = EPOCH
+    subscription: str = ""

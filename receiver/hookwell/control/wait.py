@@ -7,18 +7,17 @@ from functools import partial
 
 from hookwell.control.misses import ARRIVED
 from hookwell.filters import Filter
-from hookwell.store.async_reader import AsyncReader
-from hookwell.store.core import Core
 from hookwell.store.feed import Change
 from hookwell.store.reader import Reader
+from hookwell.store.store import Store
 
 
-async def wait(core: Core, filter: Filter, count: int, timeout: float, new: bool) -> list[int]:
+async def wait(store: Store, filter: Filter, count: int, timeout: float, new: bool) -> list[int]:
     """The seqs of `count` accepted or recovered events, or of fewer once the time is up."""
     wanted = filter & ARRIVED
     found: dict[int, None] = {}
     fresh: set[int] | None = set() if new else None
-    with core.feed.listen() as listener, AsyncReader(core.directory) as read:
+    with store.feed.listen() as listener, store.async_reader() as read:
         if not new:
             found = dict.fromkeys(await read(lambda r: r.find(wanted, count, newest_first=False)))
         with suppress(TimeoutError):

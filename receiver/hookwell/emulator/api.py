@@ -4,11 +4,11 @@ import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 from aiohttp import web
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict, replace
 
 from hookwell.config.address import Address, exclusive_use
@@ -16,6 +16,7 @@ from hookwell.config.directory import Directory
 from hookwell.config.urls import check_url
 from hookwell.control.http import listening, private_runner, read_body, read_query, reply
 from hookwell.emulator.fanout import Fanout
+from hookwell.emulator.messages import EmitQuery, Page
 from hookwell.emulator.notifications import Emission, Name, Notifications
 from hookwell.emulator.state import SCHEMA, State, Subscription, directory_key
 from hookwell.errors import HookwellError, UsageError
@@ -40,24 +41,15 @@ class _Changes(Struct, forbid_unknown_fields=True):
     namespace: Name | UnsetType | None = UNSET
     active: bool | UnsetType = UNSET
     # Ignored, so that a subscription that was read can be sent back with one field changed.
-    id: object = UNSET
-    organization_id: object = UNSET
-    created_at: object = UNSET
-    verified: object = UNSET
+    id: Any = UNSET
+    organization_id: Any = UNSET
+    created_at: Any = UNSET
+    verified: Any = UNSET
 
 
 class _NewOrganization(Struct, forbid_unknown_fields=True):
     child: bool = False
     """Of the caller's organization. Otherwise the two are unrelated."""
-
-
-class _Page(Struct, forbid_unknown_fields=True):
-    limit: Annotated[int, Meta(ge=1, le=1000)] = 100
-    offset: Annotated[int, Meta(ge=0, le=2**62)] = 0
-
-
-class _Waiting(Struct, forbid_unknown_fields=True):
-    wait: bool = False
 
 
 @asynccontextmanager
@@ -139,7 +131,7 @@ class _Api:
         return reply(self._with_secret(subscription), 201)
 
     async def subscriptions(self, request: web.Request) -> web.Response:
-        page = read_query(request, _Page)
+        page = read_query(request, Page)
         owned = self.state.owned_by(self._organization(request))[::-1]
         return reply([_view(one) for one in owned[page.offset : page.offset + page.limit]])
 
@@ -176,7 +168,7 @@ class _Api:
         return reply(self._with_secret(await self.state.save(rotated)))
 
     async def deliveries(self, request: web.Request) -> web.Response:
-        page = read_query(request, _Page)
+        page = read_query(request, Page)
         rows = self.state.reader.execute(
             "SELECT record FROM deliveries WHERE subscription = ?"
             " ORDER BY seq DESC LIMIT ? OFFSET ?",
@@ -185,14 +177,14 @@ class _Api:
         return reply([msgspec.Raw(record) for (record,) in rows.fetchall()])
 
     async def list_notifications(self, request: web.Request) -> web.Response:
-        page = asdict(read_query(request, _Page))
+        page = asdict(read_query(request, Page))
         return reply(self.notifications.read(self._organization(request), **page))
 
     async def notification(self, request: web.Request) -> web.Response:
         return reply(self.notifications.get(self._organization(request), request.match_info["id"]))
 
     async def emit(self, request: web.Request) -> web.Response:
-        organization, waiting = self._organization(request), read_query(request, _Waiting)
+        organization, waiting = self._organization(request), read_query(request, EmitQuery)
         emitting = self.notifications.emit(organization, await read_body(request, Emission))
         id, suppressed, results = await asyncio.shield(emitting)
         view = self.notifications.get(organization, id) | {"suppressed": suppressed}

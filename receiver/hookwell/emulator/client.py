@@ -11,6 +11,7 @@ from hookwell.config.directory import Directory
 from hookwell.control.client import Control
 from hookwell.control.json_client import JsonClient
 from hookwell.emulator import scenarios
+from hookwell.emulator.messages import EmitQuery, Page
 from hookwell.emulator.scenarios import DeliveryFaults, Notification
 from hookwell.errors import NotRunning
 from hookwell.model import Json
@@ -63,7 +64,7 @@ class EpochClient:
     def emit(self, notification: Notification, *, wait: bool = True) -> Json:
         """With `wait`, it returns once delivery has ended, and `deliveries` says how."""
         body = msgspec.Raw(jsontext.dump(notification).encode())
-        return self._api.call("POST", "/_emulate/notifications", Json, body, wait=int(wait))
+        return self._api.call("POST", "/_emulate/notifications", Json, body, EmitQuery(wait))
 
     def play(
         self,
@@ -97,7 +98,7 @@ class EpochClient:
         seen: set[str] = set()
         offset = 0
         while True:
-            page = self._api.call("GET", path, list[Json], limit=PAGE, offset=offset)
+            page = self._api.call("GET", path, list[Json], query=Page(PAGE, offset))
             if not (fresh := [item for item in page if str(item.get("id")) not in seen]):
                 return
             seen.update(str(item.get("id")) for item in fresh)

@@ -32,8 +32,8 @@ class Emission(Struct, frozen=True, forbid_unknown_fields=True):
     copies: Annotated[int, Meta(ge=0, le=10)] = 1
     """How often it is delivered: 0 drops it on the way, and 2 duplicates it."""
     # Ignored, so that a notification that was read can be posted as it is.
-    organization_id: object = None
-    created_at: object = None
+    organization_id: Any = None
+    created_at: Any = None
 
 
 class Emitted(NamedTuple):

@@ -1,5 +1,6 @@
 """Fault rules: which attempts meet which plan."""
 
+import asyncio
 import random
 import time
 from collections import OrderedDict
@@ -81,6 +82,8 @@ class Rules:
         self._live: list[Rule] = []
         self._configured: list[Rule] = []
         self._configured_specs: list[RuleSpec] = []
+        self.released = asyncio.Event()
+        """Set to end every stall that is under way."""
 
     def __bool__(self) -> bool:
         return bool(self._live or self._configured)
@@ -95,6 +98,8 @@ class Rules:
         """Take the settings' rules. An edit elsewhere in the file leaves them as they stand."""
         if (specs := list(specs)) != self._configured_specs:
             self._configured, self._configured_specs = [Rule(spec) for spec in specs], specs
+        if not self:
+            self._release_stalls()
 
     def add(self, spec: RuleSpec) -> Rule:
         """Put a rule first, in place of any with the same filter."""
@@ -106,6 +111,11 @@ class Rules:
 
     def clear(self) -> None:
         self._live, self._configured = [], []
+        self._release_stalls()
+
+    def _release_stalls(self) -> None:
+        self.released.set()
+        self.released = asyncio.Event()
 
     def choose(self, refused_as: str | None, matches: Callable[[Filter], bool]) -> Rule | None:
         """The rule for an attempt. One refused as `rejected` or `probe` must be asked for."""

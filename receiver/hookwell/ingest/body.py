@@ -1,23 +1,16 @@
 """Reading a request off the wire, within the limits."""
 
 import asyncio
-import logging
-from collections.abc import Callable
 
 from aiohttp import web
-from aiohttp.http_exceptions import HttpProcessingError, LineTooLong
+from aiohttp.http_exceptions import HttpProcessingError
 
 from hookwell.config.settings import Limits
-from hookwell.model import UNREAD, Request
-from hookwell.render.text import clip, printable
+from hookwell.model import Request
 from hookwell.render.units import format_duration, format_size
 from hookwell.senders.base import Rejection
 from hookwell.senders.verifier import too_large
 
-MAX_HEADER = 64 * 2**10
-MAX_HEADERS = 256
-HEAD_TIME = 75
-"""How long a connection may take to send its next request's head."""
 KEPT_OF_REFUSED = 64 * 2**10
 _VERSIONS = {(1, 1): "1.1", (1, 0): "1.0"}
 
@@ -89,35 +82,4 @@ def _crowded(limits: Limits) -> Rejection:
         "too-large",
         f"The bodies in flight are over the limit of {format_size(limits.in_flight)} together: "
         "send fewer at once, or raise `in_flight` under [limits] in hookwell.toml.",
-    )
-
-
-def parser_log(
-    refuse: Callable[[UnreadRequest], object], notify: Callable[[str], None]
-) -> logging.Logger:
-    """A request that aiohttp's parser refuses reaches no handler. Its log is the only witness."""
-
-    class ParserErrors(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            error = record.exc_info[1] if record.exc_info else None
-            if isinstance(error, HttpProcessingError):
-                refuse(UnreadRequest(UNREAD, _unparsed(error), 400))
-            elif error and record.levelno >= logging.ERROR:
-                notify(f"A request failed with {type(error).__name__}. This is a bug in Hookwell.")
-
-    logger = logging.Logger("hookwell.http")
-    logger.addHandler(ParserErrors())
-    return logger
-
-
-def _unparsed(error: HttpProcessingError) -> Rejection:
-    if isinstance(error, LineTooLong) or "Too many headers" in error.message:
-        return Rejection(
-            "too-large",
-            f"Its headers are over the limit of {MAX_HEADERS} lines of "
-            f"{format_size(MAX_HEADER)} each: send fewer or shorter ones.",
-        )
-    seen = clip(printable(error.message.strip().partition("\n")[0].rstrip(":")), 100)
-    return Rejection(
-        "malformed", f"It is not valid HTTP ({seen}): if the sender uses https://, use http://."
     )

@@ -3,11 +3,13 @@
 import time
 from typing import NamedTuple
 
+from hookwell.config.live import LiveConfig
 from hookwell.faults.plan import Step
+from hookwell.faults.rules import Rules
 from hookwell.ingest import response
 from hookwell.model import NewAttempt, Request, Verification, is_success
 from hookwell.store.candidate import would_match
-from hookwell.store.core import Core
+from hookwell.store.store import Store
 
 _ACCEPT = Step("", "answer", 200)
 _REJECT = Step("", "answer", 401)
@@ -23,15 +25,21 @@ class Decision(NamedTuple):
 
 
 def decide(
-    core: Core, id: int, request: Request, finding: Verification, arrived: float
+    store: Store,
+    config: LiveConfig,
+    rules: Rules,
+    id: int,
+    request: Request,
+    finding: Verification,
+    arrived: float,
 ) -> Decision:
-    state = core.initial_state(finding)
+    state = config.initial_state(finding)
     arrival = NewAttempt(id, request, finding, state, None, reply=finding.handshake)
     step = _REJECT_FOR.get(finding.reason or "", _REJECT) if state == "rejected" else _ACCEPT
-    if core.rules:
-        step = _planned_step(core, arrival) or step
+    if rules:
+        step = _planned_step(store, rules, arrival) or step
     # Under --relay, the app answers in place of any plain 2xx of ours.
-    relays = core.settings.relay and finding.verified and step.answers_with_success
+    relays = config.settings.relay and finding.verified and step.answers_with_success
     if relays or step.stalls:
         arrival.outcome = "stalling"
     else:
@@ -42,10 +50,10 @@ def decide(
     return Decision(arrival, step, relays)
 
 
-def _planned_step(core: Core, arrival: NewAttempt) -> Step | None:
+def _planned_step(store: Store, rules: Rules, arrival: NewAttempt) -> Step | None:
     """The step of the rule that applies, if one does. The attempt gets the rule's reply."""
     refused_as = None if arrival.state == "failing" else arrival.state
-    rule = core.rules.choose(refused_as, lambda filter: would_match(core.reader, filter, arrival))
+    rule = rules.choose(refused_as, lambda filter: would_match(store.reader, filter, arrival))
     if rule is None:
         return None
     step = rule.next_step(arrival.finding)

@@ -3,25 +3,27 @@
 import asyncio
 from collections.abc import Sequence
 
-from hookwell.archive.ndjson import ArchivedAttempt, ArchivedEvent
-from hookwell.control.messages import Imported
+from hookwell.archive.ndjson import ArchivedAttempt, ArchivedEvent, Imported
+from hookwell.config.live import LiveConfig
 from hookwell.ingest.recovery import state_in_hindsight
 from hookwell.model import NOT_WHOLE, UNREAD, NewAttempt, Request, Verification
 from hookwell.senders.base import Rejection, as_message
 from hookwell.senders.verifier import too_large
-from hookwell.store.core import Core
 from hookwell.store.feed import Change
 from hookwell.store.reader import Reader
 from hookwell.store.restore import Restorer
+from hookwell.store.store import Store
 
 
-async def import_events(core: Core, events: Sequence[ArchivedEvent]) -> Imported:
-    judged = [[await _judge(core, attempt) for attempt in event.history] for event in events]
+async def import_events(
+    store: Store, config: LiveConfig, events: Sequence[ArchivedEvent]
+) -> Imported:
+    judged = [[await _judge(config, attempt) for attempt in event.history] for event in events]
     result = Imported()
     taken: dict[int, bytes] = {}
-    async with core.recorder.writer.transaction() as connection:
+    async with store.writer.transaction() as connection:
         restorer = Restorer(connection)
-        fresh = [[a for a in arrivals if _place(core.reader, a, taken)] for arrivals in judged]
+        fresh = [[a for a in arrivals if _place(store.reader, a, taken)] for arrivals in judged]
         await restorer.file([arrival for arrivals in fresh for arrival in arrivals])
         for event, arrivals in zip(events, fresh, strict=True):
             if arrivals:
@@ -31,15 +33,15 @@ async def import_events(core: Core, events: Sequence[ArchivedEvent]) -> Imported
                 await restorer.restore(arrivals[0].id, event.pinned, forwards)
             else:
                 result.already_there += 1
-    core.feed.publish(Change("imported", list(taken)))
+    store.feed.publish(Change("imported", list(taken)))
     return result
 
 
-async def _judge(core: Core, archived: ArchivedAttempt) -> NewAttempt:
+async def _judge(config: LiveConfig, archived: ArchivedAttempt) -> NewAttempt:
     request = Request.from_head(archived.head, archived.body)
-    finding = await _examine(core, archived, request)
+    finding = await _examine(config, archived, request)
     was_rejected = archived.recovered or archived.reason is not None
-    initial_state = core.initial_state(finding)
+    initial_state = config.initial_state(finding)
     return NewAttempt(
         archived.id,
         request,
@@ -54,15 +56,15 @@ async def _judge(core: Core, archived: ArchivedAttempt) -> NewAttempt:
     )
 
 
-async def _examine(core: Core, archived: ArchivedAttempt, request: Request) -> Verification:
+async def _examine(config: LiveConfig, archived: ArchivedAttempt, request: Request) -> Verification:
     await asyncio.sleep(0)  # Deliveries go first.
-    limit = core.settings.limits.body
+    limit = config.settings.limits.body
     if len(request.body) > limit:
-        return core.verifier.refuse(request, too_large("is over", limit))
+        return config.verifier.refuse(request, too_large("is over", limit))
     if archived.reason and (archived.reason in NOT_WHOLE or request == UNREAD):
         rejection = Rejection(archived.reason, as_message(archived.explanation))
-        return core.verifier.refuse(request, rejection)
-    return await core.worker.verify(request, archived.id / 1e6)
+        return config.verifier.refuse(request, rejection)
+    return await config.worker.verify(request, archived.id / 1e6)
 
 
 def _place(reader: Reader, arrival: NewAttempt, taken: dict[int, bytes]) -> bool:

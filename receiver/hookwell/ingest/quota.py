@@ -3,32 +3,34 @@
 import asyncio
 import time
 
+from hookwell.config.live import LiveConfig
 from hookwell.errors import StorageError
 from hookwell.model import UNREAD, NewAttempt, Verification
 from hookwell.render.units import format_size
 from hookwell.senders.base import Rejection
-from hookwell.store.core import Core
+from hookwell.store.store import Store
 
 _ROW_OVERHEAD = 1000  # As the schema counts it.
 
 
 class Quota:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, store: Store, config: LiveConfig) -> None:
+        self._store = store
+        self._config = config
         self._uncommitted = 0
         self._reported = False
 
     def record(self, arrival: NewAttempt) -> asyncio.Future[None]:
         """Store the attempt if there is room for it."""
-        core, request, finding = self._core, arrival.request, arrival.finding
+        request, finding = arrival.request, arrival.finding
         decoded = len(finding.payload or "") + len(finding.searchable or "")
         size = len(request.head) + len(request.body) + decoded + _ROW_OVERHEAD
-        used = core.reader.unverified_bytes() + self._uncommitted
-        if used + size > core.settings.limits.unverified:
+        used = self._store.reader.unverified_bytes() + self._uncommitted
+        if used + size > self._config.settings.limits.unverified:
             return self._drop(arrival)
         self._reported = False
         self._uncommitted += size
-        recorded = core.recorder.record(arrival)
+        recorded = self._store.recorder.record(arrival)
         recorded.add_done_callback(lambda _: self._release(size))
         return recorded
 
@@ -48,8 +50,7 @@ class Quota:
         return dropped
 
     def _report(self) -> None:
-        core = self._core
-        limit = format_size(core.settings.limits.unverified)
+        limit = format_size(self._config.settings.limits.unverified)
         message = (
             f"Unverified requests fill their limit of {limit}, so more of them are not stored: "
             "run `hookwell clear verified:false`, or raise `unverified` under [limits] in "
@@ -59,6 +60,6 @@ class Quota:
             "unknown", "unverified-limit", "(not stored)", "The limit is reached"
         )
         Rejection("too-large", message).mark(finding)
-        id = core.recorder.next_id(time.time())
-        core.recorder.record(NewAttempt(id, UNREAD, finding, "rejected", 413))
-        core.feed.notify(message)
+        id = self._store.recorder.next_id(time.time())
+        self._store.recorder.record(NewAttempt(id, UNREAD, finding, "rejected", 413))
+        self._store.feed.notify(message)

@@ -5,20 +5,29 @@ import time
 
 from aiohttp import web
 
+from hookwell.config.live import LiveConfig
+from hookwell.faults.rules import Rules
 from hookwell.ingest import response
 from hookwell.ingest.decision import Decision
 from hookwell.model import Forward, NewAttempt
 from hookwell.outbound import forward
+from hookwell.outbound.client import Client
 from hookwell.store import outbox
-from hookwell.store.core import Core
 from hookwell.store.feed import Change
+from hookwell.store.store import Store
 
 
 async def stall(
-    core: Core, http: web.BaseRequest, decision: Decision, recorded: asyncio.Future[None]
+    store: Store,
+    config: LiveConfig,
+    rules: Rules,
+    client: Client,
+    http: web.BaseRequest,
+    decision: Decision,
+    recorded: asyncio.Future[None],
 ) -> web.StreamResponse:
     arrival, step, relays = decision
-    released = core.released
+    released = rules.released
     last_byte, relayed = b"", None
     try:
         await recorded
@@ -28,20 +37,22 @@ async def stall(
             await response.pause(step.delay or None, released)
         arrival.outcome, arrival.status = step.ending
         if relays:
-            relayed = await forward.relay(core, arrival)
+            relayed = await forward.relay(store, config, client, arrival)
     except asyncio.CancelledError:  # The sender has hung up, or we are stopping.
-        arrival.outcome, arrival.status = "gave-up" if core.url else "interrupted", None
-        _settle(core, arrival, None)
+        arrival.outcome, arrival.status = "gave-up" if config.url else "interrupted", None
+        _settle(store, arrival, None)
         raise
-    await asyncio.shield(_settle(core, arrival, relayed))
+    await asyncio.shield(_settle(store, arrival, relayed))
     if last_byte:
         response.write(http, last_byte)
         return response.break_off(http, "close")
     return response.finish(http, arrival)
 
 
-def _settle(core: Core, arrival: NewAttempt, relayed: Forward | None) -> asyncio.Future[None]:
+def _settle(store: Store, arrival: NewAttempt, relayed: Forward | None) -> asyncio.Future[None]:
     arrival.duration = max(0, time.time() - arrival.id / 1e6)
-    settled = core.recorder.settle(arrival, *([outbox.add(relayed)] if relayed else []))
-    settled.add_done_callback(lambda _: core.feed.publish(Change("outcome", [arrival.id], relayed)))
+    settled = store.recorder.settle(arrival, *([outbox.add(relayed)] if relayed else []))
+    settled.add_done_callback(
+        lambda _: store.feed.publish(Change("outcome", [arrival.id], relayed))
+    )
     return settled

@@ -5,15 +5,17 @@ import time
 from contextlib import suppress
 from typing import Literal
 
+from hookwell.config.live import LiveConfig
 from hookwell.config.settings import Settings
 from hookwell.config.urls import destination_url, same_server
 from hookwell.errors import HookwellError, StorageError, UsageError
 from hookwell.filters import EVERYTHING, Filter
 from hookwell.model import CONNECTION_HEADERS, Forward, NewAttempt, Reply, Request
-from hookwell.outbound.client import Answer, is_listening
+from hookwell.outbound.client import Answer, Client, is_listening
 from hookwell.store import outbox
-from hookwell.store.core import Core
 from hookwell.store.feed import Change, Feed
+from hookwell.store.store import Store
+from hookwell.tasks import Tasks
 
 ROUTED_AT_ONCE = 2000
 ROUTING_PAUSE = 0.02
@@ -53,56 +55,60 @@ def as_forward(
     )
 
 
-async def relay(core: Core, arrival: NewAttempt) -> Forward | None:
+async def relay(
+    store: Store, config: LiveConfig, client: Client, arrival: NewAttempt
+) -> Forward | None:
     """Put the app's own answer in the attempt."""
-    destination = core.settings.forward or ""
+    destination = config.settings.forward or ""
     url = destination_url(destination, arrival.request)
-    answer = await core.client.send(arrival.request, url, timeout=None)
+    answer = await client.send(arrival.request, url, timeout=None)
     headers = (header for header in answer.headers if header[0].lower() not in CONNECTION_HEADERS)
     arrival.status = answer.status or 502
     arrival.reply = Reply(tuple(headers), answer.body) if answer.status else None
-    stored = core.reader.attempts_by_id([arrival.id])
+    stored = store.reader.attempts_by_id([arrival.id])
     return as_forward(answer, stored[0].event, "relay", destination) if stored else None
 
 
 class Forwarder:
     """One queue for each destination, so that a dead or slow app holds up only itself."""
 
-    def __init__(self, core: Core) -> None:
-        self.core = core
+    def __init__(self, store: Store, config: LiveConfig, client: Client, tasks: Tasks) -> None:
+        self._store = store
+        self._config = config
+        self._client = client
+        self._tasks = tasks
         self._routes: list[tuple[str, Filter]] = []
-        self._tasks: dict[str | None, asyncio.Task[None]] = {}
+        self._workers: dict[str | None, asyncio.Task[None]] = {}
         self._queued = Feed()
 
     def follow(self, table: list[tuple[str, Filter]]) -> None:
         """Use these routes from now on. A forward under way to one that stays goes on."""
         self._routes = table
         destinations = {destination for destination, _ in table}
-        self.core.recorder.writer.execute_until_committed(*outbox.follow(destinations))
-        for name in self._tasks.keys() - destinations:
-            self._tasks.pop(name).cancel()
-        for destination in destinations - self._tasks.keys():
-            self._tasks[destination] = self.core.spawn(self._work_through(destination))
+        self._store.writer.execute_until_committed(*outbox.follow(destinations))
+        for name in self._workers.keys() - destinations:
+            self._workers.pop(name).cancel()
+        for destination in destinations - self._workers.keys():
+            self._workers[destination] = self._tasks.spawn(self._work_through(destination))
         if destinations:
-            self._tasks[None] = self.core.spawn(self._route())
+            self._workers[None] = self._tasks.spawn(self._route())
 
     async def _route(self) -> None:
-        core = self.core
-        with core.feed.listen() as listener:
-            await core.recorder.writer.flush()
+        with self._store.feed.listen() as listener:
+            await self._store.writer.flush()
             while True:
                 listener.take()
                 try:
-                    if not (seqs := core.reader.unrouted(ROUTED_AT_ONCE)):
+                    if not (seqs := self._store.reader.unrouted(ROUTED_AT_ONCE)):
                         await listener.next()
                         continue
                     queueing = (outbox.route(*route, seqs) for route in self._routes)
-                    await core.recorder.writer.execute(*queueing, outbox.routed(seqs))
+                    await self._store.writer.execute(*queueing, outbox.routed(seqs))
                 except StorageError:
                     await asyncio.sleep(RETRY_PAUSE)
                     continue
                 self._queued.publish(Change("other"))
-                core.feed.publish(Change("other", events=seqs))
+                self._store.feed.publish(Change("other", events=seqs))
                 await asyncio.sleep(ROUTING_PAUSE)
 
     async def _work_through(self, destination: str) -> None:
@@ -111,7 +117,7 @@ class Forwarder:
             while True:
                 listener.take()
                 try:
-                    if (queued := self.core.reader.next_forward(destination)) is None:
+                    if (queued := self._store.reader.next_forward(destination)) is None:
                         await listener.next()
                         continue
                     forward, is_down = await self._send(queued)
@@ -120,21 +126,20 @@ class Forwarder:
                     continue
                 if is_down != was_down:
                     down = f"is down ({forward.error}). Events wait for it, in order."
-                    self.core.feed.notify(f"{destination} {down if is_down else 'is back.'}")
+                    self._store.feed.notify(f"{destination} {down if is_down else 'is back.'}")
                 was_down = is_down
                 await (asyncio.sleep(RETRY_PAUSE) if is_down else self._record(forward))
 
     async def _send(self, queued: Forward) -> tuple[Forward, bool]:
         """The forward as it went, and whether the app is down."""
-        core = self.core
-        events = core.reader.events([queued.event])
+        events = self._store.reader.events([queued.event])
         if not events:
             raise HookwellError("That event has just been deleted.")
-        stored = core.reader.request(events[0])
+        stored = self._store.reader.request(events[0])
         request = await self._fresh(stored)
         url = destination_url(queued.destination, stored)
         # No timeout: the app may be sitting on a breakpoint, and must not get the event twice.
-        answer = await core.client.send(request, url, timeout=None)
+        answer = await self._client.send(request, url, timeout=None)
         is_down = answer.status is None and not (answer.connected and await is_listening(url))
         afresh = request is not stored
         forward = as_forward(answer, queued.event, "forward", queued.destination, afresh, queued.id)
@@ -142,11 +147,10 @@ class Forwarder:
 
     async def _fresh(self, request: Request) -> Request:
         """The stored bytes, unless their signature ran out or its secret changed meanwhile."""
-        core = self.core
-        finding = await core.worker.verify(request, time.time() + EXPIRY_MARGIN)
+        finding = await self._config.worker.verify(request, time.time() + EXPIRY_MARGIN)
         if finding.reason not in ("expired", "old-secret", "bad-signature"):
             return request
-        verifier = core.verifier
+        verifier = self._config.verifier
         sender = verifier.recognise(request)
         if not verifier.keyring.key(sender.name):
             return request
@@ -158,7 +162,7 @@ class Forwarder:
         """The app has the event now, so its result is kept until the database takes it."""
         while True:
             with suppress(StorageError):
-                await self.core.recorder.writer.execute(outbox.finish(forward))
+                await self._store.writer.execute(outbox.finish(forward))
                 break
             await asyncio.sleep(RETRY_PAUSE)
-        self.core.feed.publish(Change("forward", forward=forward))
+        self._store.feed.publish(Change("forward", forward=forward))

@@ -5,22 +5,25 @@ import random
 import time
 from collections.abc import AsyncGenerator
 
+from hookwell.config.live import LiveConfig
 from hookwell.config.urls import check_url, destination_url
 from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import Filter
 from hookwell.model import NOT_WHOLE, UNREAD, Event, Forward, Request
+from hookwell.outbound.client import Client
 from hookwell.outbound.forward import as_forward
 from hookwell.outbound.messages import Replayed, ReplayRequest, edit
 from hookwell.payload import jsontext
 from hookwell.senders.worker import SMALL
 from hookwell.store import outbox
-from hookwell.store.async_reader import AsyncReader
-from hookwell.store.core import Core
 from hookwell.store.feed import Change
 from hookwell.store.reader import Reader
+from hookwell.store.store import Store
 
 
-async def replay(core: Core, order: ReplayRequest) -> AsyncGenerator[Replayed]:
+async def replay(
+    store: Store, config: LiveConfig, client: Client, order: ReplayRequest
+) -> AsyncGenerator[Replayed]:
     if order.verbatim and order.edits:
         raise UsageError(
             "--verbatim sends the stored bytes, so it cannot go with a change to them."
@@ -31,7 +34,7 @@ async def replay(core: Core, order: ReplayRequest) -> AsyncGenerator[Replayed]:
     def matches(reader: Reader) -> list[int]:
         return [seq for page in reader.pages(filter) for seq in page]
 
-    with AsyncReader(core.directory) as read:
+    with store.async_reader() as read:
         seqs = await read(matches) if order.seq is None else [order.seq]
     if not seqs:
         raise HookwellError("No event matches that filter. See `hookwell list`.")
@@ -40,49 +43,55 @@ async def replay(core: Core, order: ReplayRequest) -> AsyncGenerator[Replayed]:
     if order.shuffle:
         random.Random(order.seed).shuffle(seqs)
     for seq in seqs:
-        for event in core.reader.events([seq]):
-            for result in await _replay_one(core, order, event, to or _default_target(core, event)):
+        for event in store.reader.events([seq]):
+            for result in await _replay_one(
+                store, config, client, order, event, to or _default_target(store, config, event)
+            ):
                 yield result
-    await core.recorder.writer.flush()
+    await store.writer.flush()
 
 
-def _default_target(core: Core, event: Event) -> str:
+def _default_target(store: Store, config: LiveConfig, event: Event) -> str:
     """Where the event would be forwarded; with no app to go to, back to the receiver."""
-    settings = core.settings
-    routed = (r.to for r in settings.routes if core.reader.narrow(Filter(r.when), [event.seq]))
-    if target := next(routed, settings.forward or core.url):
+    settings = config.settings
+    routed = (r.to for r in settings.routes if store.reader.narrow(Filter(r.when), [event.seq]))
+    if target := next(routed, settings.forward or config.url):
         return target
     raise UsageError("There is nowhere to replay to. Add --to URL.")
 
 
-async def _replay_one(core: Core, order: ReplayRequest, event: Event, to: str) -> list[Replayed]:
-    request = core.reader.request(event)
+async def _replay_one(
+    store: Store, config: LiveConfig, client: Client, order: ReplayRequest, event: Event, to: str
+) -> list[Replayed]:
+    request = store.reader.request(event)
     url = destination_url(to, request)
-    if problem := _obstacle(core, order, event, request):
+    if problem := _obstacle(config, order, event, request):
         return [Replayed(event.id, event.name, url, skipped=problem)]
     afresh = event.verified and not order.verbatim
     id = event.id
     if afresh and len(request.body) > SMALL:
-        id, request = await asyncio.to_thread(_sign_afresh, core, order, event, request)
+        id, request = await asyncio.to_thread(_sign_afresh, config, order, event, request)
     elif afresh:
-        id, request = _sign_afresh(core, order, event, request)
+        id, request = _sign_afresh(config, order, event, request)
     # No timeout: the app may be sitting on a breakpoint.
-    sending = (core.client.send(request, url, timeout=None) for _ in range(order.copies))
+    sending = (client.send(request, url, timeout=None) for _ in range(order.copies))
     results = []
     for answer in await asyncio.gather(*sending):
         forward = as_forward(answer, event.seq, "replay", to, afresh)
-        _record(core, forward)
+        _record(store, forward)
         results.append(Replayed(id, event.name, url, signed_afresh=afresh, **answer.summary))
     return results
 
 
-def _record(core: Core, forward: Forward) -> None:
+def _record(store: Store, forward: Forward) -> None:
     """Not awaited, so that the next replay need not wait for the disk."""
-    stored = core.recorder.writer.execute(outbox.add(forward))
-    stored.add_done_callback(lambda _: core.feed.publish(Change("forward", forward=forward)))
+    stored = store.writer.execute(outbox.add(forward))
+    stored.add_done_callback(lambda _: store.feed.publish(Change("forward", forward=forward)))
 
 
-def _obstacle(core: Core, order: ReplayRequest, event: Event, request: Request) -> str | None:
+def _obstacle(
+    config: LiveConfig, order: ReplayRequest, event: Event, request: Request
+) -> str | None:
     if request == UNREAD or event.reason in NOT_WHOLE:
         return "it was not read whole"
     if order.verbatim:
@@ -90,20 +99,20 @@ def _obstacle(core: Core, order: ReplayRequest, event: Event, request: Request) 
     # What we did not verify is never signed: that would turn a forgery into a genuine delivery.
     if not event.verified and (order.edits or event.state in ("rejected", "probe")):
         return "it is not verified, so it is never signed; --verbatim sends it as it came"
-    if event.verified and not core.secret_store.keyring.key(event.sender):
+    if event.verified and not config.secret_store.keyring.key(event.sender):
         return (
             f"there is no secret to sign it with: run `hookwell secret set --sender {event.sender}`"
         )
-    if event.verified and event.sender not in core.settings.senders:
+    if event.verified and event.sender not in config.settings.senders:
         return f"[senders.{event.sender}] is no longer in hookwell.toml"
     return None
 
 
 def _sign_afresh(
-    core: Core, order: ReplayRequest, event: Event, request: Request
+    config: LiveConfig, order: ReplayRequest, event: Event, request: Request
 ) -> tuple[str, Request]:
-    sender = core.settings.senders[event.sender]
-    draft = core.verifier.draft(request)
+    sender = config.settings.senders[event.sender]
+    draft = config.verifier.draft(request)
     if order.payload is not None:
         edited = jsontext.parse_input(order.payload, "The edited payload")
         stored = jsontext.parse_body(draft.body, "The stored payload")
@@ -114,4 +123,4 @@ def _sign_afresh(
     id = sender.new_id() if order.new_id else None
     if id:
         draft = sender.label(draft, id=id)
-    return id or event.id, sender.sign(draft, core.secret_store.keyring, time.time())
+    return id or event.id, sender.sign(draft, config.secret_store.keyring, time.time())

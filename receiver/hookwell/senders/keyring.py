@@ -18,6 +18,13 @@ class Secret:
     def __init__(self, value: str) -> None:
         self._value = value.strip()
 
+    @classmethod
+    def decode(cls, _type: type, value: object) -> "Secret":
+        """For msgspec's `dec_hook`."""
+        if not isinstance(value, str):
+            raise TypeError("Expected `str`")
+        return cls(value)
+
     def reveal(self) -> str:
         return self._value
 

@@ -1,1 +1,1 @@
-"""The receiver: the delivery port, the control port, and the work behind them."""
+"""Putting a receiver together, and running it."""
