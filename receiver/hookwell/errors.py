@@ -27,6 +27,11 @@ class StorageError(HookwellError):
     """The database cannot be read or written."""
 
 
+class EventDeleted(HookwellError):
+    def __init__(self) -> None:
+        super().__init__("That event has just been deleted.")
+
+
 class NotRunning(HookwellError):
     """No receiver answers for the directory."""
 

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from enum import IntEnum
+from http import HTTPStatus
 from typing import Any, Literal, Self
 from urllib.parse import quote_from_bytes
 
@@ -19,23 +21,30 @@ Reason = Literal[
     "wrong-algorithm",
     "missing-claim",
     "unsigned",
+    "unknown-signature",
     "malformed",
     "too-large",
     "incomplete",
+    "not-checked",
 ]
 Outcome = Literal["answered", "stalling", "gave-up", "reset", "close", "garbage", "interrupted"]
+CheckResult = Literal["passed", "failed", "skipped"]
+AppResult = Literal["ok", "waiting", "error"]
 Json = dict[str, Any]
 Headers = tuple[tuple[bytes, bytes], ...]
 
-NOT_WHOLE: tuple[Reason, ...] = ("too-large", "incomplete")
-"""A request that is rejected for one of these was not read to its end."""
+WRONG_SECRET: tuple[Reason, ...] = ("bad-signature", "old-secret", "wrong-subject")
+"""A request that is rejected for one of these may be genuine under a secret that comes later."""
+DEFAULT_SECRET = "default"
+"""The name of a secret that was given none."""
 HEADER_NAME = r"[A-Za-z0-9_!#$%&'*+.^`|~-]+"
-CONNECTION_HEADERS = frozenset({
-    "connection", "content-length", "expect", "host", "keep-alive", "proxy-authorization",
-    "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade",
-    "accept-encoding",  # Without it, an answer comes back readable.
+_CONNECTION_HEADERS = frozenset({
+    b"connection", b"content-length", b"expect", b"host", b"keep-alive", b"proxy-authorization",
+    b"proxy-connection", b"te", b"trailer", b"transfer-encoding", b"upgrade",
+    b"accept-encoding",  # Without it, an answer comes back readable.
 })  # fmt: skip
-"""These belong to one connection, and are not passed on."""
+RECEIVER_HEADER = "Hookwell-Receiver"
+"""On a forwarding receiver's answers, so that it can tell when it has forwarded to itself."""
 _PRINTABLE_ASCII = bytes(range(0x21, 0x7F))
 
 
@@ -43,10 +52,23 @@ def is_success(status: int | None) -> bool:
     return status is not None and 200 <= status < 300
 
 
+def _as_ascii(part: bytes) -> str:
+    odd = part.translate(None, _PRINTABLE_ASCII)
+    return quote_from_bytes(part, _PRINTABLE_ASCII) if odd else part.decode()
+
+
 def decode_headers(headers: Iterable[tuple[bytes, bytes]]) -> list[tuple[str, str]]:
     return [
         (name.decode(errors="replace"), value.decode(errors="replace")) for name, value in headers
     ]
+
+
+def end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    """Without those that belong to one connection, or that its `Connection` header names."""
+    headers = tuple(headers)
+    named = b",".join(value for name, value in headers if name.lower() == b"connection")
+    dropped = _CONNECTION_HEADERS.union(name.strip() for name in named.lower().split(b","))
+    return tuple(header for header in headers if header[0].lower() not in dropped)
 
 
 class Request(Struct, frozen=True, gc=False):
@@ -74,11 +96,11 @@ class Request(Struct, frozen=True, gc=False):
 
     @property
     def path(self) -> str:
-        return quote_from_bytes(self.target.partition(b"?")[0], _PRINTABLE_ASCII)
+        return _as_ascii(self.target.partition(b"?")[0])
 
     @property
     def query(self) -> str:
-        return quote_from_bytes(self.target.partition(b"?")[2], _PRINTABLE_ASCII)
+        return _as_ascii(self.target.partition(b"?")[2])
 
     def header(self, name: str) -> str | None:
         wanted = name.lower().encode()
@@ -88,11 +110,19 @@ class Request(Struct, frozen=True, gc=False):
         return None
 
     def with_headers(self, changes: Mapping[str, str | None]) -> Self:
-        """A copy with these headers replaced, or removed where the value is None."""
-        changed = {name.lower().encode() for name in changes}
-        kept = [header for header in self.headers if header[0].lower() not in changed]
-        added = [(name.encode(), value.encode()) for name, value in changes.items() if value]
-        return replace(self, headers=(*kept, *added))
+        """A copy with these headers set, or removed where the value is None.
+
+        One that is there already keeps its place and its spelling.
+        """
+        pending = {name.lower().encode(): (name.encode(), value) for name, value in changes.items()}
+        changed, headers = set(pending), []
+        for name, value in self.headers:
+            if name.lower() not in changed:
+                headers.append((name, value))
+            elif new := pending.pop(name.lower(), (name, None))[1]:
+                headers.append((name, new.encode()))
+        headers += [(name, new.encode()) for name, new in pending.values() if new]
+        return replace(self, headers=tuple(headers))
 
     def with_body(self, body: bytes) -> Self:
         return replace(self, body=body)
@@ -108,6 +138,38 @@ class Reply(Struct, frozen=True):
     headers: tuple[tuple[str, str], ...] = ()
     body: bytes = b""
 
+    @classmethod
+    def plain(cls, text: bytes) -> Self:
+        return cls((("Content-Type", "text/plain"),), text)
+
+    @classmethod
+    def usual(cls, status: int) -> Self:
+        """What goes with a status when nothing asks for more."""
+        return cls.plain(_PHRASES.get(status, b""))
+
+    def guarded(self) -> Self:
+        """As it is sent: a browser must not take an echo of the sender's text for a page."""
+        names = {name.lower() for name, _ in self.headers}
+        guards = (
+            ("Content-Type", "text/plain; charset=utf-8"),
+            ("X-Content-Type-Options", "nosniff"),
+        )
+        return replace(
+            self, headers=(*self.headers, *(g for g in guards if g[0].lower() not in names))
+        )
+
+
+_PHRASES = {status.value: status.phrase.lower().encode() + b"\n" for status in HTTPStatus}
+
+
+class Alphabet(IntEnum):
+    """How a payload is spelled, which tells a search how far it can trust the raw text."""
+
+    ASCII = 0
+    UNICODE = 1
+    DISGUISED = 2
+    """Other characters stand for ASCII letters in it, as `ß` does for `ss`."""
+
 
 class Verification(Struct, gc=False):
     """What a request says about itself, and whether that can be believed."""
@@ -120,19 +182,50 @@ class Verification(Struct, gc=False):
     resource_type: str = ""
     resource_id: str = ""
     subscription: str = ""
+    anonymous: bool = False
+    """It has no id and no signature, so equal content does not make it the same event."""
+
     payload: str | None = None
-    """JSON text, exactly as sent."""
-    searchable: str | None = None
-    """The text that filters search, where that differs from the payload."""
+    """JSON text: exactly as sent, or what a form, XML or plain text decodes to."""
+    payload_is_body: bool = False
+    alphabet: int = Alphabet.ASCII
+    excerpt: str | None = None
+    """The start of a body that has no payload, for searches."""
+    data_path: str = "data"
+    """Where `data.` starts in the payload."""
+    volatile: str = ""
+    """The paths, a line each, of values that differ between attempts at the same payload."""
+
+    whole: bool = True
+    """The request was read to its end."""
+    checks: str = ""
+    """See `encode_checks`."""
+    proof: str = ""
+    """`signature:HEADER` or `credential:HEADER`, so that output can show one and mask the other."""
+    secret: str = ""
+    """The name of the secret that verified it."""
     reason: Reason | None = None
     explanation: str | None = None
     probe: bool = False
-    handshake: Reply | None = None
-    """The answer that the sender's protocol asks for."""
+    reply: Reply | None = None
+    """What the sender wants with a 2xx, as in a handshake."""
 
     @property
     def verified(self) -> bool:
-        return self.reason is None and not self.probe
+        return bool(self.secret)
+
+
+_CHECK_MARKS: dict[str, CheckResult] = {"+": "passed", "-": "failed", "?": "skipped"}
+
+
+def encode_checks(checks: Mapping[str, CheckResult]) -> str:
+    """The short form in which they are stored: `+format -signature ?times`."""
+    marks = {result: mark for mark, result in _CHECK_MARKS.items()}
+    return " ".join(marks[result] + name for name, result in checks.items())
+
+
+def decode_checks(text: str) -> dict[str, CheckResult]:
+    return {word[1:]: _CHECK_MARKS[word[0]] for word in text.split()}
 
 
 class NewAttempt(Struct, gc=False):
@@ -141,15 +234,30 @@ class NewAttempt(Struct, gc=False):
     id: int
     """The time of arrival in microseconds, made unique."""
     request: Request
-    finding: Verification
-    state: State
-    """What this attempt alone would make of its event."""
-    status: int | None
+    verification: Verification
+    admitted: bool
+    """It is genuine, or the settings let it in."""
+    refused: bool
+    """It was not admitted when it first arrived."""
+    status: int | None = None
     outcome: Outcome = "answered"
     duration: float = 0.0
     step: str | None = None
     reply: Reply | None = None
     imported: bool = False
+    routable: bool = True
+    """The routes have yet to see it."""
+
+    @property
+    def state(self) -> State:
+        """What this attempt makes of its event, which takes the best state among its attempts."""
+        if self.verification.probe:
+            return "probe"
+        if not self.admitted:
+            return "rejected"
+        if self.refused:
+            return "recovered"
+        return "accepted" if is_success(self.status) else "failing"
 
 
 class Event(Struct, frozen=True):
@@ -164,25 +272,37 @@ class Event(Struct, frozen=True):
     verified: bool
     reason: Reason | None
     attempts: int
+    changed: bool
+    """Its attempts do not all carry the same payload."""
+    versions: int
     message: str
     namespace: str
     resource_type: str
     resource_id: str
     subscriptions: tuple[str, ...]
+    path: str
+    """Of the first attempt."""
     pinned: bool
     accepted_by: int | None
     """The attempt that made it accepted or recovered."""
-    app: Literal["ok", "waiting", "error"] | None
+    app: AppResult | None
     """How forwards and replays to the user's app went: the worst of the latest per URL."""
+    data_path: str
     payload_text: str | None
+    """That of the default attempt."""
 
     @property
     def received(self) -> float:
         return self.seq / 1e6
 
     @property
+    def default_attempt(self) -> int:
+        """The id of the attempt that every command uses unless it is told to use another."""
+        return self.accepted_by or self.seq
+
+    @property
     def payload(self) -> Any:
-        """The decoded payload: for Epoch, all of the token's claims."""
+        """The decoded payload: for a token, all of its claims."""
         return json.loads(self.payload_text or "null")
 
 
@@ -191,7 +311,15 @@ class Attempt(Struct, frozen=True):
 
     id: int
     event: int
+    name: str
+    """The event's name as this attempt gives it."""
+    message: str
+    method: str
+    path: str
     subscription: str
+    secret: str
+    """The name of the secret that verified it. With the two above, it makes the recipient."""
+    checks: dict[str, CheckResult]
     reason: Reason | None
     explanation: str | None
     step: str | None
@@ -200,13 +328,25 @@ class Attempt(Struct, frozen=True):
     outcome: Outcome
     duration: float
     duplicate: bool
-    recovered: bool
+    """Its recipient had accepted the event already."""
+    changed: bool
+    """Its payload differs from the event's first."""
+    version: int
+    """Which of the event's payloads it carries, from 1."""
+    state: State
+    refused: bool
+    whole: bool
     imported: bool
+    proof: str
     size: int
 
     @property
     def received(self) -> float:
         return self.id / 1e6
+
+    @property
+    def recovered(self) -> bool:
+        return self.state == "recovered"
 
 
 class Forward(Struct, frozen=True):
@@ -214,15 +354,25 @@ class Forward(Struct, frozen=True):
 
     id: int
     event: int
+    attempt: int
+    """Whose bytes it carries."""
     kind: Literal["forward", "relay", "replay"]
     destination: str
-    result: Literal["ok", "waiting", "error"]
-    sent: float | None
-    signed_afresh: bool
-    status: int | None
-    error: str | None
-    duration: float | None
-    body: str
+    """The URL that the user gave, with its credentials masked."""
+    url: str
+    """Where that leads for this attempt, less the query."""
+    result: AppResult = "waiting"
+    sent: float | None = None
+    signed_afresh: bool = False
+    edited: bool = False
+    tries: int = 0
+    status: int | None = None
+    error: str | None = None
+    duration: float | None = None
+    headers: tuple[tuple[str, str], ...] = ()
+    body: str = ""
+    request: Request | None = None
+    """What was sent, with the user's own credentials masked."""
 
 
 class Group(Struct, frozen=True):
@@ -235,4 +385,5 @@ class Group(Struct, frozen=True):
     namespace: str
     resource_type: str
     verified: bool
+    changed: bool
     total: int

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack, overload
 
+from hookwell.config.destination import Target
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
 from hookwell.control.client import Control
@@ -16,12 +17,13 @@ from hookwell.emulator.client import EpochClient
 from hookwell.errors import HookwellError
 from hookwell.faults.rules import RuleSpec
 from hookwell.filters import EVERYTHING, Filter
-from hookwell.model import Attempt, Event, Forward
+from hookwell.model import DEFAULT_SECRET, Attempt, Event, Forward
 from hookwell.outbound.messages import Replayed, ReplayRequest, SendAttempt, SendRequest, Signed
+from hookwell.outbound.status import QueueStatus
 from hookwell.payload import jsontext
 from hookwell.render import lines, views
-from hookwell.senders.epoch import DEFAULT_SUBSCRIPTION
-from hookwell.senders.keyring import EPOCH, Secret, secret_variable
+from hookwell.senders import DEFAULT_SENDER
+from hookwell.senders.keyring import LOCAL_SUBSCRIPTION, Secret, secret_variable
 from hookwell.server.background import in_thread
 from hookwell.server.receiver import receiving
 from hookwell.store.reader import Reader
@@ -33,6 +35,7 @@ __all__ = [
     "Forward",
     "Hookwell",
     "HookwellError",
+    "QueueStatus",
     "Replayed",
     "SendAttempt",
     "Signed",
@@ -56,6 +59,8 @@ class Details(TypedDict, total=False):
     event: str
     id: str
     subscription: str
+    secret: str
+    """The name of the secret to sign with."""
     set: Mapping[str, Any]
     """Values to change, such as {"data.partial": True}."""
 
@@ -78,12 +83,12 @@ class Hookwell:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             self.directory = _scratch_directory(stack)
-            sources = Sources(self._settings, {secret_variable(EPOCH): self._secret})
+            sources = Sources(self._settings, {secret_variable(DEFAULT_SENDER): self._secret})
             sources.load()  # A mistake in the settings is best reported from this thread.
             receiver = stack.enter_context(in_thread(receiving(self.directory, sources)))
             self.url, self.control = str(receiver.address.url), Control(receiver.address)
             self.subscription = next(
-                iter(receiver.config.settings.subscriptions), DEFAULT_SUBSCRIPTION
+                iter(receiver.config.settings.subscriptions), LOCAL_SUBSCRIPTION
             )
             """The `sub` of what `send` and `sign` make."""
             self._stack = stack.pop_all()
@@ -94,13 +99,20 @@ class Hookwell:
 
     @property
     def secret(self) -> str:
-        """The Epoch secret that this receiver verifies and signs with."""
+        """The default sender's secret, which this receiver verifies and signs with."""
         return self._secret.reveal()
 
-    def set_secret(self, secret: str, *, sender: str = EPOCH, subscription: str = "") -> int:
+    def set_secret(
+        self,
+        secret: str,
+        *,
+        sender: str = DEFAULT_SENDER,
+        subscription: str = "",
+        name: str = DEFAULT_SECRET,
+    ) -> int:
         """Returns how many rejected events the new secret recovered."""
-        entered = self.control.enter_secret(Secret(secret), sender, subscription)
-        if sender == EPOCH and not subscription:
+        entered = self.control.enter_secret(Secret(secret), sender, subscription, name)
+        if (sender, subscription, name) == (DEFAULT_SENDER, "", DEFAULT_SECRET):
             self._secret = Secret(secret)
         return entered.recovered
 
@@ -123,6 +135,31 @@ class Hookwell:
             rule = RuleSpec(plan, when, probability, seed, after, lasts, dict(headers or {}), body)
             self.control.add_rule(rule)
 
+    def forward(
+        self,
+        to: str | None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        insecure: bool | None = None,
+        ca_file: str | Path | None = None,
+    ) -> None:
+        """Forward to this URL from now on. None stops that."""
+        ca = str(ca_file) if ca_file else None
+        target = Target(to=to, headers=dict(headers or {}), insecure=insecure, ca_file=ca)
+        self.control.set_forward(None if to is None else target)
+
+    def queues(self) -> list[QueueStatus]:
+        """Each destination's health, backlog and event under way."""
+        return self.control.queues()
+
+    def skip(self, destination: str | None = None) -> None:
+        """Give up on the event that blocks a queue."""
+        self.control.skip(destination)
+
+    def drop(self, destination: str | None = None) -> int:
+        """Give up on all that waits in a queue. Returns how many."""
+        return self.control.drop(destination).count
+
     def events(self, filter: str = "") -> list[Event]:
         """Every match in any state, oldest first."""
         with Reader(self.directory) as reader:
@@ -134,7 +171,7 @@ class Hookwell:
 
     def forwards(self, event: Event) -> list[Forward]:
         with Reader(self.directory) as reader:
-            return reader.forwards([event.seq])
+            return reader.forwards([event.seq], requests=True)
 
     @overload
     def wait(self, filter: str = "", *, timeout: float = 5, new: bool = False) -> Event: ...
@@ -173,9 +210,15 @@ class Hookwell:
         return list(self.control.send(order))[-1]
 
     def replay(
-        self, filter: str = "", to: str | None = None, *, verbatim: bool = False, copies: int = 1
+        self,
+        filter: str = "",
+        to: str | None = None,
+        *,
+        verbatim: bool = False,
+        copies: int = 1,
+        attempt: int | None = None,
     ) -> list[Replayed]:
-        order = ReplayRequest(filter, to=to, verbatim=verbatim, copies=copies)
+        order = ReplayRequest(filter, to=to, verbatim=verbatim, copies=copies, attempt=attempt)
         return list(self.control.replay(order))
 
     def clear(self, filter: str = "") -> int:
@@ -206,9 +249,17 @@ class Hookwell:
         return await asyncio.to_thread(self.send, payload, to, attempts=attempts, **details)
 
     async def replay_async(
-        self, filter: str = "", to: str | None = None, *, verbatim: bool = False, copies: int = 1
+        self,
+        filter: str = "",
+        to: str | None = None,
+        *,
+        verbatim: bool = False,
+        copies: int = 1,
+        attempt: int | None = None,
     ) -> list[Replayed]:
-        return await asyncio.to_thread(self.replay, filter, to, verbatim=verbatim, copies=copies)
+        return await asyncio.to_thread(
+            self.replay, filter, to, verbatim=verbatim, copies=copies, attempt=attempt
+        )
 
     def report(self) -> str:
         """What has arrived, for a failing test's output."""

@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import resource
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -77,7 +78,8 @@ def test_a_deeply_nested_token_header(limited):
 
 def test_json_that_outgrows_memory_takes_down_only_its_own_request(limited, data):
     server = limited()
-    assert post(server.url, b"[" + b"[]," * 10_000_000 + b"0]").status == 413
+    assert post(server.url, b"[" + b"[]," * 10_000_000 + b"0]").body == b"not-checked\n"
+    assert "whole" not in run("replay", "reason:not-checked").stdout
     assert post(server.url, token(notification(text="x" * 100_000))).status == 200
 
 
@@ -105,16 +107,44 @@ def test_bytes_in_flight(limited, data):
     assert post(server.url, token(notification(text="x" * 600_000))).status == 200
 
 
-def test_unverified_traffic_has_a_budget_and_genuine_deliveries_still_get_in(limited, data):
-    server = limited(unverified="10kB")
-    assert {post(server.url, token(secret=OTHER_SECRET)).status for _ in range(50)} == {401}
-    assert post(server.url, token()).status == 200
-    assert 3 < len(stored(data, "state:rejected")) < 10
-    assert stored(data, "id:unverified-limit")
+def test_junk_makes_room_and_what_may_be_recovered_goes_last(limited, data):
+    server = limited(unverified="20kB")
+    post(server.url, token("before", OTHER_SECRET))
+    assert {post(server.url, b"junk %d" % n).status for n in range(50)} == {401}
+    post(server.url, token("after", OTHER_SECRET))
+    assert post(server.url, token("genuine")).status == 200
+    server.await_text("the oldest rejected ones make room")
 
-    run("clear", "verified:false", "--yes")
-    post(server.url, token("kept again", OTHER_SECRET))
-    assert stored(data, "id:kept")
+    junk = [event.payload for event in stored(data, "sender:unknown")]
+    assert (junk[-1], 5 < len(junk) < 20) == ("junk 49", True)
+    run("secret", "set", input=OTHER_SECRET)
+    assert [event.id for event in stored(data, "state:recovered")] == ["before", "after"]
+
+
+def test_junk_never_takes_the_place_of_what_may_be_recovered(limited, data):
+    server = limited(unverified="10kB")
+    for number in range(20):
+        post(server.url, token(f"n{number}", OTHER_SECRET))
+    kept = [event.id for event in stored(data)]
+    assert post(server.url, b"junk" * 1000).status == 401
+    server.await_text("some are not stored")
+    assert ([event.id for event in stored(data)], kept[-1]) == (kept, "n19")
+
+
+def test_an_unverified_request_that_cannot_be_stored_gets_no_2xx(serve, data):
+    Path("hookwell.toml").write_text('accept_unverified = true\n[limits]\nunverified = "10kB"')
+    server = serve()
+    statuses = [post(server.url, b"note").status for _ in range(20)]
+    assert (statuses[-1], statuses.count(200)) == (503, len(stored(data)))
+
+
+def test_huge_bodies_take_turns_in_memory_and_are_forwarded(serve, data, app):
+    cap = resource.RLIMIT_DATA, (512 * 2**20, 512 * 2**20)
+    server = serve("--forward", app.url, preexec_fn=lambda: resource.setrlimit(*cap))
+    bodies = [token(notification(f"n{n}", text="x" * 18_000_000)) for n in range(6)]
+    with ThreadPoolExecutor(6) as pool:
+        assert set(pool.map(lambda body: post(server.url, body).status, bodies)) == {200}
+    assert sorted(request.body for request in app.wait_for(6)) == sorted(bodies)
 
 
 def test_the_budget_counts_what_a_compressed_body_inflates_to(limited, data):

@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from hookwell.archive import formats, source
 from hookwell.cli.report import report
 from hookwell.errors import UsageError
-from hookwell.faults.plan import Plan
+from hookwell.faults.plan import DRIP_SECONDS, Plan
 from hookwell.filters import EVERYTHING, Filter, quote
 from hookwell.filters.fields import FIELDS
 from hookwell.model import Request
 from hookwell.payload import jsontext
 from hookwell.render import lines, views
 from hookwell.render.text import printable
-from hookwell.senders import built_in
+from hookwell.senders.catalog import built_in
 from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.verifier import Verifier
 from hookwell.store.reader import Reader
@@ -62,6 +62,8 @@ NASTY = [
     "咖",
     "a",
 ]
+FAULTS = ["hang", "reset", "close", "drip", "garbage"]
+DELAYS = [("", 0), ("@2", 2), ("@1.5s", 1.5), (" @ 250 ms", 0.25), ("@1M", 60)]
 text = st.text(max_size=8) | st.lists(st.sampled_from(NASTY), max_size=6).map("".join)
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | text,
@@ -74,7 +76,7 @@ def soup(*pieces):
     return st.lists(st.sampled_from(pieces) | text, max_size=8).map("".join)
 
 
-MARKERS = [marker for sender in built_in().values() for marker in sender.markers]
+MARKERS = [m.name for sender in built_in().values() for m in sender.markers if m.kind == "header"]
 HEADERS = [*MARKERS, "webhook-timestamp", "X-Slack-Request-Timestamp", "Content-Encoding", "Host"]
 header_values = soup(
     "t=", "v1=", "v1,", "v0=", "sha256=", "9" * 30, "gzip", "-1", "²", str(int(time.time()))
@@ -121,10 +123,32 @@ def test_any_text_can_be_quoted(text):
 
 
 @given(soup("500", "200", "hang", "drip", "@", "x", "2", "1.5s", "9" * 20))
-def test_a_plan_survives_being_printed_or_is_explained(text):
-    with suppress(UsageError):
-        plan = Plan(text)
-        assert [Plan(str(plan)).step(n) for n in range(5)] == [plan.step(n) for n in range(5)]
+def test_any_text_is_a_plan_or_is_explained(text):
+    try:
+        Plan(text).step(0)
+    except UsageError as error:
+        assert "Bad plan" in str(error)  # noqa: PT017
+
+
+@st.composite
+def steps(draw):
+    """A step as someone might type it, what it should mean, and how often it repeats."""
+    word = draw(st.integers(200, 599).map(str) | st.sampled_from(FAULTS))
+    delay, seconds = draw(st.sampled_from(DELAYS[:1] if word == "hang" else DELAYS))
+    times = draw(st.integers(1, 4))
+    repeat = draw(st.sampled_from([f"x{times}", f" X {times}", f"*{times}", f"×{times}"]))
+    typed = draw(st.sampled_from([word, word.upper(), f" {word} "])) + delay
+    action, status = ("answer", int(word)) if word.isdecimal() else (word, 200)
+    meaning = action, status, seconds or (DRIP_SECONDS if word == "drip" else 0)
+    return typed + (repeat if times > 1 else ""), meaning, times
+
+
+@given(st.lists(steps(), min_size=1, max_size=4))
+def test_a_plan_does_what_it_says_also_after_being_printed(drawn):
+    plan = Plan(",".join(typed for typed, _, _ in drawn))
+    expected = [meaning for _, meaning, times in drawn for _ in range(times)] + [drawn[-1][1]] * 3
+    for parsed in (plan, Plan(str(plan))):
+        assert [parsed.step(n)[1:] for n in range(len(expected))] == expected
 
 
 @given(values, st.sampled_from([None, 1]))
@@ -210,7 +234,10 @@ def test_any_delivery_is_answered_stored_and_shown_as_text(shared, body, fields)
     assert status_from(begin(receiver.url, body, extra=extra)) < 500
 
     (event,) = until(receiver.events)[:1]
-    shown = [*report(reader, event), lines.event_line(views.event_json(event))]
+    shown = [
+        *report(reader, event, reader.attempt(event), reveal=False),
+        lines.event_line(views.event_json(event)),
+    ]
     for width in (30, 90):
         shown.append(plain(event_row(event, reader.attempts(event.seq), width, False)))
         for section in story.load(reader, event.seq, None, width, None).sections:

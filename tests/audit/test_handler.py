@@ -8,12 +8,10 @@ from tests.support import SECRET, json_lines, run
 def endpoint(**options):
     def answer(request):
         try:
-            jwt.decode(
-                request.body, SECRET, ["HS256"], issuer="epoch-fm-api", subject="s1", **options
-            )
+            claims = jwt.decode(request.body, SECRET, ["HS256"], issuer="epoch-fm-api", **options)
         except jwt.InvalidTokenError:
             return 401, {}, b""
-        return 204, {}, b""
+        return 204 if claims.get("sub", "s1") == "s1" else 401, {}, b""
 
     return answer
 
@@ -68,7 +66,7 @@ def test_an_app_that_is_down_is_one_clear_error(stopped_app, monkeypatch):
     monkeypatch.setenv("HOOKWELL_SECRET", SECRET)
     result = run("check", stopped_app.url)
     assert (result.returncode, result.stdout) == (1, "")
-    assert "Start your app" in result.stderr
+    assert "start the app" in result.stderr
 
 
 @pytest.mark.parametrize(

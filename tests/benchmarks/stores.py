@@ -23,7 +23,7 @@ HEADERS = ((b"Host", b"hooks.example"), (b"Content-Type", b"application/jwt"))
 
 def store(count):
     """Its events are 50 ms apart and end now. One in a thousand is failing."""
-    schema = hashlib.sha256("".join(EVENTS.migrations).encode()).hexdigest()[:8]
+    schema = hashlib.sha256(EVENTS.tables.encode()).hexdigest()[:8]
     path = WORK / f"store-{count}-{schema}"
     if not (path / "complete").exists():
         for stale in WORK.glob(f"store-{count}-*"):
@@ -43,10 +43,12 @@ async def _fill(directory, count):
         written = store.writer.execute()
         for number in range(count):
             request = Request(headers=HEADERS, body=traffic.token())
-            finding = verifier.verify(request, time.time())
-            answer = ("failing", 500) if number % 1000 == 0 else ("accepted", 200)
+            verification = verifier.verify(request, time.time())
+            status = 500 if number % 1000 == 0 else 200
             id = int((now - (count - number) * 0.05) * 1e6)
-            latest = store.recorder.record(NewAttempt(id, request, finding, *answer))
+            latest = store.recorder.record(
+                NewAttempt(id, request, verification, True, False, status)
+            )
             if number % 5000 == 0:
                 await written
                 written = latest
@@ -62,4 +64,4 @@ def borrowed(count):
         yield path
     finally:
         with closing(sqlite3.connect(Directory(path).database)) as connection, connection:
-            connection.execute("DELETE FROM events WHERE seq > ?", (newest,))
+            EVENTS.equip(connection).execute("DELETE FROM events WHERE seq > ?", (newest,))

@@ -30,12 +30,12 @@ def test_files_as_people_save_them():
         b'forward = " localhost:3000/x "\r\n'
         b'[[Rules]]\r\nPLAN = 503\r\n[limits]\r\nbody = "1 MiB"'
     )
-    Path(".env").write_bytes(b"\xef\xbb\xbfexport hookwell_secret = 'a$b${c} ' \r\n")
+    Path(".env").write_bytes(b"\xef\xbb\xbfexport hookwell_secret = 'a$b ' \r\n")
     settings = load()
     assert (settings.port, settings.accept_unverified) == (9, True)
-    assert (settings.forward, settings.limits.body) == ("http://localhost:3000/x", 2**20)
+    assert (settings.forward.url, settings.limits.body) == ("http://localhost:3000/x", 2**20)
     assert settings.rules[0].plan == 503
-    assert settings.secrets["HOOKWELL_SECRET"].reveal() == "a$b${c}"
+    assert settings.secrets["HOOKWELL_SECRET"].reveal() == "a$b"
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_files_as_people_save_them():
         ('respond = "5oo"', "Bad plan"),
         ('[[rules]]\nplan = 500\nwen = "x"', "Did you mean when?"),
         ('[[routes]]\nto = "ftp://x"', "not an HTTP URL"),
-        ('forward = "http://me:hunter2@x"', "password"),
+        ('forward = "http://me:hunter2@x:y"', "not an HTTP URL"),
         ('[limits]\nbody = "big"', "not a size"),
         ('[senders.acme]\nheader = "X"\nsigned = "{id}"', "must hold {body}"),
         ('[senders.github]\nheader = "X"', "taken"),

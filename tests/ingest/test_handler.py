@@ -52,7 +52,7 @@ def test_a_body_is_verified_inflated_and_stored_as_it_came(receiver, encoding, e
 
     event = receiver.wait('"the end"')
     with Reader(receiver.directory) as reader:
-        assert reader.request(event).body == body
+        assert reader.exchange(event.seq)[0].body == body
 
 
 def test_a_chunked_body(receiver):
@@ -76,7 +76,7 @@ def test_odd_headers_are_kept_byte_for_byte(receiver):
     odd = b"X-Latin: caf\xe9\r\nX-Long: " + b"a" * 9000 + b"\r\n" + b"x-many: 1\r\n" * 200
     assert status_from(begin(receiver.url, token(), extra=odd)) == 200
     with Reader(receiver.directory) as reader:
-        assert odd in reader.request(receiver.wait()).head
+        assert odd in reader.head(receiver.wait().seq).head
 
 
 def test_a_sender_that_does_not_wait_for_its_answer_is_still_recorded(receiver):

@@ -11,7 +11,6 @@ from hookwell.testing import Hookwell
 from tests.support import (
     OTHER_SECRET,
     SECRET,
-    begin,
     notification,
     post,
     run,
@@ -103,13 +102,6 @@ def test_an_app_on_a_breakpoint_delays_no_sender_and_gets_nothing_twice(forwardi
     assert app.ids() == ["a", "b"]
 
 
-def test_a_live_app_that_drops_a_request_does_not_get_it_again(forwarding, app):
-    app.answer = lambda request: None
-    post(forwarding.url, token())
-    assert "closed" in forwarding.forwards(forwarding.wait("app:error"))[0].error
-    assert len(app.received) == 1
-
-
 def test_events_wait_in_order_across_a_restart_and_are_signed_afresh(serve, stopped_app, data):
     server = serve("--forward", stopped_app.url)
     fresh, stale = token("a"), token("b", exp=time.time() - 1)
@@ -161,64 +153,6 @@ def test_forwarding_to_itself_is_refused(stopped_app):
     stopped_app.stop()
     result = run("serve", "--port", port, "--forward", f"localhost:{port}")
     assert (result.returncode, "is Hookwell itself" in result.stderr) == (2, True)
-
-
-@pytest.fixture
-def relaying(app):
-    with Hookwell(SECRET, forward=app.url, relay=True) as receiver:
-        yield receiver
-
-
-def test_a_relay_returns_the_apps_own_answer_to_every_genuine_attempt(relaying, app):
-    app.answer = lambda request: (418, {"X-App": "yes"}, b"short and stout")
-    response = post(relaying.url, token("a"))
-    assert (response.status, response.headers["X-App"]) == (418, "yes")
-    assert response.body == b"short and stout"
-    assert relaying.events("state:failing app:418")
-
-    app.answer = lambda request: (200, {}, b"")
-    for secret in (SECRET, SECRET, OTHER_SECRET):
-        post(relaying.url, token("a", secret))
-    assert app.ids() == ["a", "a", "a"]
-    assert relaying.wait().app == "ok"
-
-
-def test_fault_rules_stand_in_front_of_a_relay(relaying, app):
-    relaying.respond("503,200")
-    assert [post(relaying.url, token("a")).body for _ in range(2)] == [
-        b"service unavailable\n",
-        b"thanks",
-    ]
-    assert len(app.received) == 1
-
-
-def test_a_relay_to_a_dead_app_is_a_502(stopped_app):
-    with Hookwell(SECRET, forward=stopped_app.url, relay=True) as receiver:
-        assert post(receiver.url, token()).status == 502
-        assert receiver.events("state:failing app:error")
-
-
-def test_a_sender_that_gives_up_on_a_relay_is_recorded(relaying, app):
-    app.gate.clear()
-    with begin(relaying.url, token()):
-        app.wait_for(1)
-    assert until(lambda: relaying.events("status:gave-up"))
-
-
-def test_a_drip_under_a_relay_still_reaches_the_app(relaying, app):
-    relaying.respond("drip@1ms")
-    assert post(relaying.url, token("a")).status == 200
-    relaying.wait("app:ok")
-    assert app.ids() == ["a"]
-
-
-def test_an_event_whose_relay_failed_is_forwarded_once_accepted(serve, app, data):
-    app.answer = lambda request: (500, {}, b"")
-    server = serve("--forward", app.url, "--relay")
-    post(server.url, token("a"))
-    server.stop()
-    post(serve("--forward", app.url).url, token("a"))
-    assert len(app.wait_for(2)) == 2
 
 
 def test_a_route_that_is_added_while_the_database_is_locked_misses_nothing(serve, app, data):

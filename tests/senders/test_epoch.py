@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookwell.senders import jws
+from hookwell.senders.schemes import jws
 from tests.support import OTHER_SECRET, SECRET, claims, notification, post, sign, token
 
 
@@ -37,8 +37,7 @@ def with_altered_payload():
         (lambda: sign(json.dumps(claims()), "", "none"), 401, "wrong-algorithm", '"none"'),
         (lambda: sign(json.dumps(claims()), SECRET * 2, "HS512"), 401, "wrong-algorithm", "HS512"),
         (lambda: json.dumps(notification()), 401, "unsigned", "--accept-unverified"),
-        (lambda: b"hello", 400, "malformed", "not a JWT"),
-        (lambda: b"", 400, "malformed", "empty"),
+        (lambda: token().partition(b".")[0] + b".cut", 400, "malformed", "not a JWT"),
         (lambda: sign("[1]"), 400, "malformed", "not a JSON object"),
         (lambda: sign('{"a":' + "[" * 101 + "]" * 101 + "}"), 413, "too-large", "100 levels"),
     ],

@@ -199,7 +199,7 @@ async def test_a_slow_filter_blocks_no_typing_and_gives_way_to_the_next(
 ):
     release, slow_calls = threading.Event(), []
 
-    def slow(payload, path, wanted, exact):
+    def slow(payload, data_path, field, wanted, exact):
         slow_calls.append(wanted)
         return not release.wait(30)
 

@@ -13,7 +13,7 @@ from textual.screen import Screen
 
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
-from hookwell.store.schema import EVENTS
+from hookwell.store.prepare import prepare
 from hookwell_tui import keys, themes
 from hookwell_tui.link import Link
 from hookwell_tui.workbench import Workbench
@@ -26,8 +26,7 @@ class HookwellApp(App[None]):
 
     def __init__(self, directory: Directory, sources: Sources) -> None:
         super().__init__()
-        directory.prepare()
-        EVENTS.prepare(directory.database)
+        prepare(directory, sources)
         self._link = Link(directory, sources)
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)

@@ -10,6 +10,7 @@ from hookwell.filters import EVERYTHING, quote
 from hookwell.filters.fields import FIELDS
 from hookwell.model import Group
 from hookwell.payload import jsontext
+from hookwell.payload.paths import field_path, lookup
 from hookwell.store.reader import Reader
 
 MOST = 30
@@ -30,7 +31,8 @@ def recent_data(reader: Reader, also: int | None) -> dict[str, set[str]]:
     seen = defaultdict(set)
     for event in reader.events(small, payloads=True):
         with suppress(LookupError):
-            data = jsontext.lookup_field(jsontext.parse_exact(event.payload_text or "0"), "data")
+            payload = jsontext.parse_exact(event.payload_text or "0")
+            data = lookup(payload, field_path("data", event.data_path))
             for path, value in _leaves(data, "data"):
                 seen[path].add(value)
     return dict(seen)

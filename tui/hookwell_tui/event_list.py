@@ -212,8 +212,10 @@ def _badges(event: Event, attempts: list[Attempt]) -> Line:
     words = [lines.badge(attempt) for attempt in attempts]
     if event.attempts > len(attempts):
         words.insert(0, (f"+{event.attempts - len(attempts):,}", "dim"))
-    if not event.verified and event.state in ("accepted", "failing"):
+    if not event.verified and event.state not in ("rejected", "probe"):
         words.insert(0, ("UNVERIFIED", "bad"))
+    if event.changed and all(word != "changed" for word, _ in words):
+        words.append(("changed", "warn"))
     if event.app:
         words.append(
             {"ok": ("→✓", "good"), "waiting": ("→…", "warn"), "error": ("→✗app", "bad")}[event.app]

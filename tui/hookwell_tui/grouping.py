@@ -53,6 +53,7 @@ def load(reader: Reader, mode: str) -> tuple[list[Node], list[Group]]:
 _SPECIALS = (
     ("✗ Rejected", "state:rejected", "bad"),
     ("✗ App errors", "app:error", "bad"),
+    ("≠ Changed", "is:changed", "warn"),
     ("★ Pinned", "is:pinned", "accent"),
     ("· Probes", "state:probe", "dim"),
 )

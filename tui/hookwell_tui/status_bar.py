@@ -10,6 +10,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from hookwell.control.messages import Status
+from hookwell.outbound.status import HEALTH_LABELS
 from hookwell.render.text import printable
 from hookwell.render.units import format_duration
 from hookwell_tui.spans import Line, as_text, fit, width_of
@@ -69,7 +70,9 @@ class StatusBar(Vertical):
         faults = fit(printable(f" FAULTS ON  {'  │  '.join(rules)}"), width - len(hint)) + hint
         _update(self._faults, Text(faults if rules else ""))
         stopped = "The receiver is not running. `hookwell serve` starts it, and this reconnects."
-        problem = status.problem if status else stopped if self.known else None
+        problem = (
+            (status.problem or _app_trouble(status)) if status else stopped if self.known else None
+        )
         _update(self._problem, Text(printable(problem or "")))
 
     def _top_line(self, width: int) -> Line:
@@ -92,6 +95,15 @@ class StatusBar(Vertical):
             (fit(printable(apps), width - width_of(left + right) - 1) + " ", "dim"),
             *right,
         ]
+
+
+def _app_trouble(status: Status) -> str:
+    troubled = (queue for queue in status.queues if queue.problem and queue.waiting)
+    return "  ".join(
+        f"{HEALTH_LABELS[queue.health][0]}: {queue.destination}, "
+        f"{queue.waiting:,} waiting ({queue.problem})"
+        for queue in troubled
+    )
 
 
 def _describe(description: str, ends: float | None) -> str:

@@ -7,7 +7,8 @@ from textual.widget import Widget
 from textual.widgets import Button, Static
 
 from hookwell.control.messages import Status
-from hookwell.senders.keyring import EPOCH, GENERATED
+from hookwell.senders import DEFAULT_SENDER
+from hookwell.senders.keyring import GENERATED
 from hookwell_tui.spans import Line, as_text
 
 
@@ -30,7 +31,7 @@ class Welcome(Vertical):
                 [("Point your sender at ", ""), (str(status.url), "accent")],
                 [("Any path will do. A remote sender needs a tunnel to this port.", "dim")],
             ]
-            if status.secrets.get(EPOCH) == GENERATED:
+            if status.secrets.get(DEFAULT_SENDER) == GENERATED:
                 lines += [
                     [],
                     [("Press ", ""), ("S", "accent"), (" to enter its signing secret.", "")],

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from hookwell.archive.source import Record
 from hookwell.config.urls import destination_url
-from hookwell.model import CONNECTION_HEADERS, UNREAD, Request
+from hookwell.model import UNREAD, Request, end_to_end
 
 LONGEST_ARGUMENT = 60_000
 _PLAIN = re.compile(rb"[\x20-\x7e]*")
@@ -17,9 +17,8 @@ _ADDED_BY_CURL = ("Accept", "Content-Type", "User-Agent", "Expect")
 def write(records: Iterable[Record], to: str) -> Iterator[bytes]:
     """`to` is the user's choice. The Host header is the sender's, and is never followed."""
     for event, exchanges, _ in records:
-        wanted = event.accepted_by or event.seq
         for attempt, request, _ in exchanges:
-            if attempt.id == wanted and request != UNREAD:
+            if attempt.id == event.default_attempt and request != UNREAD:
                 yield command(request, destination_url(to, request)).encode() + b"\n"
                 break
 
@@ -27,9 +26,7 @@ def write(records: Iterable[Record], to: str) -> Iterator[bytes]:
 def command(request: Request, url: str) -> str:
     method = "--head" if request.method == "HEAD" else f"-X {shlex.quote(request.method)}"
     lines = [f"curl -sS --globoff --path-as-is {method} {shlex.quote(url)}"]
-    passed_on = [
-        h for h in request.headers if h[0].decode("latin-1").lower() not in CONNECTION_HEADERS
-    ]
+    passed_on = end_to_end(request.headers)
     for name, value in passed_on:
         # To curl, `Name:` removes a header and `Name;` sends it empty.
         lines.append(f"-H {_word(name + b': ' + value if value else name + b';')}")

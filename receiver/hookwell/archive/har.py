@@ -26,13 +26,13 @@ def write(records: Iterable[Record]) -> Iterator[bytes]:
 
 def _entry(event: Event, exchange: Exchange) -> Json:
     attempt, request, reply = exchange
-    reply = reply or Reply()
+    reply = _as_sent(attempt.status, request.method, reply)
     reply_type = next((v for name, v in reply.headers if name.lower() == "content-type"), None)
     milliseconds = round(attempt.duration * 1000, 3)
     return {
         "startedDateTime": iso_time(attempt.received),
         "time": milliseconds,
-        "comment": f"{event.name} {event.id}: {attempt.reason or attempt.outcome}",
+        "comment": f"{attempt.name} {event.id}: {attempt.reason or attempt.outcome}",
         "request": {
             "method": request.method,
             "url": original_url(request),
@@ -53,6 +53,16 @@ def _entry(event: Event, exchange: Exchange) -> Json:
         "cache": {},
         "timings": {"send": 0, "wait": milliseconds, "receive": 0},
     }
+
+
+def _as_sent(status: int | None, method: str, reply: Reply | None) -> Reply:
+    if status is None:
+        return Reply()
+    reply = reply.guarded() if reply else Reply.usual(status)
+    if status in (204, 304):
+        return Reply(reply.headers)
+    headers = (*reply.headers, ("Content-Length", str(len(reply.body))))
+    return Reply(headers, b"" if method == "HEAD" else reply.body)
 
 
 def _message(version: str, headers: Iterable[tuple[str, str]], body: bytes) -> Json:

@@ -3,16 +3,20 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta, Struct
 
 from hookwell.archive.source import Record
+from hookwell.config.urls import resolved_url
 from hookwell.errors import UsageError
-from hookwell.model import Forward, Outcome, Reason, Reply
+from hookwell.model import UNREAD, Forward, Outcome, Reason, Reply, Request, is_success
 from hookwell.render import views
+from hookwell.render.mask import mask_url
+from hookwell.render.text import printable
 
-FORMAT = 1
+FORMAT = 2
 _YEAR_9000 = 221_845_392_000_000_000
 Status = Annotated[int, Meta(ge=100, le=999)]
 Seconds = Annotated[float, Meta(ge=0, le=10**9)]
@@ -31,12 +35,46 @@ class ArchivedAttempt(Struct, frozen=True):
     explanation: str | None = None
     recovered: bool = False
     reply: Reply | None = None
+    # Format 1 has neither of these.
+    refused: bool | None = None
+    whole: bool | None = None
+
+    @property
+    def was_refused(self) -> bool:
+        if self.refused is None:
+            return self.recovered or (bool(self.reason) and not is_success(self.status))
+        return self.refused
+
+    @property
+    def was_whole(self) -> bool:
+        if self.whole is None:
+            return self.reason not in ("too-large", "incomplete") and self.head != UNREAD.head
+        return self.whole
 
     def __post_init__(self) -> None:
         if not self.head.partition(b"\r\n")[0].rpartition(b" HTTP/")[2].isascii():
             raise ValueError("`head` does not start with a request line")
         if not self.head.partition(b" ")[0].isascii():
             raise ValueError("`head` does not start with a method")
+
+
+class ArchivedRequest(Struct, frozen=True):
+    method: str
+    target: str
+    headers: list[tuple[str, str]]
+    body: str
+
+    def restore(self) -> Request:
+        def line(text: str) -> bytes:
+            return printable(text).encode()
+
+        headers = tuple((line(name), line(value)) for name, value in self.headers)
+        return Request(
+            line(self.method).decode().replace(" ", ""),
+            line(self.target),
+            headers,
+            self.body.encode(),
+        )
 
 
 class ArchivedForward(Struct, frozen=True):
@@ -49,21 +87,32 @@ class ArchivedForward(Struct, frozen=True):
     error: str | None
     duration: Seconds | None
     body: str
+    # Format 1 has none of these.
+    attempt: int = 0
+    url: str | None = None
+    edited: bool = False
+    tries: Annotated[int, Meta(ge=0, le=10**9)] = 1
+    headers: tuple[tuple[str, str], ...] = ()
+    request: ArchivedRequest | None = None
 
     def __post_init__(self) -> None:
+        urlsplit(self.destination)  # It raises ValueError too.
         if self.sent and not 1971 < self.sent.year < 9000:
             raise ValueError("`sent` is not a likely time")
 
-    def restore(self) -> Forward:
+    def restore(self, attempt: int, path: str) -> Forward:
         fields = msgspec.structs.asdict(self)
-        fields["sent"] = self.sent and self.sent.timestamp()
+        fields["attempt"], fields["sent"] = attempt, self.sent and self.sent.timestamp()
+        fields["destination"] = destination = mask_url(self.destination)
+        fields["url"] = self.url or resolved_url(destination, path)
+        fields["request"] = self.request and self.request.restore()
         return Forward(id=0, event=0, **fields)
 
 
 class ArchivedEvent(Struct, frozen=True):
     """What an import reads of a line. The rest is there for other programs, and is not trusted."""
 
-    format: Literal[1]
+    format: Literal[1, 2]
     history: Annotated[list[ArchivedAttempt], Meta(min_length=1)]
     pinned: bool = False
     forwards: list[ArchivedForward] = []

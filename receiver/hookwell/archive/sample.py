@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator
 from hookwell.archive.source import Record
 from hookwell.errors import HookwellError
 from hookwell.payload import jsontext
-from hookwell.senders.keyring import EPOCH
+from hookwell.senders.catalog import envelopes
 
 
 def write(records: Iterable[Record]) -> Iterator[bytes]:
     for event, _, _ in records:
         if event.payload_text is None:
-            raise HookwellError("That event has no JSON payload. Export it as ndjson or curl.")
-        payload = jsontext.parse_exact(event.payload_text)
-        if event.sender == EPOCH and isinstance(payload.get("notification"), dict):
-            payload = payload["notification"]
+            raise HookwellError("That event has no payload. Export it as ndjson or curl.")
+        payload, envelope = jsontext.parse_exact(event.payload_text), event.data_path.split(".")[0]
+        enveloped = envelope in envelopes() and isinstance(payload, dict)
+        if enveloped and isinstance(payload.get(envelope), dict):
+            payload = payload[envelope]
         yield jsontext.dump(payload, "\n").encode() + b"\n"

@@ -9,12 +9,8 @@ from msgspec.structs import replace
 
 from hookwell.config.urls import destination_url
 from hookwell.model import Attempt, Event, Forward, Reply, Request
+from hookwell.render.mask import mask_forward, mask_reply, mask_request
 from hookwell.store.reader import Reader
-
-MASK = "***"
-_CREDENTIALS = frozenset(
-    {"authorization", "proxy-authorization", "cookie", "set-cookie", "x-api-key"}
-)
 
 
 class Exchange(NamedTuple):
@@ -27,14 +23,17 @@ class Record(NamedTuple):
     event: Event
     exchanges: Iterator[Exchange]
     """Loaded one at a time."""
-    forwards: list[Forward]
+    forwards: Iterator[Forward]
+
+
+def exchange(reader: Reader, attempt: Attempt, *, reveal: bool) -> Exchange:
+    request, reply = reader.exchange(attempt.id)
+    if reveal:
+        return Exchange(attempt, request, reply)
+    return Exchange(attempt, mask_request(request, attempt.proof), reply and mask_reply(reply))
 
 
 def records(reader: Reader, pages: Iterable[list[Event]], *, reveal: bool) -> Iterator[Record]:
-    def exchange(attempt: Attempt) -> Exchange:
-        request, reply = reader.exchange(attempt.id)
-        return Exchange(attempt, *((request, reply) if reveal else _masked(request, reply)))
-
     for events in pages:
         seqs = [event.seq for event in events]
         attempts, forwards = defaultdict(list), defaultdict(list)
@@ -43,18 +42,22 @@ def records(reader: Reader, pages: Iterable[list[Event]], *, reveal: bool) -> It
         for forward in reader.forwards(seqs):
             forwards[forward.event].append(forward)
         for event in events:
-            yield Record(event, map(exchange, attempts[event.seq]), forwards[event.seq])
+            if own := attempts[event.seq]:
+                exchanges = (exchange(reader, attempt, reveal=reveal) for attempt in own)
+                yield Record(event, exchanges, _sent(reader, forwards[event.seq], own[0], reveal))
 
 
-def _masked(request: Request, reply: Reply | None) -> tuple[Request, Reply | None]:
-    headers = tuple(
-        (name, MASK.encode() if name.decode("latin-1").lower() in _CREDENTIALS else value)
-        for name, value in request.headers
-    )
-    if reply:
-        sent = ((name, MASK if name.lower() in _CREDENTIALS else v) for name, v in reply.headers)
-        reply = Reply(tuple(sent), reply.body)
-    return replace(request, headers=headers), reply
+def _sent(
+    reader: Reader, forwards: list[Forward], attempt: Attempt, reveal: bool
+) -> Iterator[Forward]:
+    for forward in map(reader.with_request, forwards):
+        yield forward if reveal else mask_forward(forward, attempt.proof)
+
+
+def record_of(reader: Reader, event: Event, attempt: Attempt, *, reveal: bool) -> Record:
+    """The event as if it had only this attempt."""
+    alone = replace(event, accepted_by=attempt.id, payload_text=reader.payload(attempt.id))
+    return Record(alone, iter([exchange(reader, attempt, reveal=reveal)]), iter([]))
 
 
 def original_url(request: Request) -> str:

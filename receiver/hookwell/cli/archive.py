@@ -1,10 +1,8 @@
 """Commands that move events out, back in, and away."""
 
 import sys
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
@@ -14,40 +12,25 @@ from hookwell.archive.ndjson import ArchivedEvent, Imported
 from hookwell.cli.common import (
     FilterCommand,
     Project,
+    attempt_option,
     filter_argument,
     json_option,
     note,
     say,
     say_json,
+    unmasked_option,
     with_project,
 )
 from hookwell.config.address import Address
 from hookwell.config.urls import check_url
 from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import UNPINNED, Filter
+from hookwell.render.progress import with_progress
 from hookwell.render.text import plural
-from hookwell.store.reader import Reader
-
-T = TypeVar("T")
 
 FORMATS = ("ndjson", "har", "curl", "sample")
 IMPORT_EVENTS = 500
 IMPORT_BYTES = 4 * 2**20
-
-
-def _with_progress(items: Iterable[T], verb: str) -> Iterator[T]:
-    """Silent for a short run. A log gets a line now and then, a terminal one that updates."""
-    on_terminal = sys.stderr.isatty()
-    due, shown = time.monotonic() + 1, False
-    for count, item in enumerate(items):
-        if time.monotonic() >= due:
-            due, shown = time.monotonic() + (0.2 if on_terminal else 5), True
-            click.echo(
-                f"{verb} {count:,} events…" + "\r" * on_terminal, err=True, nl=not on_terminal
-            )
-        yield item
-    if shown and on_terminal:
-        click.echo("\x1b[K", err=True, nl=False)
 
 
 @click.command(cls=FilterCommand)
@@ -57,10 +40,17 @@ def _with_progress(items: Iterable[T], verb: str) -> Iterator[T]:
               help="ndjson is what `import` takes; sample is one event's payload for `send`.",
               show_default=True)  # fmt: skip
 @click.option("--to", metavar="URL", help="Where curl commands go.  [default: the receiver]")
-@click.option("--unmasked", is_flag=True, help="Keep Authorization and Cookie values.")
+@attempt_option
+@unmasked_option
 @json_option
 def export(
-    project: Project, filter: str, format: str, to: str | None, unmasked: bool, as_json: bool
+    project: Project,
+    filter: str,
+    format: str,
+    to: str | None,
+    attempt: int | None,
+    unmasked: bool,
+    as_json: bool,
 ) -> None:
     """Write events to stdout."""
 
@@ -70,13 +60,17 @@ def export(
     if format == "curl" and not to:
         running, settings = Address.published(project.directory), project.sources().load()
         to = running.url if running else settings.url
-    with Reader(project.directory) as reader:
+    with project.reader() as reader:
         matching = len(reader.find(wanted, 2))
-        if format == "sample" and matching != 1:
+        if (format == "sample" or attempt) and matching != 1:
             problem = "more match: narrow it with id:" if matching else "none matches."
-            raise HookwellError(f"A sample is made of one event, and {problem}")
+            raise HookwellError(f"That is for one event, and {problem}")
         records = source.records(reader, reader.stream(wanted), reveal=unmasked)
-        pieces = write(format, _with_progress(records, "Exported"), check_url(to) if to else "")
+        if attempt:
+            (event,) = reader.events(reader.find(wanted, 1))
+            chosen = reader.attempt(event, attempt)
+            records = iter([source.record_of(reader, event, chosen, reveal=unmasked)])
+        pieces = write(format, with_progress(records, "Exported"), check_url(to) if to else "")
         sys.stdout.buffer.writelines(pieces)
         sys.stdout.buffer.flush()
     if not matching:
@@ -95,7 +89,7 @@ def import_events(project: Project, file: Path, as_json: bool) -> None:
     total = Imported()
     with click.open_file(file, encoding="utf-8-sig") as lines, project.connect() as receiver:
         try:
-            for batch in _batches(_with_progress(ndjson.read(lines, file), "Imported")):
+            for batch in _batches(with_progress(ndjson.read(lines, file), "Imported")):
                 total.add(receiver.import_events(batch))
         except UnicodeDecodeError:
             raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
@@ -135,7 +129,7 @@ def _batches(events: "Iterable[ArchivedEvent]") -> "Iterator[list[ArchivedEvent]
 def clear(project: Project, filter: str, yes: bool, as_json: bool) -> None:
     """Delete events, after asking. Pinned ones stay."""
 
-    with Reader(project.directory) as reader:
+    with project.reader() as reader:
         doomed, newest = reader.count(Filter(filter) & UNPINNED), reader.newest()
     deleted = 0
     if doomed:

@@ -2,10 +2,10 @@
 
 import asyncio
 import sys
+from typing import Any
 
 import click
 
-from hookwell import senders
 from hookwell.audit import handler as contract
 from hookwell.audit.handler import Verdict
 from hookwell.cli.common import (
@@ -15,37 +15,42 @@ from hookwell.cli.common import (
     paint,
     say,
     say_json,
+    target_options,
     with_project,
 )
+from hookwell.config.destination import Target
 from hookwell.config.secret_store import SecretStore
-from hookwell.config.urls import check_url
 from hookwell.render.units import format_duration
+from hookwell.senders import DEFAULT_SENDER, catalog
 
 
 @click.command()
 @with_project
 @click.argument("url")
 @click.option(
-    "--sender", default="epoch", metavar="NAME", show_default=True, help="Whose contract."
+    "--sender", default=DEFAULT_SENDER, metavar="NAME", show_default=True, help="Whose contract."
 )
-@click.option("--subscription", metavar="ID", help="The Epoch subscription that your app expects.")
+@click.option("--subscription", metavar="ID", help="The subscription that your app expects.")
+@target_options
 @json_option
-def check(project: Project, url: str, sender: str, subscription: str | None, as_json: bool) -> None:
+def check(
+    project: Project, url: str, sender: str, subscription: str | None, as_json: bool, **options: Any
+) -> None:
     """Test your own endpoint: it must take what is genuine, and refuse what is not.
 
     It signs with the secret from `hookwell secret set` or the environment.
     """
 
-    url = check_url(url)
     settings = project.sources(subscriptions=subscription).load()
     chosen, secret_store = (
-        senders.choose(settings.senders, sender),
+        catalog.choose(settings.senders, sender),
         SecretStore(project.directory, settings),
     )
+    to = Target(**options).destination(url, settings.destinations)
     verdicts = []
 
     async def run() -> None:
-        async for verdict in contract.check(url, chosen, secret_store.keyring):
+        async for verdict in contract.check(to, chosen, secret_store.keyring):
             verdicts.append(verdict)
             say_json(verdict) if as_json else say(_verdict_line(verdict))
 

@@ -12,6 +12,7 @@ COMMANDS = {
     "tui": ("serve:tui", "Watch a running receiver, or browse a stopped one's events."),
     "secret": ("secret:secret", "Manage the senders' signing secrets."),
     "respond": ("respond:respond", "Fail on purpose, to see the sender retry."),
+    "forward": ("forward:forward", "See the queues for your app, and steer them."),
     "send": ("send:send", "Sign a sample or a file, and deliver it."),
     "samples": ("send:samples", "List the samples and scenarios."),
     "replay": ("replay:replay", "Send stored events again, signed afresh."),

@@ -1,26 +1,22 @@
 """What commands share: their options, where they work, and how they print."""
 
-import sys
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import click
-
-if TYPE_CHECKING:
-    pass
 import functools
 import os
 import re
+import sys
 import time
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from hookwell.config.settings import Sources
     from hookwell.control.client import Control
+    from hookwell.store.reader import Reader
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -52,7 +48,7 @@ class Project:
     def sources(self, **flags: Any) -> "Sources":
         from hookwell.config.settings import SETTINGS_FILE, Sources
 
-        given = {name: value for name, value in flags.items() if value not in (None, ())}
+        given = {name: value for name, value in flags.items() if value not in (None, (), {})}
         return Sources(given, self.environment, self.config or SETTINGS_FILE)
 
     def running(self) -> "Control":
@@ -75,6 +71,14 @@ class Project:
                 told = True
             time.sleep(0.02)
         return True
+
+    def reader(self) -> "Reader":
+        from hookwell.store.prepare import prepare
+        from hookwell.store.reader import Reader
+
+        if os.path.exists(self.directory.database):  # noqa: PTH110 - it must not raise
+            prepare(self.directory, self.sources())
+        return Reader(self.directory)
 
     def connect(self) -> "AbstractContextManager[Control]":
         from hookwell.server.connect import connect
@@ -186,3 +190,31 @@ set_option = click.option(
     "--set", "assignments", multiple=True, metavar="PATH=VALUE",
     help="Change a value first, as in data.count=3. Repeatable.",
 )  # fmt: skip
+attempt_option = click.option(
+    "--attempt", type=click.IntRange(1), metavar="N",
+    help="Use the event's Nth attempt.  [default: the accepted one, or else the first]",
+)  # fmt: skip
+unmasked_option = click.option("--unmasked", is_flag=True, help="Keep credentials in clear.")
+
+
+def parse_headers(context: Any, parameter: Any, headers: tuple[str, ...]) -> dict[str, str]:
+    if any(":" not in header for header in headers):
+        raise click.BadParameter('write it like "Name: value".')
+    pairs = (header.split(":", 1) for header in headers)
+    return {name.strip(): value.strip() for name, value in pairs}
+
+
+def target_options(command: Command) -> Command:
+    """What it takes to reach the user's app. They fill the fields of a `Target`."""
+    options = [
+        click.option("--forward-header", "headers", multiple=True, metavar="'NAME: VALUE'",
+                     callback=parse_headers,
+                     help="Add a header for your app, Host included. Repeatable."),
+        click.option("--ca-file", metavar="FILE", help="Also trust this certificate authority.",
+                     type=click.Path(exists=True, dir_okay=False, resolve_path=True)),
+        click.option("--insecure", is_flag=True, default=None,
+                     help="Do not check your app's certificate."),
+    ]  # fmt: skip
+    for option in reversed(options):
+        command = option(command)
+    return command

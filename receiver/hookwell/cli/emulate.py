@@ -22,9 +22,8 @@ from hookwell.config.urls import check_url, same_server
 from hookwell.emulator import scenarios
 from hookwell.emulator.client import EpochClient
 from hookwell.emulator.reconcile import client_for, compare
+from hookwell.emulator.sender import event_name
 from hookwell.render.text import plural, printable
-from hookwell.senders.epoch import event_name
-from hookwell.store.reader import Reader
 
 API_KEY = "HOOKWELL_API_KEY"
 
@@ -145,7 +144,7 @@ def reconcile(project: Project, url: str | None, as_json: bool, **scope: str | N
         else _emulator(project)
     )
     listed = missing = 0
-    with Reader(project.directory) as reader:
+    with project.reader() as reader:
         for gap in compare(api, reader, scope):
             listed += 1
             missing += gap is not None

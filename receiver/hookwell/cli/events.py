@@ -11,12 +11,14 @@ from hookwell.archive.detail import detail_json
 from hookwell.cli.common import (
     FilterCommand,
     Project,
+    attempt_option,
     filter_argument,
     json_option,
     note,
     paint,
     say,
     say_json,
+    unmasked_option,
     with_project,
     write,
 )
@@ -27,7 +29,6 @@ from hookwell.filters import Filter
 from hookwell.render import lines, views
 from hookwell.render.text import printable_lines
 from hookwell.render.units import parse_duration
-from hookwell.store.reader import Reader
 
 SHOWN = 50
 _LOOK_AGAIN = 0.05
@@ -44,7 +45,7 @@ def list_events(project: Project, filter: str, limit: int | None, as_json: bool)
 
     wanted, listed = Filter(filter), 0
     last = limit or (SHOWN if sys.stdout.isatty() and not as_json else None)
-    with Reader(project.directory) as reader:
+    with project.reader() as reader:
         for events in reader.stream(wanted, last=last, payloads=as_json):
             records = [views.event_json(event) for event in events]
             listed += len(records)
@@ -66,22 +67,34 @@ def list_events(project: Project, filter: str, limit: int | None, as_json: bool)
 @click.argument("id")
 @click.option("--sender", metavar="NAME", help="Whose event, if several senders use the id.")
 @click.option("--raw", is_flag=True, help="Print only the request's body, byte for byte.")
+@attempt_option
+@unmasked_option
 @json_option
-def show(project: Project, id: str, sender: str | None, raw: bool, as_json: bool) -> None:
+def show(
+    project: Project,
+    id: str,
+    sender: str | None,
+    raw: bool,
+    attempt: int | None,
+    unmasked: bool,
+    as_json: bool,
+) -> None:
     """Show one event: its payload, checks, attempts and headers. The start of an ID will do."""
 
     if raw and as_json:
         raise click.UsageError("--raw prints bytes, and --json prints JSON. Leave one of them out.")
-    with Reader(project.directory) as reader:
+    with project.reader() as reader:
         event = reader.resolve(id, sender)
-        if raw and sys.stdout.isatty():
-            say(printable_lines(reader.request(event).body.decode(errors="replace")))
-        elif raw:
-            write(reader.request(event).body)
+        chosen = reader.attempt(event, attempt)
+        if raw:
+            body = reader.exchange(chosen.id)[0].body
+            say(printable_lines(body.decode(errors="replace"))) if sys.stdout.isatty() else write(
+                body
+            )
         elif as_json:
-            say_json(detail_json(reader, event))
+            say_json(detail_json(reader, event, attempt, reveal=unmasked))
         else:
-            say("\n".join(report(reader, event)))
+            say("\n".join(report(reader, event, chosen, reveal=unmasked)))
 
 
 @click.command(cls=FilterCommand)
@@ -123,7 +136,7 @@ def wait(project: Project, filter: str, count: int, timeout: str, new: bool, as_
     deadline = time.monotonic() + seconds
     # With no receiver, what is stored may be enough. Otherwise one may yet start.
     if not (running := project.await_server("receiver", 0)):
-        with Reader(project.directory) as reader:
+        with project.reader() as reader:
             waited = look_once(reader, wanted, count, new)
         running = not waited.complete and project.await_server("receiver", seconds)
     if running:

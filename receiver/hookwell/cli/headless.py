@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 import uvloop
 
 from hookwell.cli.common import note, paint, say, say_json
+from hookwell.cli.secret import describe_origin
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
 from hookwell.control import activity
@@ -25,17 +26,12 @@ from hookwell.filters import EVERYTHING
 from hookwell.model import Json
 from hookwell.render import lines, views
 from hookwell.render.text import printable
-from hookwell.senders.keyring import ENTERED, GENERATED
 from hookwell.server.receiver import Receiver, receiving
 from hookwell.store.feed import Listener
 from hookwell.store.store import Store
 
 SHUTDOWN_GRACE = 0.2
 """How long the log may take, at shutdown, to catch up."""
-_ORIGINS = {
-    GENERATED: "generated for this directory; enter the real one with `hookwell secret set`",
-    ENTERED: "from `hookwell secret set`",
-}
 
 
 def run_until_signalled(serve: Callable[[asyncio.Event], Coroutine[Any, Any, None]]) -> None:
@@ -95,11 +91,12 @@ def _announce(receiver: Receiver) -> None:
     status = receiver.api.snapshot()
     facts = [("Data", str(receiver.store.directory))]
     for name, origin in status.secrets.items():
-        facts.append(("Secret", f"{name}: {_ORIGINS.get(origin, f'from {origin}')}"))
+        facts.append(("Secret", f"{name}: {describe_origin(origin)}"))
     facts += [("Fault", rule.description) for rule in status.rules]
     facts += [("Relay" if status.relay else "Forward", url) for url in status.forward]
     if status.accept_unverified:
-        facts.append(("Warning", "unverified requests are accepted"))
+        also = " and forwarded" if status.forward_unverified else ""
+        facts.append(("Warning", f"unverified requests are accepted{also}"))
     details = (f"  {paint(f'{label:8}', 'dim')} {printable(fact)}" for label, fact in facts)
     say("\n".join([f"Hookwell is listening on {paint(str(status.url), 'strong')}", *details]))
 

@@ -20,6 +20,7 @@ from hookwell.control.client import Control
 from hookwell.emulator.client import EpochClient
 from hookwell.errors import HookwellError
 from hookwell.render import lines
+from hookwell.store.prepare import prepare
 
 
 def run_tui(directory: Directory, sources: Sources) -> None:
@@ -70,7 +71,9 @@ def run_demo(*, with_tui: bool) -> None:
 def _child_receiver(
     directory: Directory, sources: Sources, meanwhile: Callable[[], object] = lambda: None
 ) -> Iterator[None]:
-    sources.load()  # A mistake in the settings is best reported from here.
+    # A mistake in the settings, and the progress of an upgrade, are best reported from here.
+    sources.load()
+    prepare(directory, sources)
     command = [sys.executable, "-P", "-m", "hookwell.cli.child"]
     pipe = subprocess.PIPE
     # Leaving the block closes the child's stdin, and waits for it to finish.

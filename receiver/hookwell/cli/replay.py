@@ -8,12 +8,14 @@ import click
 from hookwell.cli.common import (
     FilterCommand,
     Project,
+    attempt_option,
     filter_argument,
     json_option,
     paint,
     say,
     say_json,
     set_option,
+    target_options,
     with_project,
 )
 from hookwell.errors import HookwellError, UsageError
@@ -23,13 +25,14 @@ from hookwell.outbound.messages import Replayed, ReplayRequest
 from hookwell.payload import jsontext
 from hookwell.render.lines import app_answer
 from hookwell.render.text import printable
-from hookwell.store.reader import Reader
 
 
 @click.command(cls=FilterCommand)
 @with_project
 @filter_argument(required=True)
-@click.option("--to", metavar="URL", help="Where to.  [default: where the event is forwarded]")
+@click.option("--to", metavar="URL", help="Where to.  [default: where it failed, or is forwarded]")
+@target_options
+@attempt_option
 @click.option("--verbatim", is_flag=True, help="Send the stored bytes, old signature and all.")
 @click.option("--edit", is_flag=True, help="Open the payload in $EDITOR first. One event only.")
 @set_option
@@ -50,7 +53,7 @@ def replay(
     """Send stored events again, signed afresh. What was not verified is never signed."""
 
     Filter(filter)
-    payload = _edited_payload(project, filter) if edit else None
+    payload = _edited_payload(project, filter, order["attempt"]) if edit else None
     sent = failed = 0
     with project.connect() as receiver:
         replaying = ReplayRequest(filter, payload=payload, set=list(assignments), **order)
@@ -61,15 +64,16 @@ def replay(
     sys.exit(0 if sent and not failed else 1)
 
 
-def _edited_payload(project: Project, filter: str) -> str:
-
-    with Reader(project.directory) as reader:
-        events = reader.events(reader.find(Filter(filter), 2), payloads=True)
-    if len(events) != 1:
-        raise UsageError(f"--edit is for one event, and {'more' if events else 'none'} match.")
-    if not events[0].verified or events[0].payload_text is None:
-        raise HookwellError("Only a verified JSON payload can be edited and signed afresh.")
-    text = jsontext.pretty(events[0].payload_text) + "\n"
+def _edited_payload(project: Project, filter: str, attempt: int | None) -> str:
+    with project.reader() as reader:
+        events = reader.events(reader.find(Filter(filter), 2))
+        if len(events) != 1:
+            raise UsageError(f"--edit is for one event, and {'more' if events else 'none'} match.")
+        chosen = reader.attempt(events[0], attempt)
+        payload = reader.payload(chosen.id)
+    if chosen.reason or payload is None:
+        raise HookwellError("Only a verified payload can be edited and signed afresh.")
+    text = jsontext.pretty(payload) + "\n"
     return str(click.edit(text, extension=".json", require_save=False))
 
 
@@ -80,6 +84,5 @@ def _replayed_line(result: "Replayed") -> str:
         return f"{paint('-', 'warn')} {what}  skipped: {result.skipped}"
     mark = paint("✓", "good") if is_success(result.status) else paint("✗", "bad")
     answer = app_answer(result.status, result.error, result.duration, result.body)
-    return f"{mark} {what}  {result.url}: {answer}" + (
-        "" if result.signed_afresh else " (as stored)"
-    )
+    how = " (edited)" if result.edited else "" if result.signed_afresh else " (as stored)"
+    return f"{mark} {what}  {result.url}: {answer}{how}"

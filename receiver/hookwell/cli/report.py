@@ -2,54 +2,81 @@
 
 from collections.abc import Iterator
 
+from hookwell.archive.source import exchange
 from hookwell.cli.common import paint
-from hookwell.model import Event, decode_headers
+from hookwell.model import DEFAULT_SECRET, Attempt, Event, Forward, decode_headers
 from hookwell.payload import jsontext
 from hookwell.render import lines
+from hookwell.render.checks import check_lines
+from hookwell.render.mask import mask_forward
 from hookwell.render.text import printable, printable_lines
 from hookwell.render.units import format_duration, local_time
-from hookwell.senders.checks import stages
 from hookwell.store.reader import Reader
 
 LAST_ATTEMPTS = 100
 _MARKS = {"passed": ("✓", "good"), "failed": ("✗", "bad"), "skipped": ("·", "dim")}
 
 
-def report(reader: Reader, event: Event) -> Iterator[str]:
+def report(reader: Reader, event: Event, attempt: Attempt, *, reveal: bool) -> Iterator[str]:
+    """The payload, checks and request are those of `attempt`."""
     state = paint(lines.state_label(event.state, event.verified), lines.STATE_TONES[event.state])
-    yield f"{paint(printable(event.name), 'strong')}  {state}"
+    yield f"{paint(printable(attempt.name), 'strong')}  {state}"
     yield printable(f"{event.id}  from {event.sender}  at {local_time(event.received)}")
+    if event.changed:
+        changed = f"Changed: this id came with {event.versions} different payloads."
+        shown = f"Below is that of attempt {reader.attempt_number(attempt)}"
+        yield f"{paint(changed, 'warn')} {shown}; --attempt N shows another."
 
-    request = reader.request(event)
+    request = exchange(reader, attempt, reveal=reveal).request
     yield _heading("Payload" if event.verified else "Payload (untrusted)")
-    if event.payload_text is None:
+    payload = reader.payload(attempt.id)
+    if payload is None or payload.startswith('"'):
         yield printable_lines(request.body.decode(errors="replace")) or "(empty)"
     else:
-        yield jsontext.readable(event.payload_text)
+        yield jsontext.readable(payload)
 
-    attempts = reader.attempts(event.seq, last=LAST_ATTEMPTS)
     yield _heading("Checks")
-    for stage in stages(event, attempts[-1]):
-        yield f"{paint(*_MARKS[stage.result])} {stage.title:10} {printable(stage.text)}"
+    for check in check_lines(attempt):
+        yield f"{paint(*_MARKS[check.result])} {check.title:10} {printable(check.text)}"
 
     yield _heading("Attempts")
+    yield from _attempts(event, reader.attempts(event.seq, last=LAST_ATTEMPTS), attempt)
+
+    if forwards := reader.forwards([event.seq]):
+        yield _heading("Your app")
+        yield from (lines.forward_summary(forward) for forward in forwards[-LAST_ATTEMPTS:])
+        failed = [one for one in reader.latest_forwards(event.seq) if one.result == "error"]
+        last = (failed or forwards)[-1]
+        yield from _answer(last if reveal else mask_forward(last))
+
+    yield _heading("Request")
+    yield printable(f"{request.method} {request.target.decode(errors='replace')}")
+    yield from (printable(f"{name}: {value}") for name, value in decode_headers(request.headers))
+
+
+def _attempts(event: Event, attempts: list[Attempt], shown: Attempt) -> Iterator[str]:
+    several_paths = len({attempt.path for attempt in attempts}) > 1
     previous = None
     for number, attempt in enumerate(attempts, event.attempts - len(attempts) + 1):
         gap = f"+{format_duration(attempt.received - previous)}" if previous else ""
         previous = attempt.received
-        notes = [lines.attempt_summary(attempt), printable(attempt.subscription)]
-        yield f"{number:>3}  {local_time(attempt.received)}  {gap:9} {'  '.join(notes)}"
+        notes = [
+            lines.attempt_summary(attempt),
+            attempt.name if attempt.name != shown.name else "",
+            attempt.path if several_paths else "",
+            attempt.subscription,
+            f"secret {attempt.secret}" if attempt.secret not in ("", DEFAULT_SECRET) else "",
+        ]
+        told = printable("  ".join(filter(None, notes)))
+        yield f"{number:>3}  {local_time(attempt.received)}  {gap:9} {told}"
 
-    if forwards := reader.forwards([event.seq]):
-        yield _heading("Your app")
-        for forward in forwards:
-            answer = lines.app_answer(forward.status, forward.error, forward.duration, forward.body)
-            yield f"{forward.kind} to {printable(forward.destination)}: {answer}"
 
-    yield _heading("Request")
-    yield printable(f"{request.method} {request.target.decode(errors='replace')}")
-    for name, value in decode_headers(request.headers):
-        yield printable(f"{name}: {value}")
+def _answer(forward: Forward) -> Iterator[str]:
+    if forward.status:
+        yield _heading(f"Its {forward.status} answer")
+        yield from (printable(f"{name}: {value}") for name, value in forward.headers)
+        if forward.body:
+            yield "\n" + printable_lines(forward.body.rstrip())
 
 
 def _heading(text: str) -> str:

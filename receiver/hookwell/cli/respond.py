@@ -4,16 +4,9 @@ from typing import Any
 
 import click
 
-from hookwell.cli.common import Project, json_option, say, say_json, with_project
+from hookwell.cli.common import Project, json_option, parse_headers, say, say_json, with_project
 from hookwell.faults.rules import Rule, RuleSpec
 from hookwell.render.text import printable
-
-
-def _parse_headers(context: Any, parameter: Any, headers: tuple[str, ...]) -> dict[str, str]:
-    if any(":" not in header for header in headers):
-        raise click.BadParameter('write it like "Retry-After: 30".')
-    pairs = (header.split(":", 1) for header in headers)
-    return {name.strip(): value.strip() for name, value in pairs}
 
 
 @click.command()
@@ -26,7 +19,7 @@ def _parse_headers(context: Any, parameter: Any, headers: tuple[str, ...]) -> di
               help="Strike only this share of attempts.")  # fmt: skip
 @click.option("--seed", type=int, metavar="N", help="Make --probability repeatable.")
 @click.option("--header", "headers", multiple=True, metavar="'NAME: VALUE'",
-              callback=_parse_headers, help="Add a header to the answer. Repeatable.")  # fmt: skip
+              callback=parse_headers, help="Add a header to the answer. Repeatable.")  # fmt: skip
 @click.option("--body", metavar="TEXT", help="The answer's body; {{data.x}} is filled in.")
 @click.option("--clear", is_flag=True, help="Drop all rules, and release every stall.")
 @json_option
@@ -35,9 +28,9 @@ def respond(
 ) -> None:
     """Set or show the running receiver's fault rules.
 
-    PLAN is steps with commas between, walked for each notification; the last one repeats. A step
-    is a status (503), a late status (200@12s), hang, reset, close, drip or garbage, and x3 repeats
-    it. So 500x2,200 fails every notification twice.
+    PLAN is steps with commas between, walked for each event and recipient; the last one repeats.
+    A step is a status (503), a late status (200@12s), hang, reset, close, drip or garbage, and x3
+    repeats it. So 500x2,200 fails every event twice.
     """
 
     spec = RuleSpec(" ".join(plan), **{name: v for name, v in rule.items() if v is not None})

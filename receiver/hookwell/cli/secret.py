@@ -4,26 +4,51 @@ import sys
 
 import click
 
-from hookwell.cli.common import Project, json_option, note, say, say_json, with_project
-from hookwell.render.text import decode_text, plural
-from hookwell.senders.keyring import Secret, secret_variable
+from hookwell.cli.common import Command, Project, json_option, note, say, say_json, with_project
+from hookwell.config.secret_store import SecretStore
+from hookwell.control.messages import SecretInfo, SecretName
+from hookwell.model import DEFAULT_SECRET
+from hookwell.render.text import decode_text, plural, printable
+from hookwell.senders import DEFAULT_SENDER
+from hookwell.senders.keyring import ENTERED, GENERATED, Secret, secret_variable
 
 MAX_SECRET = 4096
+_ORIGINS = {
+    GENERATED: "generated for this directory; enter the real one with `hookwell secret set`",
+    ENTERED: "from `hookwell secret set`",
+}
+
+
+def describe_origin(origin: str) -> str:
+    return _ORIGINS.get(origin, f"from {origin}")
+
+
+def _which_secret(command: Command) -> Command:
+    options = [
+        click.option("--sender", default=DEFAULT_SENDER, metavar="NAME", show_default=True,
+                     help="Whose secret."),
+        click.option("--name", default=DEFAULT_SECRET, metavar="NAME", show_default=True,
+                     help="Which of a sender's secrets. Any of them verifies."),
+        click.option("--subscription", default="", metavar="ID",
+                     help="For this subscription only."),
+    ]  # fmt: skip
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 @click.group(invoke_without_command=True, no_args_is_help=True)
 @with_project
 def secret(project: Project) -> None:
-    """Enter a sender's signing secret."""
-    raise click.UsageError("Say what to do: `hookwell secret set`.")
+    """Manage the senders' signing secrets."""
+    raise click.UsageError("Say what to do: `hookwell secret set`, `list` or `remove`.")
 
 
 @secret.command("set", context_settings={"allow_extra_args": True})
 @with_project
-@click.option("--sender", default="epoch", metavar="NAME", show_default=True, help="Whose secret.")
-@click.option("--subscription", default="", metavar="ID", help="For this Epoch subscription only.")
+@_which_secret
 @json_option
-def set_secret(project: Project, sender: str, subscription: str, as_json: bool) -> None:
+def set_secret(project: Project, sender: str, name: str, subscription: str, as_json: bool) -> None:
     """Read a secret from a hidden prompt or stdin, and use it at once.
 
     Deliveries that were rejected for want of it are recovered.
@@ -40,12 +65,49 @@ def set_secret(project: Project, sender: str, subscription: str, as_json: bool) 
     else:
         value = Secret(decode_text(typed, "The secret"))
     with project.connect() as receiver:
-        entered = receiver.enter_secret(value, sender, subscription)
+        entered = receiver.enter_secret(value, sender, subscription, name)
     if as_json:
         say_json(entered)
     else:
         recovered = f" Recovered {plural(entered.recovered, 'event')}." if entered.recovered else ""
         say(f"The secret is set.{recovered}")
-    variable = secret_variable(sender.lower())
-    if entered.overridden_by or (variable in project.environment and not subscription):
+    if entered.replaced:
+        note("It replaces the one before. To keep several in use, give each its own --name.")
+    variable, is_default = (
+        secret_variable(sender.lower()),
+        not subscription and name == DEFAULT_SECRET,
+    )
+    if entered.overridden_by or (variable in project.environment and is_default):
         note(f"{variable} will override it at the next start: unset or update that variable.")
+
+
+@secret.command("list")
+@with_project
+@json_option
+def list_secrets(project: Project, as_json: bool) -> None:
+    """List the secrets in use, without their values."""
+    if project.await_server("receiver", 0):
+        with project.connect() as receiver:
+            secrets = receiver.secrets()
+    else:
+        keys = SecretStore(project.directory, project.sources().load()).keyring.keys
+        secrets = [SecretInfo.of(key) for key in keys]
+    if as_json:
+        say_json(*secrets)
+        return
+    for one in secrets:
+        scope = f"for subscription {printable(one.subscription)}, " if one.subscription else ""
+        say(f"{one.sender:12} {one.name:12} {scope}{describe_origin(one.origin)}")
+    if not secrets:
+        note("There are no secrets yet. `hookwell secret set` enters one.")
+
+
+@secret.command("remove")
+@with_project
+@_which_secret
+@json_option
+def remove_secret(project: Project, as_json: bool, **which: str) -> None:
+    """Stop using a secret. What it has verified stays verified."""
+    with project.connect() as receiver:
+        receiver.remove_secret(SecretName(**which))
+    say_json({"removed": which}) if as_json else say("The secret is removed.")

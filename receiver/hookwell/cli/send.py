@@ -17,6 +17,7 @@ from hookwell.cli.common import (
     say,
     say_json,
     set_option,
+    target_options,
     with_project,
 )
 from hookwell.config.secret_store import SecretStore
@@ -28,6 +29,7 @@ from hookwell.payload import jsontext
 from hookwell.render.lines import app_answer
 from hookwell.render.text import decode_text, printable, read_text
 from hookwell.render.units import format_duration
+from hookwell.senders import DEFAULT_SENDER
 from hookwell.senders.keyring import secret_variable
 from hookwell.senders.samples import catalog
 
@@ -41,11 +43,13 @@ def _complete_sample(context: click.Context, parameter: click.Parameter, typed: 
 @with_project
 @click.argument("what", metavar="SAMPLE|FILE", shell_complete=_complete_sample)
 @click.option("--to", metavar="URL", help="Where to.  [default: the running receiver]")
+@target_options
 @set_option
-@click.option("--sender", metavar="NAME", help="Who signs a FILE.  [default: epoch]")
+@click.option("--sender", metavar="NAME", help=f"Who signs a FILE.  [default: {DEFAULT_SENDER}]")
+@click.option("--secret", metavar="NAME", help="The name of the secret to sign with.")
 @click.option("--event", metavar="NAME", help="The event's name, as for a GitHub FILE.")
 @click.option("--id", metavar="ID", help="Use this id, to make a duplicate.")
-@click.option("--subscription", metavar="ID", help="The Epoch subscription to sign for.")
+@click.option("--subscription", metavar="ID", help="The subscription to sign for.")
 @click.option("--attempts", type=click.IntRange(1), metavar="N", help="Try at most this often.")
 @click.option("--time-scale", type=click.FloatRange(0, 1000), metavar="X",
               help="Multiply the sender's real waits by this.  [default: 4 s at most]")  # fmt: skip
@@ -66,7 +70,7 @@ def send(
         last = attempt
         say_json(attempt) if as_json else say(_try_line(attempt))
 
-    variable = secret_variable(sending.sender_name.lower())
+    variable = secret_variable(sending.sender_name)
     receiver = project.running() if not sending.to or project.await_server("receiver", 0) else None
     # The running receiver signs, as only it may know the secret; one in our environment wins.
     if receiver and variable not in project.environment:

@@ -1,12 +1,15 @@
 """Commands that run the receiver or the TUI."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from hookwell.cli.commands import LazyGroup
-from hookwell.cli.common import Command, Project, json_option, with_project
+from hookwell.cli.common import Command, Project, json_option, target_options, with_project
+
+if TYPE_CHECKING:
+    from hookwell.config.settings import Sources
 
 
 def serve_options(command: Command) -> Command:
@@ -15,19 +18,26 @@ def serve_options(command: Command) -> Command:
                      help="The delivery port; 0 picks a free one.  [default: 8787]"),
         click.option("--host", metavar="HOST", help="The address to bind.  [default: 127.0.0.1]"),
         click.option("--subscription", "subscriptions", multiple=True, metavar="ID",
-                     help="Admit only this Epoch subscription. Repeatable."),
+                     help="Admit only this subscription. Repeatable."),
         click.option("--respond", metavar="PLAN", help="Fail on purpose, as in 500x2,200."),
         click.option("--forward", metavar="URL", help="Pass each genuine event to your app, once."),
         click.option("--relay/--no-relay", default=None,
                      help="With --forward: pass every attempt on, and return the app's answer."),
         click.option("--accept-unverified/--no-accept-unverified", default=None,
                      help="Answer 200 to what fails verification, and mark it as unverified."),
+        click.option("--forward-unverified/--no-forward-unverified", default=None,
+                     help="Also pass that on to your app, as it came."),
+        target_options,
         click.option("--quiet", is_flag=True, help="Print no line for each attempt."),
         json_option,
     ]  # fmt: skip
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def _sources(project: Project, flags: dict[str, Any]) -> "Sources":
+    return project.sources(forward_headers=flags.pop("headers"), **flags)
 
 
 def _has_terminal() -> bool:
@@ -50,11 +60,11 @@ def hookwell(project: Project, quiet: bool, as_json: bool, **flags: Any) -> None
     if as_json or not _has_terminal():
         from hookwell.cli.headless import run_receiver
 
-        run_receiver(project.directory, project.sources(**flags), quiet=quiet, as_json=as_json)
+        run_receiver(project.directory, _sources(project, flags), quiet=quiet, as_json=as_json)
     else:
         from hookwell.cli.launch import run_together
 
-        run_together(project.directory, project.sources(**flags))
+        run_together(project.directory, _sources(project, flags))
 
 
 @click.command()
@@ -64,7 +74,7 @@ def serve(project: Project, quiet: bool, as_json: bool, **flags: Any) -> None:
     """Run the receiver alone, with a line for each attempt."""
     from hookwell.cli.headless import run_receiver
 
-    run_receiver(project.directory, project.sources(**flags), quiet=quiet, as_json=as_json)
+    run_receiver(project.directory, _sources(project, flags), quiet=quiet, as_json=as_json)
 
 
 @click.command()

@@ -35,7 +35,9 @@ class Address(Struct, frozen=True):
         try:
             yield
         finally:
-            path.unlink(missing_ok=True)
+            with suppress(OSError):  # If the directory was made anew, the file is another's.
+                if path.read_bytes() == msgspec.json.encode(self):
+                    path.unlink()
 
     def __repr__(self) -> str:
         return f"Address({self.url!r}, {self.control!r})"

@@ -14,7 +14,7 @@ def read_environment() -> dict[str, Secret]:
     if (dotenv := Path(".env")).is_file():
         from dotenv import dotenv_values
 
-        variables |= dotenv_values(stream=io.StringIO(read_text(dotenv)), interpolate=False)
+        variables |= dotenv_values(stream=io.StringIO(read_text(dotenv)))
     variables |= {name: value for name, value in os.environ.items() if value}
     return {
         name.upper(): Secret(value)

@@ -1,25 +1,24 @@
 """Signing secrets on disk, with those from the environment laid over them."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Settings
 from hookwell.errors import HookwellError, UsageError
+from hookwell.model import DEFAULT_SECRET
 from hookwell.render.text import read_text
-from hookwell.senders import Sender
-from hookwell.senders.keyring import (
-    ENTERED,
-    EPOCH,
-    GENERATED,
-    Key,
-    Keyring,
-    Secret,
-    secret_variable,
-)
+from hookwell.senders import UNKNOWN
+from hookwell.senders.keyring import ENTERED, GENERATED, Key, Keyring, Secret, secret_variable
+
+if TYPE_CHECKING:
+    from hookwell.senders.sender import Sender
 
 RETIRED_KEPT = 5
+Slots = dict[tuple[str, str, str], Key]
 
 
 class SecretStore:
@@ -29,36 +28,61 @@ class SecretStore:
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
-        self._settings = settings
         keys = self._load()
         for sender in settings.senders.values():
             variable = secret_variable(sender.name)
-            if secret := settings.secrets.get(variable):
+            if sender.scheme.uses_secret and (secret := settings.secrets.get(variable)):
                 _check(sender, secret, variable)
-                stored = keys.get((sender.name, ""))
-                keys[sender.name, ""] = _replacing(keys, Key(sender.name, secret, "", variable))
+                key = Key(sender.name, secret, "", variable)
+                stored = keys.get(key.slot)
+                _put(keys, key)
                 if stored and sender.name in self._entered:  # It is retired, in memory only.
-                    keys[sender.name, ""] = _replacing(keys, stored)
-        self.keyring = Keyring(keys.values(), settings.subscriptions)
+                    _put(keys, stored)
+        self._settings, self.keyring = settings, Keyring(keys.values(), settings.subscriptions)
 
-    def enter(self, sender: Sender, secret: Secret, subscription: str = "") -> None:
-        """Replace a secret, and retire the one in use until now."""
+    def enter(self, sender: "Sender", secret: Secret, subscription: str, name: str) -> bool:
+        """Put a secret in its slot. Returns whether that retired another that the user gave."""
+        if not sender.scheme.uses_secret:
+            raise UsageError(
+                "An unknown sender has no secret. Describe it in hookwell.toml first."
+                if sender.name == UNKNOWN
+                else f'{sender.title} has verify = "none", and so no secret.'
+            )
         _check(sender, secret, "The secret")
-        if subscription and sender.name != EPOCH:
-            raise UsageError(f"{sender.title} has one secret: leave out --subscription.")
-        key = _replacing(self._load(), Key(sender.name, secret, subscription, ENTERED))
-        self._save(key)
-        if not subscription:
+        if subscription and not sender.extraction.subscription:
+            raise UsageError(
+                f"{sender.title} has no subscriptions. For a second secret, use --name."
+            )
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,39}", name):
+            raise UsageError("Use up to 40 letters, digits, dots, - and _ for a secret's name.")
+        key = Key(sender.name, secret, subscription, ENTERED, name=name)
+        previous = self._find(key.slot)
+        self._change(lambda keys: _put(keys, key))
+        if not subscription and name == DEFAULT_SECRET:
             self._entered.add(sender.name)
         self.configure(self._settings)
+        return previous is not None and previous.origin != GENERATED and previous.secret != secret
 
-    def ensure(self, sender: Sender) -> None:
-        """Generate a secret for a sender that has none."""
-        if not self.keyring.key(sender.name):
-            self._save(Key(sender.name, sender.generate_secret(), origin=GENERATED))
+    def remove(self, sender: str, subscription: str, name: str) -> None:
+        key = self._find((sender, subscription, name))
+        if key is None:
+            raise HookwellError("There is no such secret. `hookwell secret list` shows them all.")
+        if key.origin not in (ENTERED, GENERATED):
+            raise HookwellError(f"That secret comes from {key.origin}. Unset that, and restart.")
+        self._change(lambda keys: keys.pop(key.slot, None))
+        self.configure(self._settings)
+
+    def ensure(self, sender: "Sender") -> None:
+        """Generate a secret for a sender that needs one and has none."""
+        if sender.scheme.uses_secret and not self.keyring.keys_for(sender.name):
+            key = Key(sender.name, sender.scheme.generate_secret(), origin=GENERATED)
+            self._change(lambda keys: keys.setdefault(key.slot, key))
             self.configure(self._settings)
 
-    def _load(self) -> dict[tuple[str, str], Key]:
+    def _find(self, slot: tuple[str, str, str]) -> Key | None:
+        return next((key for key in self.keyring.keys if key.slot == slot), None)
+
+    def _load(self) -> Slots:
         path = self._directory.secrets
         if not path.exists():
             return {}
@@ -68,32 +92,30 @@ class SecretStore:
             raise HookwellError(
                 f"{path} is damaged ({error}). Delete it, then run `hookwell secret set` again."
             ) from None
-        return Keyring(keys).keys
+        return {key.slot: key for key in keys}
 
-    def _save(self, key: Key) -> None:
+    def _change(self, change: Callable[[Slots], object]) -> None:
         with self._directory.lock("secrets"):
-            keys = self._load()
-            if key.origin != GENERATED or (key.sender, "") not in keys:
-                keys[key.sender, key.subscription] = key
+            change(keys := self._load())
             content = msgspec.json.encode(list(keys.values()), enc_hook=Secret.reveal)
             self._directory.write(self._directory.secrets, content)
 
 
-def _replacing(keys: Mapping[tuple[str, str], Key], key: Key) -> Key:
-    """The key, with the secrets of the one that it replaces as its retired ones."""
-    previous = keys.get((key.sender, key.subscription))
+def _put(keys: Slots, key: Key) -> None:
+    """The secrets of the key that it replaces become its retired ones."""
+    previous = keys.get(key.slot)
     earlier = (previous.secret, *previous.retired) if previous else ()
     retired = tuple(secret for secret in earlier if secret != key.secret)
-    return msgspec.structs.replace(key, retired=retired[:RETIRED_KEPT])
+    keys[key.slot] = msgspec.structs.replace(key, retired=retired[:RETIRED_KEPT])
 
 
-def _check(sender: Sender, secret: Secret, what: str) -> None:
+def _check(sender: "Sender", secret: Secret, what: str) -> None:
     try:
         if not secret.reveal():
             raise ValueError("it is empty")
         if not secret.reveal().isprintable():
             raise ValueError("it has several lines or a control character")
-        sender.key_bytes(secret)
+        sender.scheme.key_bytes(secret)
     except ValueError as error:
         raise UsageError(
             f"{what} cannot be used: {error}. Copy the signing secret from {sender.title} again."

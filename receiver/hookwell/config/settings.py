@@ -5,25 +5,39 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
-from hookwell import senders
-from hookwell.config.urls import check_url, http_url
+from hookwell.config.destination import Destination, Target
+from hookwell.config.urls import http_url, same_server
 from hookwell.errors import UsageError
 from hookwell.faults.rules import Rule, RuleSpec
 from hookwell.filters import Filter
 from hookwell.render.text import read_text, suggest
 from hookwell.render.units import parse_duration, parse_size
-from hookwell.senders.custom import Custom, Description
+from hookwell.senders import catalog
+from hookwell.senders.definition import Definition
 from hookwell.senders.keyring import Secret
+
+if TYPE_CHECKING:
+    from hookwell.senders.sender import Sender
 
 Shape = TypeVar("Shape", bound=Struct)
 
 SETTINGS_FILE = Path("hookwell.toml")
-_FROM_ENVIRONMENT = ("port", "host", "respond", "forward", "relay", "accept_unverified")
+_FROM_ENVIRONMENT = (
+    "port",
+    "host",
+    "respond",
+    "forward",
+    "relay",
+    "accept_unverified",
+    "forward_unverified",
+    "insecure",
+    "ca_file",
+)
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,8 +50,12 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     read_time: float = 30
 
 
-class Route(Struct, frozen=True, forbid_unknown_fields=True):
-    to: str
+class _WrittenRoute(Target, frozen=True):
+    when: str = ""
+
+
+class Route(NamedTuple):
+    to: Destination
     when: str = ""
 
 
@@ -48,11 +66,15 @@ class _Written(Struct, frozen=True, forbid_unknown_fields=True):
     host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"
     subscriptions: list[str] | str = []
     accept_unverified: bool = False
+    forward_unverified: bool = False
     respond: str | int | None = None
     rules: list[RuleSpec] = []
     forward: str | None = None
     relay: bool = False
-    routes: list[Route] = []
+    forward_headers: dict[str, str] = {}
+    insecure: bool = False
+    ca_file: str | None = None
+    routes: list[_WrittenRoute] = []
     limits: dict[str, str | float] = {}
     senders: dict[str, dict[str, Any]] = {}
 
@@ -62,18 +84,39 @@ class Settings(Struct, frozen=True):
     host: str
     subscriptions: list[str]
     accept_unverified: bool
+    forward_unverified: bool
     rules: list[RuleSpec]
-    forward: str | None
+    forward: Destination | None
     relay: bool
-    routes: list[Route]
+    filtered_routes: list[Route]
+    app_options: Target
+    """What every destination starts from."""
     limits: Limits
-    senders: Mapping[str, senders.Sender]
+    senders: Mapping[str, "Sender"]
     secrets: Mapping[str, Secret]
     """By the name of their environment variable."""
 
     @property
     def url(self) -> str:
         return http_url(self.host, self.port)
+
+    @property
+    def routes(self) -> list[Route]:
+        return [*self.filtered_routes, *([Route(self.forward)] if self.forward else [])]
+
+    @property
+    def destinations(self) -> list[Destination]:
+        return list(dict.fromkeys(route.to for route in self.routes))
+
+    def check_routes(self, own_url: str | None) -> None:
+        names = [to.name for to in self.destinations]
+        for to in self.destinations:
+            if own_url and same_server(to.url, own_url):
+                raise UsageError(f"{to.name} is Hookwell itself. Forward to your app's port.")
+            if names.count(to.name) > 1:
+                raise UsageError(
+                    f"Two routes to {to.name} differ in credentials or TLS. Make them agree."
+                )
 
 
 class Sources(Struct, frozen=True):
@@ -129,7 +172,7 @@ def _tidy(value: Any, key: str = "") -> Any:
     """Forgive letter case, hyphens and stray spaces wherever they cannot be meant."""
     if isinstance(value, list):
         return [_tidy(item) for item in value]
-    if isinstance(value, dict) and key != "headers":
+    if isinstance(value, dict) and key not in ("headers", "retry_headers", "forward_headers"):
         tidied = {}
         for name, item in value.items():
             name = name.strip().lower()
@@ -138,8 +181,12 @@ def _tidy(value: Any, key: str = "") -> Any:
                 raise UsageError(f"`{name}` is set twice, in two spellings. Remove one.")
             tidied[name] = _tidy(item, name)
         return tidied
-    if isinstance(value, str) and key not in ("body", "prefix", "signed"):
-        return value.strip().lower() if key in ("algorithm", "encoding") else value.strip()
+    if isinstance(value, str) and key not in ("body", "answer", "prefix", "signed"):
+        return (
+            value.strip().lower()
+            if key in ("algorithm", "encoding", "verify", "key")
+            else value.strip()
+        )
     return value
 
 
@@ -148,9 +195,9 @@ def _convert(written: Mapping[str, Any], shape: type[Shape]) -> Shape:
         return msgspec.convert(written, shape, strict=False)
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$.")
-        tables: dict[str, type[Struct]] = {"rules": RuleSpec, "routes": Route}
+        tables: dict[str, type[Struct]] = {"rules": RuleSpec, "routes": _WrittenRoute}
         known = tables.get(re.split(r"\W", place)[0], shape).__struct_encode_fields__
-        hint = f"See docs/{'senders' if shape is Description else 'settings'}.md."
+        hint = f"See docs/{'senders' if shape is Definition else 'settings'}.md."
         if unknown := re.search("unknown field `(.*)`", problem):
             problem, hint = f"Unknown setting `{unknown[1]}`", suggest(unknown[1], known)
             if "secret" in unknown[1]:
@@ -165,23 +212,31 @@ def _resolve(written: _Written, secrets: Mapping[str, Secret]) -> Settings:
         Rule(rule)
     for route in written.routes:
         Filter(route.when)
-    known = dict(senders.built_in())
-    for name, description in written.senders.items():
+        if not route.to:
+            raise UsageError('A route needs a URL, as in to = "http://localhost:3000/hook".')
+    options = Target(
+        headers=written.forward_headers, insecure=written.insecure, ca_file=written.ca_file
+    )
+    known = dict(catalog.built_in())
+    for name, table in written.senders.items():
         with _errors_from(f"[senders.{name}]"):
-            if name in (*known, "unknown", "probe"):
-                raise UsageError("That name is taken. Choose another.")
-            known[name] = Custom(name, _convert(description, Description))
+            definition = _convert(catalog.with_inherited(table), Definition)
+            known[name] = catalog.define(name, definition)
     named = written.subscriptions
     named = named.split(",") if isinstance(named, str) else named
     return Settings(
         port=written.port,
         host=written.host,
         subscriptions=[name.strip() for name in named if name.strip()],
-        accept_unverified=written.accept_unverified,
+        accept_unverified=written.accept_unverified or written.forward_unverified,
+        forward_unverified=written.forward_unverified,
         rules=rules,
-        forward=check_url(written.forward) if written.forward else None,
+        forward=options.destination(written.forward) if written.forward else None,
         relay=written.relay,
-        routes=[Route(check_url(route.to), route.when) for route in written.routes],
+        filtered_routes=[
+            Route(r.over(options.destination(r.to or "")), r.when) for r in written.routes
+        ],
+        app_options=options,
         limits=_resolve_limits(written.limits),
         senders=known,
         secrets=secrets,

@@ -5,6 +5,7 @@ from urllib.parse import quote, urlsplit, urlunsplit
 
 from hookwell.errors import UsageError
 from hookwell.model import Request
+from hookwell.render.mask import mask_url
 
 
 def check_url(url: str) -> str:
@@ -17,14 +18,10 @@ def check_url(url: str) -> str:
         usable = usable and parts.hostname is not None and bool(parts.hostname.encode("idna"))
     except ValueError:
         usable = False
-    if usable and "@" in parts.netloc:
-        raise UsageError(
-            "A URL cannot hold a user name or password, which would reach the log and the "
-            "database. Leave them out."
-        )
     # Without a scheme, only a port tells an address from a typing mistake.
     if not usable or " " in parts.netloc or (complete != url and parts.port is None):
-        raise UsageError(f"{url!r} is not an HTTP URL. Write it like http://localhost:3000/hook.")
+        shown = "That" if "@" in url else repr(mask_url(url))
+        raise UsageError(f"{shown} is not an HTTP URL. Write it like http://localhost:3000/hook.")
     path, query = (quote(part, safe="%/:?#[]@!$&'()*+,;=~") for part in (parts.path, parts.query))
     return urlunsplit((parts.scheme, parts.netloc, path, query, ""))
 
@@ -37,9 +34,20 @@ def destination_url(destination: str, request: Request) -> str:
     return urlunsplit((parts.scheme, parts.netloc, path, query, ""))
 
 
+def resolved_url(destination: str, path: str) -> str:
+    """Which of the user's handlers a request to that path ends up at."""
+    parts = urlsplit(destination)
+    own_path = parts.path or (path if path.startswith("/") else "/")
+    return urlunsplit((parts.scheme, parts.netloc, own_path, parts.query, parts.fragment))
+
+
+def is_local_name(host: str) -> bool:
+    return f".{host.rstrip('.')}".endswith(".localhost")
+
+
 def is_loopback(host: str | None) -> bool:
     try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+        return is_local_name(host or "") or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
         return False
 

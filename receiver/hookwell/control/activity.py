@@ -1,10 +1,13 @@
 """Turns the feed's changes into records: a line each in the log and in the live stream."""
 
+import shlex
 from collections.abc import AsyncGenerator, Sequence
 
 from hookwell.filters import Filter
-from hookwell.model import Json
-from hookwell.render.views import attempt_json, event_json, forward_json
+from hookwell.model import Attempt, Json
+from hookwell.render.mask import mask_forward
+from hookwell.render.text import quote_if_needed
+from hookwell.render.views import attempt_json, event_json, forward_json, payload_json
 from hookwell.store.feed import Change, Listener
 from hookwell.store.reader import Reader
 from hookwell.store.store import Store
@@ -34,15 +37,39 @@ def records(
         seqs = reader.narrow(filter, seqs)
     events = {event.seq: event_json(event) for event in reader.events(seqs, payloads=payloads)}
 
+    routes = reader.routes()
+
     found: list[Json] = []
     for change in changes:
         if change.message:
             found.append({"type": "notice", "message": change.message})
         for id in change.attempts:
-            if (attempt := attempts.get(id)) and attempt.event in events:
-                view = attempt_json(attempt)
-                found.append({"type": change.kind, **events[attempt.event], "attempt": view})
+            if (attempt := attempts.get(id)) and (event := events.get(attempt.event)):
+                record = {"type": change.kind, **event, "attempt": attempt_json(attempt)}
+                if payloads and event["changed"] and reader.has(id):
+                    record["attempt"]["payload"] = payload_json(reader.payload(id))
+                if routes and (
+                    hint := _not_forwarded(reader, event, attempt, routes[0].unverified)
+                ):
+                    record["not_forwarded"] = hint
+                found.append(record)
         if change.forward and change.forward.event in events:
-            view = forward_json(change.forward)
+            view = forward_json(mask_forward(change.forward))
             found.append({"type": "forward", **events[change.forward.event], "forward": view})
     return found
+
+
+def _not_forwarded(
+    reader: Reader, event: Json, attempt: Attempt, unverified_go: bool
+) -> str | None:
+    """Why an attempt that got its 2xx will not reach the app, where that may come as a surprise."""
+    if attempt.state != "accepted":
+        return None
+    if attempt.reason and not unverified_go:
+        return "to pass unverified requests on, start with --forward-unverified"
+    if attempt.changed and attempt.duplicate and event["verified"] and event["app"] != "error":
+        if any(forward.attempt == attempt.id for forward in reader.forwards([attempt.event])):
+            return None
+        replay = ["hookwell", "replay", f"id:{quote_if_needed(event['id'])}"]
+        return f"`{shlex.join(replay)} --attempt {reader.attempt_number(attempt)}` sends it"
+    return None

@@ -5,6 +5,7 @@ from typing import Self
 
 from hookwell.archive.ndjson import ArchivedEvent, Imported
 from hookwell.config.address import Address
+from hookwell.config.destination import Target
 from hookwell.config.directory import Directory
 from hookwell.control.json_client import JsonClient, Stream
 from hookwell.control.messages import (
@@ -12,8 +13,11 @@ from hookwell.control.messages import (
     DeleteQuery,
     FilterQuery,
     PinRequest,
+    QueueName,
     RuleStatus,
     SecretEntered,
+    SecretInfo,
+    SecretName,
     SecretRequest,
     Status,
     WaitQuery,
@@ -21,7 +25,16 @@ from hookwell.control.messages import (
 )
 from hookwell.errors import NotRunning
 from hookwell.faults.rules import RuleSpec
-from hookwell.outbound.messages import Replayed, ReplayRequest, SendAttempt, SendRequest, Signed
+from hookwell.model import DEFAULT_SECRET
+from hookwell.outbound.messages import (
+    GivenUp,
+    Replayed,
+    ReplayRequest,
+    SendAttempt,
+    SendRequest,
+    Signed,
+)
+from hookwell.outbound.status import QueueStatus
 from hookwell.senders.keyring import Secret
 
 __tracebackhide__ = True  # A failing test shows its own line, and none of ours.
@@ -68,9 +81,29 @@ class Control:
     def clear_rules(self) -> None:
         self._api.call("DELETE", "/rules", object)
 
-    def enter_secret(self, secret: Secret, sender: str, subscription: str = "") -> SecretEntered:
-        body = SecretRequest(secret, sender, subscription)
+    def enter_secret(
+        self, secret: Secret, sender: str, subscription: str = "", name: str = DEFAULT_SECRET
+    ) -> SecretEntered:
+        body = SecretRequest(secret, sender=sender, subscription=subscription, name=name)
         return self._api.call("POST", "/secrets", SecretEntered, body)
+
+    def secrets(self) -> list[SecretInfo]:
+        return self._api.call("GET", "/secrets", list[SecretInfo])
+
+    def remove_secret(self, which: SecretName) -> None:
+        self._api.call("DELETE", "/secrets", object, query=which)
+
+    def queues(self) -> list[QueueStatus]:
+        return self._api.call("GET", "/forward", list[QueueStatus])
+
+    def set_forward(self, target: Target | None) -> list[QueueStatus]:
+        return self._api.call("POST" if target else "DELETE", "/forward", list[QueueStatus], target)
+
+    def skip(self, destination: str | None = None) -> GivenUp:
+        return self._api.call("POST", "/forward/skip", GivenUp, QueueName(destination))
+
+    def drop(self, destination: str | None = None) -> GivenUp:
+        return self._api.call("POST", "/forward/drop", GivenUp, QueueName(destination))
 
     def sign(self, order: SendRequest) -> Signed:
         return self._api.call("POST", "/sign", Signed, order)

@@ -1,12 +1,15 @@
 """The control port's requests and answers."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from msgspec import Meta, Raw, Struct
 
 from hookwell.faults.rules import RuleSpec
-from hookwell.senders.keyring import EPOCH, Secret
+from hookwell.model import DEFAULT_SECRET
+from hookwell.outbound.status import QueueStatus
+from hookwell.senders import DEFAULT_SENDER
+from hookwell.senders.keyring import Key, Secret
 
 
 class RuleStatus(Struct, frozen=True):
@@ -25,12 +28,14 @@ class Status(Struct, frozen=True):
     """Attempts since the start."""
     rules: list[RuleStatus]
     secrets: dict[str, str]
-    """Where each secret came from, by `sender` or `sender/subscription`."""
+    """Where each secret came from, by `sender`, with `/subscription` and `:name` if any."""
     senders: list[str]
     subscriptions: list[str]
     forward: list[str]
+    queues: list[QueueStatus]
     relay: bool
     accept_unverified: bool
+    forward_unverified: bool
     problem: str | None
     notices: list[tuple[int, str]]
 
@@ -39,6 +44,19 @@ class SecretEntered(Struct, frozen=True):
     recovered: int
     overridden_by: str | None
     """The environment variable that will win again at the next start."""
+    replaced: bool
+    """It took the place of another that the user had given."""
+
+
+class SecretInfo(Struct, frozen=True):
+    sender: str
+    name: str
+    subscription: str
+    origin: str
+
+    @classmethod
+    def of(cls, key: Key) -> Self:
+        return cls(key.sender, key.name, key.subscription, key.origin)
 
 
 class WaitResult(Struct, frozen=True):
@@ -84,7 +102,21 @@ class PinRequest(Struct, forbid_unknown_fields=True):
     pinned: bool = True
 
 
-class SecretRequest(Struct, forbid_unknown_fields=True):
-    secret: Secret
-    sender: str = EPOCH
+class SecretName(Struct, kw_only=True, forbid_unknown_fields=True):
+    sender: str = DEFAULT_SENDER
     subscription: str = ""
+    name: str = DEFAULT_SECRET
+
+
+class SecretRequest(SecretName):
+    secret: Secret
+
+
+class EventQuery(Struct):
+    sender: str | None = None
+    attempt: Annotated[int, Meta(ge=1)] | None = None
+    unmasked: bool = False
+
+
+class QueueName(Struct, forbid_unknown_fields=True):
+    destination: str | None = None

@@ -9,7 +9,6 @@ from functools import partial
 
 from aiohttp import web
 
-from hookwell import senders
 from hookwell.archive.detail import detail_json
 from hookwell.archive.ndjson import ArchivedEvent
 from hookwell.config.live import LiveConfig
@@ -18,35 +17,27 @@ from hookwell.control.http import private_runner, read_body, read_query, reply
 from hookwell.control.messages import (
     Deleted,
     DeleteQuery,
+    EventQuery,
     FilterQuery,
     ListQuery,
     PinRequest,
     RuleStatus,
-    SecretEntered,
-    SecretRequest,
     Status,
     WaitQuery,
 )
 from hookwell.control.misses import outcome
-from hookwell.control.streaming import stream, stream_results
+from hookwell.control.streaming import stream
 from hookwell.control.wait import wait
-from hookwell.errors import UsageError
 from hookwell.faults.rules import Rules, RuleSpec
 from hookwell.filters import UNPINNED, Filter
 from hookwell.ingest.importer import import_events
-from hookwell.ingest.recovery import Recovery
-from hookwell.model import Json, decode_headers
-from hookwell.outbound.client import Client
-from hookwell.outbound.messages import ReplayRequest, SendRequest, Signed
-from hookwell.outbound.replay import replay
-from hookwell.outbound.send import send
+from hookwell.model import Json
+from hookwell.outbound.forward import Forwarder
 from hookwell.render import views
-from hookwell.render.text import plural
-from hookwell.senders.keyring import Secret, secret_variable
+from hookwell.senders.keyring import Secret
 from hookwell.store.feed import Change
 from hookwell.store.reader import Reader
 from hookwell.store.store import Store
-from hookwell.tasks import Tasks
 
 MAX_BODY = 2**30
 STATUS_PAUSE = 0.1
@@ -58,21 +49,14 @@ class ControlApi:
         store: Store,
         config: LiveConfig,
         rules: Rules,
-        client: Client,
-        tasks: Tasks,
-        recovery: Recovery,
+        forwarder: Forwarder,
         token: Secret,
     ) -> None:
-        self._store = store
-        self._config = config
-        self._rules = rules
-        self._client = client
-        self._tasks = tasks
-        self._recovery = recovery
-        self._token = token
+        self._store, self._config, self._rules = store, config, rules
+        self._forwarder, self._token = forwarder, token
         self._started = time.time()
 
-    def runner(self) -> web.AppRunner:
+    def runner(self, *more: web.RouteDef) -> web.AppRunner:
         routes = [
             web.get("/status", self.status),
             web.get("/status/stream", self.status_stream),
@@ -85,13 +69,9 @@ class ControlApi:
             web.get("/rules", self.rules),
             web.post("/rules", self.add_rule),
             web.delete("/rules", self.clear_rules),
-            web.post("/secrets", self.enter_secret),
-            web.post("/sign", self.sign),
-            web.post("/send", self.send),
-            web.post("/replay", self.replay),
             web.post("/import", self.import_),
         ]
-        return private_runner(routes, self._authenticate, MAX_BODY)
+        return private_runner([*routes, *more], self._authenticate, MAX_BODY)
 
     def _authenticate(self, request: web.Request) -> None:
         offered = request.headers.get("Authorization", "").encode(errors="replace")
@@ -106,12 +86,14 @@ class ControlApi:
             revision=self._store.feed.revision,
             received=self._store.received,
             rules=[RuleStatus(str(r), r.spec, r.starts, r.ends) for r in self._rules.current()],
-            secrets={"/".join(filter(None, name)): key.origin for name, key in keys.items()},
+            secrets={key.label: key.origin for key in keys},
             senders=list(settings.senders),
             subscriptions=settings.subscriptions,
-            forward=[*filter(None, [settings.forward]), *(route.to for route in settings.routes)],
+            forward=[to.name for to in settings.destinations],
+            queues=self._forwarder.queues(),
             relay=settings.relay,
             accept_unverified=settings.accept_unverified,
+            forward_unverified=settings.forward_unverified,
             problem=self._store.problem,
             notices=list(self._store.feed.notices),
         )
@@ -140,9 +122,14 @@ class ControlApi:
             return reply(await read(partial(_event_views, seqs)))
 
     async def event(self, request: web.Request) -> web.Response:
-        id, sender = request.match_info["id"], request.query.get("sender")
+        id, query = request.match_info["id"], read_query(request, EventQuery)
+
+        def detail(reader: Reader) -> Json:
+            event = reader.resolve(id, query.sender)
+            return detail_json(reader, event, query.attempt, reveal=query.unmasked)
+
         with self._store.async_reader() as read:
-            return reply(await read(lambda r: detail_json(r, r.resolve(id, sender))))
+            return reply(await read(detail))
 
     async def clear(self, request: web.Request) -> web.Response:
         query = read_query(request, DeleteQuery)
@@ -160,6 +147,8 @@ class ControlApi:
                 await self._store.recorder.delete(seqs)
                 deleted += len(seqs)
                 self._store.feed.publish(Change("other"))
+        if deleted:
+            await self._store.writer.shrink()
         return reply(Deleted(deleted))
 
     async def pin(self, request: web.Request) -> web.Response:
@@ -193,46 +182,6 @@ class ControlApi:
         self._rules.clear()
         self._store.feed.notify("Faults are off.")
         return await self.rules(request)
-
-    async def enter_secret(self, request: web.Request) -> web.Response:
-        order = await read_body(request, SecretRequest)
-        sender = senders.choose(self._config.settings.senders, order.sender)
-        self._config.secret_store.enter(sender, order.secret, order.subscription.strip())
-        self._config.rekey()
-        variable = secret_variable(sender.name)
-        overridden = variable in self._config.settings.secrets and not order.subscription
-        recovered = await asyncio.shield(self._tasks.spawn(self._recovery.run()))
-        told = f"A new secret for {sender.title} is in use. Recovered {plural(recovered, 'event')}."
-        if overridden:
-            told += f" {variable} will override it at the next start."
-        self._store.feed.notify(told)
-        return reply(SecretEntered(recovered, variable if overridden else None))
-
-    async def _send_order(self, request: web.Request) -> SendRequest:
-        order = await read_body(request, SendRequest)
-        self._config.secret_store.ensure(
-            senders.choose(self._config.settings.senders, order.sender_name)
-        )
-        self._config.rekey()
-        return order
-
-    async def sign(self, request: web.Request) -> web.Response:
-        sender, draft = (await self._send_order(request)).draft(self._config.settings.senders)
-        signed = sender.sign(draft, self._config.secret_store.keyring, time.time())
-        headers = dict(decode_headers(signed.headers))
-        return reply(Signed(*sender.identity(draft), headers, signed.body.decode()))
-
-    async def send(self, request: web.Request) -> web.StreamResponse:
-        order = await self._send_order(request)
-        if not (to := order.to or self._config.url):
-            raise UsageError("No receiver is running to send to. Start one, or add --to URL.")
-        return await stream_results(
-            request, send(order, to, self._config.settings, self._config.secret_store)
-        )
-
-    async def replay(self, request: web.Request) -> web.StreamResponse:
-        order = await read_body(request, ReplayRequest)
-        return await stream_results(request, replay(self._store, self._config, self._client, order))
 
     async def import_(self, request: web.Request) -> web.Response:
         return reply(

@@ -1,1 +1,3 @@
-"""A local Epoch. docs/epoch.md separates what Epoch states from what is assumed here."""
+"""A local stand-in for Epoch's webhook API."""
+
+EPOCH = "epoch"

@@ -64,8 +64,8 @@ async def emulating(
     async with AsyncExitStack() as stack:
         stack.enter_context(exclusive_use(directory, "emulator", "Stop it"))
         path, root = directory.emulator_database, directory_key(directory)
-        SCHEMA.prepare(path, check=True)
-        writer = await stack.enter_async_context(Writer.open(path))
+        SCHEMA.prepare(path)
+        writer = await stack.enter_async_context(Writer.open(path, SCHEMA))
         state = State(stack.enter_context(closing(connect_read_only(path))), writer, root, key)
         client = await stack.enter_async_context(Client(keep_alive=True))
         fanout = Fanout(state, client, time_scale, allow_remote)

@@ -10,13 +10,13 @@ from hookwell.config.address import Address
 from hookwell.config.directory import Directory
 from hookwell.control.client import Control
 from hookwell.control.json_client import JsonClient
-from hookwell.emulator import scenarios
+from hookwell.emulator import EPOCH, scenarios
 from hookwell.emulator.messages import EmitQuery, Page
 from hookwell.emulator.scenarios import DeliveryFaults, Notification
 from hookwell.errors import NotRunning
 from hookwell.model import Json
 from hookwell.payload import jsontext
-from hookwell.senders.keyring import EPOCH, Secret
+from hookwell.senders.keyring import Secret
 
 PAGE = 1000
 _TIMEOUT = 600  # A call that waits for its deliveries may sit through every retry.

@@ -5,11 +5,11 @@ import threading
 from contextlib import suppress
 
 from hookwell.control.client import Control
-from hookwell.emulator import scenarios
+from hookwell.emulator import EPOCH, scenarios
 from hookwell.emulator.client import EpochClient
 from hookwell.errors import HookwellError
 from hookwell.faults.rules import RuleSpec
-from hookwell.senders.keyring import EPOCH, Secret
+from hookwell.senders.keyring import Secret
 
 TIME_SCALE = 0.5
 _RULES = (

@@ -9,15 +9,19 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from hookwell.config.destination import Destination
 from hookwell.config.urls import is_loopback
+from hookwell.emulator import EPOCH
+from hookwell.emulator.sender import SENDER
 from hookwell.emulator.state import State, Subscription
 from hookwell.model import Request, decode_headers
 from hookwell.outbound.client import Client
 from hookwell.outbound.send import Delivery, deliver
 from hookwell.payload import jsontext
+from hookwell.render.mask import mask_url
 from hookwell.render.units import iso_time
-from hookwell.senders.epoch import SENDER
-from hookwell.senders.keyring import EPOCH, Key, Keyring
+from hookwell.senders.keyring import Key, Keyring
+from hookwell.senders.message import Message
 
 AT_ONCE = 32
 """Deliveries under way for each subscription. More wait their turn, in order."""
@@ -36,14 +40,14 @@ class Result(msgspec.Struct, frozen=True):
 
 class _Job(NamedTuple):
     notification_id: str
-    draft: Request
+    draft: Message
     result: asyncio.Future[Result]
 
 
 class Fanout:
     def __init__(self, state: State, client: Client, time_scale: float, allow_remote: bool) -> None:
         self._state, self._client, self._allow_remote = state, client, allow_remote
-        self._waits = [wait * time_scale for wait in SENDER.retry_waits]
+        self._waits = [wait * time_scale for wait in SENDER.retries.waits]
         # Held only in memory: Epoch has no durable retry.
         self._queues: defaultdict[str, deque[_Job]] = defaultdict(deque)
         self._workers: defaultdict[str, set[asyncio.Task[None]]] = defaultdict(set)
@@ -52,7 +56,7 @@ class Fanout:
         return self._allow_remote or is_loopback(urlsplit(url).hostname)
 
     def enqueue(
-        self, subscription: Subscription, id: str, draft: Request
+        self, subscription: Subscription, id: str, draft: Message
     ) -> asyncio.Future[Result]:
         job = _Job(id, draft, asyncio.get_running_loop().create_future())
         self._queues[subscription.id].append(job)
@@ -87,12 +91,12 @@ class Fanout:
         self._workers[subscription.id].discard(asyncio.current_task())
 
     async def _deliver(
-        self, subscription: Subscription, id: str, draft: Request, verifying: bool = False
+        self, subscription: Subscription, id: str, draft: Message, verifying: bool = False
     ) -> Result:
         state = self._state
         url = subscription.url
 
-        def prepare() -> tuple[Request, str] | None:
+        def prepare() -> tuple[Request, Destination] | None:
             # Looked up for each attempt, so that a rotation or a change reaches retries too.
             nonlocal url
             current = state.subscriptions.get(subscription.id)
@@ -104,7 +108,7 @@ class Fanout:
                 return None
             url = current.url
             keyring = Keyring([Key(EPOCH, state.secret(current))], [current.id])
-            return SENDER.sign(draft, keyring, time.time()), url
+            return SENDER.sign(draft, keyring, time.time()), Destination(url)
 
         result = Result(subscription.id, url, error="it is not active, verified and on loopback")
         waits = [] if verifying else self._waits
@@ -130,7 +134,7 @@ def _log(subscription: str, notification: str, url: str, delivery: Delivery) -> 
             "notification_id": notification,
             "attempt": number,
             "success": answer.ok,
-            "request": {"url": url, "headers": headers, "body": request.body.decode()},
+            "request": {"url": mask_url(url), "headers": headers, "body": request.body.decode()},
             "response": response if answer.status else None,
             "error": None if answer.ok else answer.error or f"answered {answer.status}",
             "duration_ms": round(answer.duration * 1000, 1),

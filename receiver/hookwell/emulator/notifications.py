@@ -10,12 +10,13 @@ import msgspec
 from msgspec import Meta, Struct
 
 from hookwell.emulator.fanout import Fanout, Result
+from hookwell.emulator.sender import SENDER
 from hookwell.emulator.state import State
 from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import Sql
 from hookwell.payload import jsontext
+from hookwell.render.text import decode_text
 from hookwell.render.units import iso_time
-from hookwell.senders.epoch import SENDER
 
 LEASE = 300
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
@@ -144,7 +145,7 @@ def _content(id: str, emission: Emission) -> str:
         "resource_id": emission.resource_id,
         "resource_type": emission.resource_type,
         "namespace": emission.namespace,
-        "data": jsontext.parse_body(bytes(emission.data), "`data`"),
+        "data": jsontext.parse_input(decode_text(bytes(emission.data), "`data`"), "`data`"),
     }
     # Parsed once more as it will be signed, so that too deep a `data` is refused here and now.
     jsontext.parse_input(jsontext.dump({"notification": notification}), "`data`")

@@ -7,11 +7,12 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from hookwell.config.urls import check_url, is_loopback
+from hookwell.emulator import EPOCH
 from hookwell.emulator.client import EpochClient
+from hookwell.emulator.sender import event_name
 from hookwell.errors import UsageError
-from hookwell.senders.base import as_label, as_message
-from hookwell.senders.epoch import event_name
-from hookwell.senders.keyring import EPOCH, Secret
+from hookwell.senders.keyring import Secret
+from hookwell.senders.labels import as_label, as_message
 from hookwell.store.reader import Reader
 
 

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from hookwell.emulator import EPOCH
 from hookwell.errors import UsageError
 from hookwell.payload import jsontext
 from hookwell.render.text import read_text, suggest
 from hookwell.senders import samples
-from hookwell.senders.keyring import EPOCH
 
 Notification = dict[str, Any]
 

@@ -20,7 +20,7 @@ from hookwell.senders.keyring import Secret
 from hookwell.store.schema import Schema
 from hookwell.store.writer import Writer
 
-SCHEMA = Schema.from_folder(0x486B7745, Path(__file__).with_name("migrations"))  # "HkwE"
+SCHEMA = Schema(0x486B7745, 1, Path(__file__).with_name("tables.sql").read_text())  # "HkwE"
 DEFAULT_ORGANIZATION = "default"
 
 
@@ -106,7 +106,8 @@ class State:
         )
 
     async def save(self, subscription: Subscription) -> Subscription:
-        upsert = "INSERT INTO subscriptions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2"
+        upsert = """INSERT INTO subscriptions VALUES (?, ?)
+            ON CONFLICT (id) DO UPDATE SET record = excluded.record"""
         record = msgspec.json.encode(subscription)
         await self._change(subscription.id, subscription, Sql(upsert, (subscription.id, record)))
         return subscription

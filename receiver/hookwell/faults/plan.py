@@ -1,4 +1,4 @@
-"""Plans such as `500x2,200`: what to do on each attempt at a notification."""
+"""Plans such as `500x2,200`: what to do on each attempt at an event."""
 
 import re
 from typing import Literal, NamedTuple, cast, get_args

@@ -12,11 +12,11 @@ from msgspec import Meta, Struct, field
 from hookwell.faults.plan import Plan, Step
 from hookwell.faults.template import Template
 from hookwell.filters import Filter
-from hookwell.model import Verification
+from hookwell.model import NewAttempt
 from hookwell.render.units import format_duration, parse_duration
 
 REMEMBERED = 200_000
-"""How many notifications a rule keeps its place for. The one seen longest ago starts over."""
+"""How many events a rule keeps its place for. The one seen longest ago starts over."""
 
 
 class RuleSpec(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -63,11 +63,13 @@ class Rule:
     def strikes(self) -> bool:
         return self._dice.random() < self.spec.probability
 
-    def next_step(self, finding: Verification) -> Step:
+    def next_step(self, attempt: NewAttempt) -> Step:
+        """Each event walks the plan once for each of its recipients."""
         if not self.plan.varies:
             return self.plan.step(0)
-        # A forgery that copies a genuine id must not use up that event's steps.
-        key = finding.sender, finding.id, finding.subscription, finding.verified
+        # A forgery has no secret, so copying a genuine id uses up none of that event's steps.
+        found = attempt.verification
+        key = found.sender, found.id, found.subscription, attempt.request.path, found.secret
         earlier = self._seen.pop(key, 0)
         self._seen[key] = earlier + 1
         if len(self._seen) > REMEMBERED:

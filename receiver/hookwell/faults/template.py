@@ -8,11 +8,13 @@ from urllib.parse import parse_qsl
 from hookwell.errors import UsageError
 from hookwell.model import HEADER_NAME, Reply, Request, Verification
 from hookwell.payload import jsontext
+from hookwell.payload.paths import field_path, lookup
 from hookwell.render.text import printable, suggest
+from hookwell.senders.catalog import envelopes
 
 _PLACEHOLDER = re.compile(r"\{\{\s*([^{}\s]+)\s*\}\}")
 _PLAIN = ("id", "event", "sender", "subscription", "method", "path")
-_NESTED = ("data", "notification", "payload", "query", "header")
+_NESTED = ("data", "payload", "query", "header")
 _FRAMING = ("content-length", "transfer-encoding")
 
 
@@ -25,7 +27,7 @@ class Template:
         for text in (*headers.values(), body or ""):
             for field in _PLACEHOLDER.findall(text):
                 root = field.partition(".")[0]
-                if field not in _PLAIN and root not in _NESTED:
+                if field not in _PLAIN and root not in (*_NESTED, *envelopes()):
                     hint = suggest(root, _PLAIN + _NESTED)
                     raise UsageError(f"Unknown placeholder {{{{{field}}}}}. {hint}")
         declared = [value for name, value in headers.items() if name.lower() == "content-type"]
@@ -33,8 +35,8 @@ class Template:
             declared = [self._headers.setdefault("Content-Type", "application/json")]
         self._is_json = bool(declared) and "json" in declared[0].lower()
 
-    def fill(self, request: Request, finding: Verification, default_body: bytes) -> Reply:
-        value = _values(request, finding)
+    def fill(self, request: Request, verification: Verification, default_body: bytes) -> Reply:
+        value = _values(request, verification)
 
         def fill(text: str, escape: Callable[[object], str]) -> str:
             return _PLACEHOLDER.sub(lambda found: escape(value(found[1])), text)
@@ -54,10 +56,10 @@ def _in_json(value: object) -> str:
     return text[1:-1] if type(value) is str else text
 
 
-def _values(request: Request, finding: Verification) -> Callable[[str], object]:
-    facts = finding.id, finding.name, finding.sender, finding.subscription
+def _values(request: Request, verification: Verification) -> Callable[[str], object]:
+    facts = verification.id, verification.name, verification.sender, verification.subscription
     plain = dict(zip(_PLAIN, (*facts, request.method, request.path), strict=True))
-    payload = cache(lambda: jsontext.parse_exact(finding.payload or "null"))
+    payload = cache(lambda: jsontext.parse_exact(verification.payload or "null"))
 
     def value(field: str) -> object:
         root, _, name = field.partition(".")
@@ -68,7 +70,7 @@ def _values(request: Request, finding: Verification) -> Callable[[str], object]:
         if root == "query":
             return dict(parse_qsl(request.query)).get(name, "")
         try:
-            return jsontext.lookup_field(payload(), field)
+            return lookup(payload(), field_path(field, verification.data_path))
         except LookupError:
             return ""
 

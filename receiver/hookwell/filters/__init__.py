@@ -1,13 +1,17 @@
 """The filter language. It compiles to SQL, so a filter means the same wherever it is used."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 from hookwell.errors import ParseError, UsageError
-from hookwell.filters import fields
-from hookwell.filters.fields import ALIASES, FIELDS, PAYLOAD_ROOTS, Ago, Sql, join
-from hookwell.filters.syntax import Term, Value, quote, split
-from hookwell.render.text import suggest
+from hookwell.filters import payloads
+from hookwell.filters.fields import ALIASES, FIELDS, VALUE_SCOPES
+from hookwell.filters.sql import Ago, Scope, Sql, join
+from hookwell.filters.syntax import Term, Value, split
+from hookwell.filters.values import SQL_FUNCTIONS
+from hookwell.render.text import quote, suggest
+from hookwell.senders.catalog import envelopes
 
 __all__ = ["EVERYTHING", "SQL_FUNCTIONS", "UNPINNED", "Filter", "Sql", "quote"]
 
@@ -15,18 +19,24 @@ MAX_LENGTH = 2000
 MAX_VALUES = 200
 
 
+class _Compiled(NamedTuple):
+    field: str
+    on_event: Sql
+    on_attempt: Sql
+
+
 class Filter:
     def __init__(self, text: str = "", *, within_limits: bool = False) -> None:
         self.text = text.strip()
         self.terms = list(split(self.text)) if within_limits else _split_within_limits(self.text)
-        compiled = [(_field_name(term), self._compile(term)) for term in self.terms]
         # Cheap tests go first, so that fewer payloads are read.
-        compiled.sort(key=lambda pair: pair[0] not in FIELDS)
-        self._condition = join("AND", [sql for _, sql in compiled])
-        grouped = [sql for name, sql in compiled if name in FIELDS and FIELDS[name].grouped]
+        self._compiled = sorted(map(self._compile, self.terms), key=lambda c: c.field not in FIELDS)
+        grouped = [
+            c.on_attempt for c in self._compiled if c.field in FIELDS and FIELDS[c.field].grouped
+        ]
         self.group_condition = join("AND", grouped) if grouped else None
         """The part of the filter that the `groups` table can answer."""
-        self.only_groups = len(grouped) == len(compiled)
+        self.only_groups = len(grouped) == len(self._compiled)
         self.required = {_field_name(term) for term in self.terms if not term.negated}
         """The fields that an event must match."""
 
@@ -40,8 +50,13 @@ class Filter:
 
     @property
     def condition(self) -> Sql:
-        text, params = self._condition
-        return Sql(text, tuple(p.microseconds() if isinstance(p, Ago) else p for p in params))
+        """On a row of `events`. A term may be met by any of its attempts and payloads."""
+        return _as_of_now([compiled.on_event for compiled in self._compiled])
+
+    @property
+    def attempt_condition(self) -> Sql:
+        """On a row of `attempt_details`: the event as that one attempt presents it."""
+        return _as_of_now([compiled.on_attempt for compiled in self._compiled])
 
     @property
     def asks_for(self) -> set[str]:
@@ -55,33 +70,43 @@ class Filter:
                 states.add("rejected")
         return states
 
-    def _compile(self, term: Term) -> Sql:
-        compile_value = self._compiler(term)
-        alternatives = []
+    def _compile(self, term: Term) -> _Compiled:
+        field, (compile_value, scope) = _field_name(term), self._compiler(term)
+        on_event, on_attempt = [], []
         for value in term.values:
             try:
-                alternatives.append(compile_value(value))
+                test = compile_value(value)
             except UsageError as error:
                 problem = f"Bad filter. {error}"
                 raise ParseError(problem, self.text, value.start, value.end) from None
-        sql = join("OR", alternatives)
-        return Sql(f"NOT ({sql.text})", sql.params) if term.negated else sql
+            on_event.append(VALUE_SCOPES.get((field, value.text.lower()), scope).widen(test))
+            on_attempt.append(test)
 
-    def _compiler(self, term: Term) -> Callable[[Value], Sql]:
+        def combine(alternatives: list[Sql]) -> Sql:
+            sql = join("OR", alternatives)
+            return Sql(f"{sql.text} IS NOT 1", sql.params) if term.negated else sql
+
+        return _Compiled(field, combine(on_event), combine(on_attempt))
+
+    def _compiler(self, term: Term) -> tuple[Callable[[Value], Sql], Scope]:
         if term.field is None:
-            return fields.free_text
-        if (name := _field_name(term)) in FIELDS:
-            return FIELDS[name].compile
+            return payloads.free_text, Scope.PAYLOAD
+        if field := FIELDS.get(_field_name(term)):
+            return field.compile, field.scope
         root, _, path = term.field.partition(".")
-        if root.lower() in PAYLOAD_ROOTS and path:
-            return fields.payload_field(f"{root.lower()}.{path}")
-        hint = suggest(root, [*FIELDS, "data.NAME", "payload.PATH"])
+        root = root.lower()
+        if path and root == "header":
+            return partial(payloads.header, path), Scope.ATTEMPT
+        if path and (root in ("data", "payload") or root in envelopes()):
+            return partial(payloads.payload_field, f"{root}.{path}"), Scope.PAYLOAD
+        hint = suggest(root, [*FIELDS, "data.NAME", "payload.PATH", "header.NAME"])
         problem = f"Bad filter. Unknown field {term.field!r}. {hint} (Quote it to search for it.)"
         raise ParseError(problem, self.text, term.start, term.start + len(term.field))
 
 
-SQL_FUNCTIONS: dict[str, Callable[..., Any]] = {"field_matches": fields.field_matches}
-"""What a connection needs in order to run filters."""
+def _as_of_now(tests: list[Sql]) -> Sql:
+    text, params = join("AND", tests)
+    return Sql(text, tuple(p.microseconds() if isinstance(p, Ago) else p for p in params))
 
 
 def _field_name(term: Term) -> str:

@@ -1,37 +1,19 @@
 """The fields of the filter language: what each means, as SQL over the `events` table."""
 
-import operator
 import re
-import time
 from collections.abc import Callable
 from datetime import datetime
-from functools import lru_cache
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from hookwell.errors import UsageError
+from hookwell.filters.sql import Ago, Scope, Sql, join, like
 from hookwell.filters.syntax import Value
 from hookwell.model import Outcome, Reason, State
-from hookwell.payload import jsontext
+from hookwell.payload.search import fold
 from hookwell.render.text import suggest
 from hookwell.render.units import parse_duration
 
-TEXT = "coalesce(searchable, payload, '')"
 _COMPARISON = re.compile(r"(>=|<=|>|<|=|)(-?[0-9]{1,18}(?:\.[0-9]+)?)")
-_OPERATORS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
-
-
-class Sql(NamedTuple):
-    text: str
-    params: tuple[Any, ...] = ()
-
-
-class Ago(NamedTuple):
-    """A parameter that moves with the clock, so that `since:10m` stays true to its word."""
-
-    seconds: float
-
-    def microseconds(self) -> int:
-        return max(0, int((time.time() - self.seconds) * 1e6))
 
 
 class Field(NamedTuple):
@@ -41,26 +23,30 @@ class Field(NamedTuple):
     choices: tuple[str, ...] = ()
     grouped: bool = False
     """It reads only columns that the `groups` table has too."""
-
-
-def _like(text: str) -> str:
-    return re.sub(r"[\\%_]", r"\\\g<0>", text)
+    scope: Scope = Scope.EVENT
 
 
 def _text(column: str) -> Callable[[Value], Sql]:
     def compile_text(value: Value) -> Sql:
         if value.exact:
             return Sql(f"{column} = ?", (value.text,))
-        return Sql(rf"{column} LIKE ? ESCAPE '\'", (_like(value.text).replace("*", "%"),))
+        in_ascii = like(column, fold(value.text))
+        is_ascii = f"length({column}) = length(CAST({column} AS BLOB))"
+        sql = f"iif({is_ascii}, {in_ascii.text}, text_matches({column}, ?))"
+        return Sql(sql, (*in_ascii.params, value.text))
 
     return compile_text
 
 
 def _prefix(column: str) -> Callable[[Value], Sql]:
+    """For ids, in which letter case counts."""
+
     def compile_prefix(value: Value) -> Sql:
         start = value.text.rstrip("*")
-        if value.exact or "*" in start:
+        if value.exact:
             return _text(column)(value)
+        if "*" in start:
+            return Sql(f"{column} GLOB ?", (re.sub(r"[?[]", r"[\g<0>]", value.text),))
         return Sql(f"{column} >= ? AND {column} < ?", (start, start + "\U0010ffff"))
 
     return compile_prefix
@@ -102,23 +88,28 @@ def _http_status(text: str, words: tuple[str, ...]) -> Sql:
     raise UsageError(f"{text!r} is not a status like 503 or 5xx. {suggest(text, words)}")
 
 
-_OUTCOMES = get_args(Outcome)[1:]
+# Lists and logs have shorter words for some outcomes, and those work too.
+_OUTCOMES = {outcome: outcome for outcome in get_args(Outcome)[1:]} | {
+    "timeout": "gave-up",
+    "stall": "stalling",
+    "closed": "close",
+    "cut": "interrupted",
+}
 _APP_RESULTS = ("ok", "error", "waiting")
 
 
 def _status(value: Value) -> Sql:
-    word = value.text.lower()
-    test = Sql("outcome = ?", (word,)) if word in _OUTCOMES else _http_status(word, _OUTCOMES)
-    return Sql(_any_attempt(test.text), test.params)
-
-
-def _any_attempt(test: str) -> str:
-    return f"EXISTS (SELECT 1 FROM attempts WHERE event = seq AND {test})"
+    """Any attempt's: also for a rule or a route, whose own attempt has had no answer yet."""
+    if outcome := _OUTCOMES.get(value.text.lower().rstrip("…")):
+        return Scope.ATTEMPT.widen(Sql("outcome = ?", (outcome,)))
+    return Scope.ATTEMPT.widen(_http_status(value.text.lower(), tuple(_OUTCOMES)))
 
 
 def _app(value: Value) -> Sql:
     word = value.text.lower()
     test = Sql("result = ?", (word,)) if word in _APP_RESULTS else _http_status(word, _APP_RESULTS)
+    if word == "ok":  # Wherever it went.
+        return Sql("(SELECT min(result = 'ok') FROM forwards WHERE event = seq AND +latest) IS 1")
     return Sql(f"seq IN (SELECT event FROM forwards WHERE latest AND {test.text})", test.params)
 
 
@@ -137,89 +128,8 @@ def _time(comparison: str) -> Callable[[Value], Sql]:
     return compile_time
 
 
-def _contains(*texts: str, wildcards: bool = True) -> Sql:
-    """The folded payload holds one of these texts."""
-    tests = " OR ".join([rf"{TEXT} LIKE ? ESCAPE '\'"] * len(texts))
-    patterns = (
-        _like(jsontext.fold(text)).replace("*", "%" if wildcards else "*") for text in texts
-    )
-    return Sql(f"({tests})", tuple(f"%{pattern}%" for pattern in patterns))
-
-
-def free_text(value: Value) -> Sql:
-    return _contains(value.text, wildcards=not value.exact)
-
-
-def payload_field(path: str) -> Callable[[Value], Sql]:
-    """A test on one JSON value. Cheap searches of the text spare most rows the decoding."""
-
-    def compile_field(value: Value) -> Sql:
-        test = Sql("field_matches(payload, ?, ?, ?)", (path, value.text, value.exact))
-        return join("AND", [*_prefilters(path.rpartition(".")[2], value), test])
-
-    return compile_field
-
-
-def _prefilters(key: str, value: Value) -> list[Sql]:
-    """Searches of the text that every match passes."""
-    member, wanted = f'{key}":', value.text
-    compares = _comparison(wanted, value.exact)
-    if key.isdecimal():  # It may be a position in a list, which has no key to search for.
-        return [] if compares else [_contains(wanted)]
-    if compares:
-        return [_contains(member), _may_compare(member, wanted)]
-    follows = _contains(f"{member}*{wanted}")
-    if wanted.startswith("*"):
-        return [follows]
-    return [follows, _contains(f"{member}{wanted}", f'{member}"{wanted}', f"{member}[")]
-
-
-def _may_compare(member: str, wanted: str) -> Sql:
-    """The number after the key passes the test, or it is not plain which number is meant."""
-    sign, bound = _COMPARISON.findall(wanted)[0]
-    spelled = "iif(searchable IS NULL, ?, ?)"
-    after = f"substr({TEXT}, instr({TEXT}, {spelled}) + length({spelled}), 400)"
-    spellings = member, jsontext.fold(member)
-    number = Sql(f"CAST({after} AS REAL) {sign} ?", (*spellings, *spellings, float(bound)))
-    return join("OR", [number, _contains(f"{member}[", f"{member}*{member}")])
-
-
-def _comparison(text: str, exact: bool) -> tuple[Callable[[float, float], bool], float] | None:
-    found = None if exact else _COMPARISON.fullmatch(text)
-    return (_OPERATORS[found[1]], float(found[2])) if found and found[1] in _OPERATORS else None
-
-
-@lru_cache(64)
-def _value_test(wanted: str, exact: bool) -> Callable[[Any], bool]:
-    if comparison := _comparison(wanted, exact):
-        compare, bound = comparison
-        return lambda value: type(value) is jsontext.Number and compare(float(value), bound)
-    if exact:
-        return lambda value: jsontext.as_text(value) == wanted
-    # Atomic groups keep a pattern with many stars from backtracking.
-    first, *rest = map(re.escape, jsontext.fold(wanted).split("*"))
-    middle = "".join(f"(?>.*?{part})" for part in rest[:-1])
-    pattern = re.compile(first + middle + (f".*{rest[-1]}" if rest else ""), re.DOTALL)
-    return lambda value: bool(pattern.fullmatch(jsontext.fold(jsontext.as_text(value))))
-
-
-def field_matches(payload: str | None, path: str, wanted: str, exact: bool) -> bool:
-    """The SQL function of that name. A list matches if one of its items does."""
-    try:
-        value = jsontext.lookup_field(jsontext.parse_exact(payload or "null"), path)
-    except LookupError:
-        return False
-    items = value if isinstance(value, list) else [value]
-    return wanted == "*" or any(map(_value_test(wanted, exact), items))
-
-
-def join(word: str, parts: list[Sql]) -> Sql:
-    text = f" {word} ".join(f"({part.text})" for part in parts)
-    return Sql(text or "1", tuple(param for part in parts for param in part.params))
-
-
 FIELDS = {
-    "event": Field("parcel.*", "The event's name", _text("name"), grouped=True),
+    "event": Field("parcel.*", "The event's name", _text("name"), (), True, Scope.LABEL),
     "state": _choice(
         "failing",
         "accepted, failing, rejected, recovered or probe",
@@ -231,14 +141,30 @@ FIELDS = {
         "Why it failed verification",
         {reason: f"NOT verified AND reason IS '{reason}'" for reason in get_args(Reason)},
     ),
-    "status": Field("5xx", "Some attempt's answer, or how it ended", _status, _OUTCOMES),
+    "status": Field("5xx", "Some attempt's answer, or how it ended", _status, tuple(_OUTCOMES)),
     "attempts": Field(">1", "The number of attempts", _attempts),
     "id": Field("a1b2", "The event with that id, or else all whose ids start so", _id),
     "sender": Field("github", "Who sent it", _text("sender"), grouped=True),
-    "namespace": Field("ingestion", "Epoch's namespace", _text("namespace"), grouped=True),
-    "type": Field("asset_task", "Epoch's resource type", _text("resource_type"), grouped=True),
-    "resource": Field("d4e5", "The start of the resource's id", _prefix("resource_id")),
+    "namespace": Field(
+        "ingestion",
+        "Its namespace, if its sender has those",
+        _text("namespace"),
+        (),
+        True,
+        Scope.LABEL,
+    ),
+    "type": Field(
+        "asset_task", "The type of its resource", _text("resource_type"), (), True, Scope.LABEL
+    ),
+    "resource": Field(
+        "d4e5", "The start of the resource's id", _prefix("resource_id"), scope=Scope.LABEL
+    ),
     "subscription": Field("sub-1", "A subscription it came through", _subscription, grouped=True),
+    "path": Field("/hooks/*", "A URL path it came to", _text("path"), scope=Scope.ATTEMPT),
+    "method": Field("put", "An HTTP method it came with", _text("method"), scope=Scope.ATTEMPT),
+    "secret": Field(
+        "connect", "The name of a secret that verified it", _text("secret"), scope=Scope.ATTEMPT
+    ),
     "since": Field("10m", "First arrived in the last while, or since a local time", _time(">=")),
     "until": Field("2027-01-31T14:00", "First arrived before then", _time("<")),
     "app": Field("error", "Your app's latest answer, or a status", _app, _APP_RESULTS),
@@ -250,17 +176,19 @@ FIELDS = {
     ),
     "is": _choice(
         "pinned",
-        "pinned or duplicated",
-        {"pinned": "pinned", "duplicated": f"attempts > 1 AND {_any_attempt('duplicate')}"},
+        "pinned, duplicated or changed",
+        {"pinned": "pinned", "duplicated": "duplicate", "changed": "changed = 1"},
     ),
 }
 ALIASES = {"name": "event", "resource_type": "type", "resource_id": "resource"}
-PAYLOAD_ROOTS = ("data", "notification", "payload")
+VALUE_SCOPES = {("is", "duplicated"): Scope.LATER_ATTEMPT}
+"""Where one value of a field differs from the rest."""
 
 EXAMPLES = [
     *((f"{name}:{field.example}", field.meaning) for name, field in FIELDS.items()),
-    ("data.partial:true", "A value under `data`; numbers also take >, >=, < and <="),
-    ("payload.iss:epoch*", "A value anywhere in the payload, by its path"),
+    ("data.partial:true", "A value under `data`; numbers also take =, >, >=, < and <="),
+    ("payload.items.title:co*", "A value anywhere in the payload, by its path"),
+    ("header.user-agent:curl*", "A header of some attempt"),
     ("cocoa", "Text anywhere in the payload, in any case"),
     ("state:failing,rejected", "A comma means or"),
     ("-sender:github", "A minus means not"),

@@ -53,8 +53,3 @@ def split(text: str) -> Iterator[Term]:
 def _skip_space(text: str, position: int) -> int:
     space = _SPACE.match(text, position)
     return space.end() if space else position
-
-
-def quote(value: str) -> str:
-    """The value as a filter spells it to mean exactly that."""
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", value) + '"'

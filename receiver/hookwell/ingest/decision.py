@@ -3,62 +3,77 @@
 import time
 from typing import NamedTuple
 
+from hookwell.config.destination import Destination
 from hookwell.config.live import LiveConfig
 from hookwell.faults.plan import Step
 from hookwell.faults.rules import Rules
-from hookwell.ingest import response
-from hookwell.model import NewAttempt, Request, Verification, is_success
+from hookwell.model import NewAttempt, Reply, is_success
+from hookwell.outbound.client import Client
+from hookwell.outbound.relay import has_looped, is_relayed
 from hookwell.store.candidate import would_match
 from hookwell.store.store import Store
 
 _ACCEPT = Step("", "answer", 200)
+_LOOP = Step("", "answer", 508)
 _REJECT = Step("", "answer", 401)
-_REJECT_FOR = {"malformed": Step("", "answer", 400), "too-large": Step("", "answer", 413)}
+_REJECT_FOR = {
+    "malformed": Step("", "answer", 400),
+    "too-large": Step("", "answer", 413),
+    "not-checked": Step("", "answer", 503),
+}
 
 
 class Decision(NamedTuple):
-    arrival: NewAttempt
+    attempt: NewAttempt
     """As it is first recorded."""
     step: Step
-    relays: bool
-    """The user's app gives the answer."""
+    relay_to: Destination | None
+    """The app that gives the answer."""
 
 
-def decide(
-    store: Store,
-    config: LiveConfig,
-    rules: Rules,
-    id: int,
-    request: Request,
-    finding: Verification,
-    arrived: float,
-) -> Decision:
-    state = config.initial_state(finding)
-    arrival = NewAttempt(id, request, finding, state, None, reply=finding.handshake)
-    step = _REJECT_FOR.get(finding.reason or "", _REJECT) if state == "rejected" else _ACCEPT
-    if rules:
-        step = _planned_step(store, rules, arrival) or step
-    # Under --relay, the app answers in place of any plain 2xx of ours.
-    relays = config.settings.relay and finding.verified and step.answers_with_success
-    if relays or step.stalls:
-        arrival.outcome = "stalling"
-    else:
-        arrival.outcome, arrival.status = step.ending
-        if state == "failing" and is_success(arrival.status):
-            arrival.state = "accepted"
-    arrival.duration = time.time() - arrived
-    return Decision(arrival, step, relays)
+class Decider:
+    def __init__(self, store: Store, config: LiveConfig, rules: Rules, client: Client) -> None:
+        self._store, self._config, self._rules, self._client = store, config, rules, client
 
+    def decide(self, attempt: NewAttempt, arrived: float) -> Decision:
+        verification, settings = attempt.verification, self._config.settings
+        step = _ACCEPT if attempt.admitted else _REJECT_FOR.get(verification.reason or "", _REJECT)
+        relays = settings.relay and is_relayed(attempt, settings)
+        if relays and has_looped(attempt.request, self._client):
+            step = _LOOP
+            self._store.feed.notify(
+                "A relayed request came back here. Point --forward at your app, not at the tunnel."
+            )
+        elif self._rules:
+            step = self._planned_step(attempt) or step
+        if attempt.reply is None:
+            if is_success(step.status):
+                attempt.reply = verification.reply
+            elif verification.reason and not attempt.admitted and not attempt.step:
+                # A sender learns the reason's code and no more.
+                attempt.reply = Reply.plain(f"{verification.reason}\n".encode())
+        # Under --relay, the app answers in place of any plain 2xx of ours.
+        relay_to = settings.forward if relays and step.answers_with_success else None
+        if relay_to or step.stalls:
+            attempt.outcome = "stalling"
+        else:
+            attempt.outcome, attempt.status = step.ending
+        attempt.duration = time.time() - arrived
+        return Decision(attempt, step, relay_to)
 
-def _planned_step(store: Store, rules: Rules, arrival: NewAttempt) -> Step | None:
-    """The step of the rule that applies, if one does. The attempt gets the rule's reply."""
-    refused_as = None if arrival.state == "failing" else arrival.state
-    rule = rules.choose(refused_as, lambda filter: would_match(store.reader, filter, arrival))
-    if rule is None:
-        return None
-    step = rule.next_step(arrival.finding)
-    arrival.step = step.text
-    if rule.template:
-        body = arrival.reply.body if arrival.reply else response.phrase(step.status)
-        arrival.reply = rule.template.fill(arrival.request, arrival.finding, body)
-    return step
+    def _planned_step(self, attempt: NewAttempt) -> Step | None:
+        """The step of the rule that applies, if one does. The attempt gets the rule's reply."""
+        refused_as, reader = (
+            None if attempt.state == "failing" else attempt.state,
+            self._store.reader,
+        )
+        rule = self._rules.choose(refused_as, lambda filter: would_match(reader, filter, attempt))
+        if rule is None:
+            return None
+        step = rule.next_step(attempt)
+        attempt.step = step.text
+        if rule.template:
+            wanted = attempt.verification.reply if is_success(step.status) else None
+            body = (wanted or Reply.usual(step.status)).body
+            attempt.reply = rule.template.fill(attempt.request, attempt.verification, body)
+        return step

@@ -1,21 +1,26 @@
 """The delivery port: read, verify, decide, commit, and only then answer."""
 
 import asyncio
+import io
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from typing import IO
 
 from aiohttp import web
 
 from hookwell.config.live import LiveConfig
 from hookwell.errors import StorageError
+from hookwell.faults.plan import Step
 from hookwell.faults.rules import Rules
 from hookwell.ingest import response
+from hookwell.ingest.anonymous import AnonymousIds
 from hookwell.ingest.body import BodyReader, UnreadRequest, as_request
-from hookwell.ingest.decision import decide
+from hookwell.ingest.decision import Decider, Decision
 from hookwell.ingest.quota import Quota
-from hookwell.ingest.stall import stall
-from hookwell.model import NewAttempt, Outcome, Request, Verification
+from hookwell.ingest.stall import Stalls
+from hookwell.model import RECEIVER_HEADER, NewAttempt, Reply, Request, Verification
 from hookwell.outbound.client import Client
+from hookwell.senders.worker import HUGE
 from hookwell.store.store import Store
 from hookwell.tasks import Tasks
 
@@ -24,72 +29,106 @@ class DeliveryHandler:
     def __init__(
         self, store: Store, config: LiveConfig, rules: Rules, client: Client, tasks: Tasks
     ) -> None:
-        self._store = store
-        self._config = config
-        self._rules = rules
-        self._client = client
-        self._tasks = tasks
-        self._intake = BodyReader()
-        self._budget = Quota(self._store, self._config)
+        self._store, self._config, self._client, self._tasks = store, config, client, tasks
+        self._bodies = BodyReader(store.directory.path)
+        self._anonymous = AnonymousIds(store.reader)
+        self._decider = Decider(store, config, rules, client)
+        self._quota = Quota(store, config)
+        self._stalls = Stalls(store, config, rules, client)
+        self._huge_turn = asyncio.Lock()
 
     async def handle(self, http: web.BaseRequest) -> web.StreamResponse:
-        content, limits = http.content, self._config.settings.limits
+        content, settings = http.content, self._config.settings
         try:
             # Most bodies arrive with their head, and then there is nothing to wait for.
-            if content.is_eof() and content.total_bytes <= limits.body:
-                return await self._receive(http, as_request(http, content.read_nowait()))
-            request = await self._intake.read(http, limits)
-            try:
-                return await self._receive(http, request)
-            finally:
-                self._intake.release(request)
-        except UnreadRequest as refusal:
-            return await self._answer_refusal(refusal)
+            if content.is_eof() and content.total_bytes <= settings.limits.body:
+                answer = await self._receive(http, as_request(http, content.read_nowait()))
+            else:
+                async with self._bodies.read(http, settings.limits) as body:
+                    answer = await self._receive_large(http, body)
+        except UnreadRequest as unread:
+            return await self._refuse(unread)
         except StorageError:
             return web.Response(status=503, text="not stored\n", headers={"Retry-After": "5"})
+        if settings.forward or settings.filtered_routes:
+            answer.headers[RECEIVER_HEADER] = self._client.name
+        return answer
 
     async def _receive(self, http: web.BaseRequest, request: Request) -> web.StreamResponse:
         now = time.time()
-        id = self._store.recorder.next_id(now)
-        finding = self._config.worker.at_once(request, now) or await self._examine(id, request, now)
-        decision = decide(self._store, self._config, self._rules, id, request, finding, now)
-        recorded = self._record(decision.arrival)
-        if decision.arrival.outcome == "stalling":
-            return await stall(
-                self._store, self._config, self._rules, self._client, http, decision, recorded
-            )
+        if not (verification := self._config.worker.at_once(request, now)):
+            return await self._receive_large(http, io.BytesIO(request.body))
+        attempt = self._attempt(self._store.recorder.next_id(now), request, verification)
+        decision = self._decider.decide(attempt, now)
+        recorded = self._record(attempt)
+        if attempt.outcome == "stalling":
+            return await self._stalls.sit_out(http, decision, recorded)
         await recorded
-        return response.finish(http, decision.arrival)
+        return response.finish(http, attempt)
 
-    async def _examine(self, id: int, request: Request, now: float) -> Verification:
-        """Verify a large body. It came whole, so it is kept even if its sender stops waiting."""
-        examining = self._tasks.spawn(self._config.worker.verify(request, now))
+    async def _receive_large(self, http: web.BaseRequest, body: IO[bytes]) -> web.StreamResponse:
+        """It came whole, so it is kept even if its sender stops waiting."""
+        storing = self._tasks.spawn(self._store_large(http, body))
         try:
-            return await asyncio.shield(examining)
+            decision, recorded = await asyncio.shield(storing)
         except asyncio.CancelledError:
-            waited = time.time() - now
-            finding = await examining
-            state = self._config.initial_state(finding)
-            self._record(NewAttempt(id, request, finding, state, None, "gave-up", waited))
+            self._stalls.give_up((await storing)[0].attempt)
             raise
+        if decision.attempt.outcome == "stalling":
+            return await self._stalls.sit_out(http, decision, recorded)
+        await recorded
+        return response.finish(http, decision.attempt)
 
-    def _record(self, arrival: NewAttempt) -> asyncio.Future[None]:
-        if arrival.finding.verified:
-            return self._store.recorder.record(arrival)
-        return self._budget.record(arrival)
+    async def _store_large(
+        self, http: web.BaseRequest, body: IO[bytes]
+    ) -> tuple[Decision, asyncio.Future[None]]:
+        now = time.time()
+        id = self._store.recorder.next_id(now)
+        # Decoding and storing a body takes several times its size, so huge ones take turns.
+        huge = body.seek(0, io.SEEK_END) > HUGE or "Content-Encoding" in http.headers
+        async with self._huge_turn if huge else nullcontext():
+            body.seek(0)
+            request = as_request(http, body.read())
+            attempt = self._attempt(id, request, await self._config.worker.verify(request, now))
+            if http.transport is None:
+                attempt.outcome, attempt.duration = "gave-up", time.time() - now
+                decision = Decision(attempt, Step("", "close"), None)
+            else:
+                decision = self._decider.decide(attempt, now)
+            await asyncio.wait([recorded := self._record(attempt)])
+        attempt.verification.payload = None
+        if not decision.relay_to:
+            attempt.request = request.with_body(b"")
+        return decision, recorded
 
-    def refuse(self, refusal: UnreadRequest) -> None:
-        """Record a request that could not be read."""
-        status = refusal.status
-        finding = self._config.verifier.refuse(refusal.request, refusal.rejection)
-        id = self._store.recorder.next_id(time.time())
-        outcome: Outcome = "answered" if status else "gave-up"
+    def _attempt(self, id: int, request: Request, verification: Verification) -> NewAttempt:
+        admitted = self._config.admits(verification)
+        attempt = NewAttempt(id, request, verification, admitted, not admitted)
+        if verification.anonymous:
+            self._anonymous.assign(attempt)
+        return attempt
+
+    def _record(self, attempt: NewAttempt) -> asyncio.Future[None]:
+        if attempt.verification.secret:
+            return self._store.recorder.record(attempt)
+        recorded = self._quota.record(attempt)
+        if attempt.verification.anonymous:
+            recorded.add_done_callback(lambda _: self._anonymous.forget(attempt))
+        return recorded
+
+    def record_unread(self, unread: UnreadRequest) -> None:
+        verification = self._config.verifier.refuse(unread.request, unread.rejection, whole=False)
+        attempt = self._attempt(
+            self._store.recorder.next_id(time.time()), unread.request, verification
+        )
+        attempt.status, attempt.outcome = unread.status, "answered" if unread.status else "gave-up"
+        attempt.reply = Reply.plain(f"{verification.reason}\n".encode()) if unread.status else None
         with suppress(StorageError):  # It is refused either way.
-            self._record(NewAttempt(id, refusal.request, finding, "rejected", status, outcome))
+            self._record(attempt)
 
-    async def _answer_refusal(self, refusal: UnreadRequest) -> web.Response:
-        self.refuse(refusal)
+    async def _refuse(self, unread: UnreadRequest) -> web.Response:
+        self.record_unread(unread)
         await self._store.writer.flush()
-        answer = web.Response(status=refusal.status or 400, text=refusal.rejection.reason + "\n")
+        answer = web.Response(status=unread.status or 400, text=unread.rejection.reason + "\n")
         answer.force_close()
         return answer

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from hookwell.archive.ndjson import ArchivedAttempt, ArchivedEvent, Imported
 from hookwell.config.live import LiveConfig
-from hookwell.ingest.recovery import state_in_hindsight
-from hookwell.model import NOT_WHOLE, UNREAD, NewAttempt, Request, Verification
-from hookwell.senders.base import Rejection, as_message
-from hookwell.senders.verifier import too_large
+from hookwell.model import NewAttempt, Request, Verification
+from hookwell.senders.labels import anonymous_id, as_message
+from hookwell.senders.rejection import Rejection, too_large
 from hookwell.store.feed import Change
 from hookwell.store.reader import Reader
 from hookwell.store.restore import Restorer
@@ -18,64 +17,73 @@ from hookwell.store.store import Store
 async def import_events(
     store: Store, config: LiveConfig, events: Sequence[ArchivedEvent]
 ) -> Imported:
-    judged = [[await _judge(config, attempt) for attempt in event.history] for event in events]
+    judged = [[await _judge(config, event, one) for one in event.history] for event in events]
     result = Imported()
     taken: dict[int, bytes] = {}
     async with store.writer.transaction() as connection:
         restorer = Restorer(connection)
-        fresh = [[a for a in arrivals if _place(store.reader, a, taken)] for arrivals in judged]
-        await restorer.file([arrival for arrivals in fresh for arrival in arrivals])
-        for event, arrivals in zip(events, fresh, strict=True):
-            if arrivals:
-                result.imported += 1
-                result.unverified += arrivals[0].finding.reason is not None
-                forwards = [forward.restore() for forward in event.forwards]
-                await restorer.restore(arrivals[0].id, event.pinned, forwards)
-            else:
+        fresh = [[a for a in attempts if _place(store.reader, a, taken)] for attempts in judged]
+        await restorer.add([attempt for attempts in fresh for attempt in attempts])
+        for event, attempts, new in zip(events, judged, fresh, strict=True):
+            if not new:
                 result.already_there += 1
+                continue
+            result.imported += 1
+            result.unverified += new[0].verification.reason is not None
+            ids = {old.id: attempt.id for old, attempt in zip(event.history, attempts, strict=True)}
+            forwards = [
+                f.restore(ids.get(f.attempt, new[0].id), new[0].request.path)
+                for f in event.forwards
+            ]
+            await restorer.add_forwards(forwards)
+            if event.pinned:
+                await restorer.pin(new[0].id)
     store.feed.publish(Change("imported", list(taken)))
     return result
 
 
-async def _judge(config: LiveConfig, archived: ArchivedAttempt) -> NewAttempt:
+async def _judge(config: LiveConfig, event: ArchivedEvent, archived: ArchivedAttempt) -> NewAttempt:
     request = Request.from_head(archived.head, archived.body)
-    finding = await _examine(config, archived, request)
-    was_rejected = archived.recovered or archived.reason is not None
-    initial_state = config.initial_state(finding)
+    verification = await _verify(config, archived, request)
+    if verification.anonymous:
+        verification.id = anonymous_id(verification.id, event.history[0].id)
+    refused = archived.was_refused
     return NewAttempt(
         archived.id,
         request,
-        finding,
-        state_in_hindsight(initial_state, finding, archived.status, was_rejected=was_rejected),
+        verification,
+        admitted=verification.reason is None or (config.admits(verification) and not refused),
+        refused=refused,
         status=archived.status,
         outcome="interrupted" if archived.outcome == "stalling" else archived.outcome,
         duration=archived.duration,
         step=archived.step and as_message(archived.step),
         reply=archived.reply,
         imported=True,
+        routable=False,
     )
 
 
-async def _examine(config: LiveConfig, archived: ArchivedAttempt, request: Request) -> Verification:
+async def _verify(config: LiveConfig, archived: ArchivedAttempt, request: Request) -> Verification:
     await asyncio.sleep(0)  # Deliveries go first.
     limit = config.settings.limits.body
-    if len(request.body) > limit:
-        return config.verifier.refuse(request, too_large("is over", limit))
-    if archived.reason and (archived.reason in NOT_WHOLE or request == UNREAD):
+    if archived.reason and not archived.was_whole:
         rejection = Rejection(archived.reason, as_message(archived.explanation))
-        return config.verifier.refuse(request, rejection)
+        return config.verifier.refuse(request, rejection, whole=False)
+    if len(request.body) > limit:
+        return config.verifier.refuse(request, too_large("is over", limit), whole=True)
     return await config.worker.verify(request, archived.id / 1e6)
 
 
-def _place(reader: Reader, arrival: NewAttempt, taken: dict[int, bytes]) -> bool:
+def _place(reader: Reader, attempt: NewAttempt, taken: dict[int, bytes]) -> bool:
     """Give the attempt a free id, unless this very attempt is there already."""
     while True:
-        body = taken.get(arrival.id)
-        if body is None and reader.has(arrival.id):
-            body = reader.exchange(arrival.id)[0].body
+        body = taken.get(attempt.id)
+        if body is None and reader.has(attempt.id):
+            body = reader.exchange(attempt.id)[0].body
         if body is None:
-            taken[arrival.id] = arrival.request.body
+            taken[attempt.id] = attempt.request.body
             return True
-        if body == arrival.request.body:
+        if body == attempt.request.body:
             return False
-        arrival.id += 1
+        attempt.id += 1

@@ -10,7 +10,7 @@ from hookwell.ingest.handler import DeliveryHandler
 from hookwell.model import UNREAD
 from hookwell.render.text import clip, printable
 from hookwell.render.units import format_size
-from hookwell.senders.base import Rejection
+from hookwell.senders.rejection import Rejection
 from hookwell.store.feed import Feed
 
 MAX_HEADER = 64 * 2**10
@@ -49,7 +49,7 @@ class _ParserErrors(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
         if isinstance(error, HttpProcessingError):
-            self._handler.refuse(UnreadRequest(UNREAD, _unparsed(error), 400))
+            self._handler.record_unread(UnreadRequest(UNREAD, _unparsed(error), 400))
         elif error and record.levelno >= logging.ERROR:
             name = type(error).__name__
             self._feed.notify(f"A request failed with {name}. This is a bug in Hookwell.")

@@ -1,65 +1,91 @@
-"""The disk budget for requests that are not genuine, so that a stranger cannot fill the disk."""
+"""The limit on stored requests that are not genuine, so that a stranger cannot fill the disk."""
 
 import asyncio
-import time
+from collections.abc import Sequence
 
 from hookwell.config.live import LiveConfig
 from hookwell.errors import StorageError
-from hookwell.model import UNREAD, NewAttempt, Verification
+from hookwell.model import NewAttempt
 from hookwell.render.units import format_size
-from hookwell.senders.base import Rejection
+from hookwell.store.feed import Change
+from hookwell.store.recorder import RECOVERABLE, charge, worth
 from hookwell.store.store import Store
 
-_ROW_OVERHEAD = 1000  # As the schema counts it.
+EVICTED_AT_ONCE = 2000
+SLACK = 0.002
+"""The share of the limit that is freed beyond what is needed, so that not every request evicts."""
+_ADVICE = "raise `unverified` under [limits] in hookwell.toml"
 
 
 class Quota:
     def __init__(self, store: Store, config: LiveConfig) -> None:
-        self._store = store
-        self._config = config
+        self._store, self._config = store, config
         self._uncommitted = 0
-        self._reported = False
+        """What the queued writes will add to the stored total, or take from it."""
+        self._leaving: set[int] = set()
+        self._told: set[str] = set()
 
-    def record(self, arrival: NewAttempt) -> asyncio.Future[None]:
-        """Store the attempt if there is room for it."""
-        request, finding = arrival.request, arrival.finding
-        decoded = len(finding.payload or "") + len(finding.searchable or "")
-        size = len(request.head) + len(request.body) + decoded + _ROW_OVERHEAD
-        used = self._store.reader.unverified_bytes() + self._uncommitted
-        if used + size > self._config.settings.limits.unverified:
-            return self._drop(arrival)
-        self._reported = False
+    def record(self, attempt: NewAttempt) -> asyncio.Future[None]:
+        """Store the attempt if there is room for it, or if room can be made."""
+        size, limit = charge(attempt), self._config.settings.limits.unverified
+        excess = self._store.reader.unverified_bytes() + self._uncommitted + size - limit
+        own_worth = RECOVERABLE if attempt.state == "accepted" else worth(attempt.verification)
+        if excess < -limit / 10:
+            self._told.clear()
+        elif excess > 0 and (size > limit or not self._make_room(excess, own_worth)):
+            return self._drop(attempt)
+        return self._counting(self._store.recorder.record(attempt), size)
+
+    def _make_room(self, needed: int, most_worth: int) -> bool:
+        """The oldest of those that are worth least go. Accepted and pinned ones never do."""
+        slack, freed, seqs = self._config.settings.limits.unverified * SLACK, 0, []
+        for seq, size, its_worth in self._evictable(most_worth, needed):
+            if freed >= needed + (0 if its_worth == RECOVERABLE else slack):
+                break
+            seqs.append(seq)
+            freed += size
+        if freed < needed:
+            return False
+        self._leaving.update(seqs)
+        deleting = self._counting(self._store.recorder.delete(seqs, unless_accepted=True), -freed)
+        deleting.add_done_callback(lambda _: self._left(seqs))
+        self._tell(f"so the oldest rejected ones make room. To keep more, {_ADVICE}")
+        return True
+
+    def _evictable(self, most_worth: int, needed: int) -> list[tuple[int, int, int]]:
+        most = len(self._leaving) + EVICTED_AT_ONCE + needed // 1000
+        found = self._store.reader.evictable(most_worth, most)
+        return [row for row in found if row[0] not in self._leaving]
+
+    def _left(self, seqs: Sequence[int]) -> None:
+        self._leaving.difference_update(seqs)
+        self._store.feed.publish(Change("other"))
+
+    def _counting(self, write: asyncio.Future[None], size: int) -> asyncio.Future[None]:
+        def committed(_: object) -> None:
+            self._uncommitted -= size
+
         self._uncommitted += size
-        recorded = self._store.recorder.record(arrival)
-        recorded.add_done_callback(lambda _: self._release(size))
-        return recorded
+        write.add_done_callback(committed)
+        return write
 
-    def _release(self, size: int) -> None:
-        self._uncommitted -= size
-
-    def _drop(self, arrival: NewAttempt) -> asyncio.Future[None]:
-        if not self._reported:
-            self._reported = True
-            self._report()
+    def _drop(self, attempt: NewAttempt) -> asyncio.Future[None]:
+        self._tell(
+            "and nothing of less worth can make room, so some are not stored. Delete some with "
+            f"`hookwell clear verified:false state:accepted`, or {_ADVICE}"
+        )
         dropped: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        if arrival.state in ("rejected", "probe"):
+        if attempt.state in ("rejected", "probe"):
             dropped.set_result(None)
-        else:  # Under --accept-unverified, what is not stored must not get its 2xx.
+        else:  # What is not stored must not get its 2xx.
             dropped.set_exception(StorageError())
             dropped.exception()
         return dropped
 
-    def _report(self) -> None:
-        limit = format_size(self._config.settings.limits.unverified)
-        message = (
-            f"Unverified requests fill their limit of {limit}, so more of them are not stored: "
-            "run `hookwell clear verified:false`, or raise `unverified` under [limits] in "
-            "hookwell.toml."
-        )
-        finding = Verification(
-            "unknown", "unverified-limit", "(not stored)", "The limit is reached"
-        )
-        Rejection("too-large", message).mark(finding)
-        id = self._store.recorder.next_id(time.time())
-        self._store.recorder.record(NewAttempt(id, UNREAD, finding, "rejected", 413))
-        self._store.feed.notify(message)
+    def _tell(self, consequence: str) -> None:
+        if consequence not in self._told:
+            self._told.add(consequence)
+            limit = format_size(self._config.settings.limits.unverified)
+            self._store.feed.notify(
+                f"Unverified requests fill their limit of {limit}, {consequence}."
+            )

@@ -1,118 +1,126 @@
-"""Recovering deliveries that were rejected only because their secret had not been entered yet."""
+"""Recovering deliveries that were rejected for want of a secret or of a sender's description."""
 
 import asyncio
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from hookwell.config.live import LiveConfig
 from hookwell.filters import Filter
-from hookwell.model import Attempt, Event, NewAttempt, Request, State, Verification, is_success
-from hookwell.senders.keyring import EPOCH
+from hookwell.model import WRONG_SECRET, Attempt, Event, NewAttempt, Verification, encode_checks
+from hookwell.outbound.forward import Forwarder
+from hookwell.senders import UNKNOWN
+from hookwell.senders.labels import anonymous_id
 from hookwell.store.feed import Change
 from hookwell.store.restore import Restorer
 from hookwell.store.store import Store
 
 EVENTS_AT_ONCE = 100
-_WRONG_SECRET = ("bad-signature", "old-secret", "wrong-subject")
-_UNKNOWN_SENDER = ("unsigned", "malformed")
 _CANDIDATES = Filter("verified:false -state:probe")
 
 
 class Recovery:
-    def __init__(self, store: Store, config: LiveConfig) -> None:
-        self._store, self._config = store, config
+    def __init__(self, store: Store, config: LiveConfig, forwarder: Forwarder) -> None:
+        self._store, self._config, self._forwarder = store, config, forwarder
         self._lock = asyncio.Lock()
 
     async def run(self) -> int:
-        async with self._lock:  # Two at once would take apart what the other has just recovered.
-            return await _recover(self._store, self._config)
+        """Judge unverified attempts again, each as of its arrival. Counts the events recovered."""
+        with self._forwarder.held():
+            # Two at once would take apart what the other has just recovered.
+            async with self._lock:
+                await self._store.writer.flush()
+                with self._store.async_reader() as read:
+                    seqs = await read(lambda r: r.find(_CANDIDATES, -1, newest_first=False))
+                recovered = 0
+                for start in range(0, len(seqs), EVENTS_AT_ONCE):
+                    for portion in self._store.reader.portions(
+                        seqs[start : start + EVENTS_AT_ONCE]
+                    ):
+                        recovered += await self._recover(self._store.reader.events(portion))
+                await self._store.writer.flush()
+                return recovered
+
+    async def _recover(self, events: Sequence[Event]) -> int:
+        overturned = [event.seq for event in events if await self._is_overturned(event)]
+        return await self._file_again(overturned) if overturned else 0
+
+    async def _is_overturned(self, event: Event) -> bool:
+        """Attempts that still fail, but for another reason, get that reason on the way."""
+        reader = self._store.reader
+        for attempt in reader.attempts(event.seq):
+            await asyncio.sleep(0)  # Deliveries go first.
+            if not (attempt.reason and attempt.whole and reader.has(attempt.id)):
+                continue
+            found = await self._config.worker.verify(
+                reader.exchange(attempt.id)[0], attempt.received
+            )
+            if _overturns(found, event, attempt):
+                return True
+            if _explains_better(found, event, attempt):
+                self._store.recorder.explain_again(attempt.id, found)
+        return False
+
+    async def _file_again(self, seqs: Sequence[int]) -> int:
+        """Take these events apart, and store each of their attempts anew.
+
+        A forgery that shared an event with a recovered attempt stays behind in a rejected one.
+        """
+        reader = self._store.reader  # It sees the rows as they were until the transaction ends.
+        recovered: dict[int, tuple[str, str]] = {}
+        async with self._store.writer.transaction() as connection:
+            restorer, events = Restorer(connection), reader.events(seqs)
+            await restorer.take_apart(seqs)
+            for event in events:
+                for attempt in reader.attempts(event.seq):
+                    judged = await self._judge_again(event, attempt)
+                    await restorer.add([judged])
+                    if attempt.reason and not judged.verification.reason:
+                        recovered[attempt.id] = judged.verification.sender, judged.verification.id
+                    if event.pinned:
+                        await restorer.pin(attempt.id)
+            await restorer.reattach()
+        self._store.feed.publish(Change("recovered", list(recovered)))
+        return len(set(recovered.values()))
+
+    async def _judge_again(self, event: Event, attempt: Attempt) -> NewAttempt:
+        request, reply = self._store.reader.exchange(attempt.id)
+        found = await self._config.worker.verify(request, attempt.received)
+        if not attempt.reason or not attempt.whole or not _overturns(found, event, attempt):
+            found = replace(
+                found, sender=event.sender, id=event.id, secret="", probe=False, whole=attempt.whole
+            )
+            if not _explains_better(found, event, attempt):
+                found.reason, found.explanation = attempt.reason, attempt.explanation
+                found.checks = encode_checks(attempt.checks)
+        elif found.anonymous:
+            found.id = anonymous_id(found.id, event.seq)
+        return NewAttempt(
+            attempt.id,
+            request,
+            found,
+            admitted=found.reason is None or attempt.state != "rejected",
+            refused=attempt.refused,
+            status=attempt.status,
+            outcome=attempt.outcome,
+            duration=attempt.duration,
+            step=attempt.step,
+            reply=reply,
+            imported=attempt.imported,
+            # Routing twice does no harm, but what came while there was no route must stay.
+            routable=not attempt.imported and found.reason is None and bool(attempt.reason),
+        )
 
 
-async def _recover(store: Store, config: LiveConfig) -> int:
-    """Judge unverified attempts again, each as of its arrival. Counts the events recovered."""
-    await store.writer.flush()
-    with store.async_reader() as read:
-        seqs = await read(lambda reader: reader.find(_CANDIDATES, -1, newest_first=False))
-    recovered = 0
-    for start in range(0, len(seqs), EVENTS_AT_ONCE):
-        for portion in store.reader.portions(seqs[start : start + EVENTS_AT_ONCE]):
-            events = store.reader.events(portion)
-            if changed := [event.seq for event in events if await _changes(store, config, event)]:
-                recovered += await _refile(store, config, changed)
-    return recovered
+def _overturns(found: Verification, event: Event, attempt: Attempt) -> bool:
+    """It is genuine now, or it turns out to be another sender's."""
+    if found.probe or found.reason == "not-checked":
+        return False
+    described = found.sender not in (event.sender, UNKNOWN)
+    return found.reason is None or described or attempt.reason == "not-checked"
 
 
-async def _changes(store: Store, config: LiveConfig, event: Event) -> bool:
-    for attempt in store.reader.attempts(event.seq):
-        await asyncio.sleep(0)  # Deliveries go first.
-        if attempt.reason in (*_WRONG_SECRET, *_UNKNOWN_SENDER) and store.reader.has(attempt.id):
-            request, _ = store.reader.exchange(attempt.id)
-            if attempt.reason in _WRONG_SECRET or _has_a_sender_now(config, event, request):
-                finding = await config.worker.verify(request, attempt.received)
-                if _overturns(finding, event, attempt):
-                    return True
-    return False
-
-
-def _has_a_sender_now(config: LiveConfig, event: Event, request: Request) -> bool:
-    return config.verifier.recognise(request).name not in (EPOCH, event.sender)
-
-
-def _overturns(finding: Verification, event: Event, attempt: Attempt) -> bool:
-    """Its secret is known now, or its sender has been described."""
-    if attempt.reason in _UNKNOWN_SENDER:
-        return finding.sender not in (event.sender, "unknown", EPOCH)
-    found_secret = attempt.reason in _WRONG_SECRET and finding.reason not in _WRONG_SECRET
-    return found_secret and not finding.probe
-
-
-async def _refile(store: Store, config: LiveConfig, seqs: Sequence[int]) -> int:
-    """Take these rows apart, and file each of their attempts again.
-
-    A forgery that shared a row with a recovered attempt stays behind in a rejected row.
-    """
-    reader = store.reader  # It sees the rows as they were until the transaction ends.
-    genuine: dict[int, tuple[str, str]] = {}
-    async with store.writer.transaction() as connection:
-        restorer, events = Restorer(connection), reader.events(seqs)
-        await restorer.remove(events)
-        for event in events:
-            for attempt in reader.attempts(event.seq):
-                arrival = await _judge_again(store, config, event, attempt)
-                await restorer.file([arrival])
-                if arrival.finding.verified:
-                    genuine[attempt.id] = arrival.finding.sender, arrival.finding.id
-            await restorer.restore(event.seq, event.pinned, reader.forwards([event.seq]))
-    store.feed.publish(Change("recovered", list(genuine)))
-    return len(set(genuine.values()))
-
-
-async def _judge_again(
-    store: Store, config: LiveConfig, event: Event, attempt: Attempt
-) -> NewAttempt:
-    request, reply = store.reader.exchange(attempt.id)
-    finding = await config.worker.verify(request, attempt.received)
-    if not _overturns(finding, event, attempt):
-        finding.reason, finding.explanation = attempt.reason, attempt.explanation
-        finding.probe = False
-    initial_state: State = "rejected" if event.state == "rejected" else "failing"
-    return NewAttempt(
-        attempt.id,
-        request,
-        finding,
-        state_in_hindsight(initial_state, finding, attempt.status, was_rejected=True),
-        status=attempt.status,
-        outcome=attempt.outcome,
-        duration=attempt.duration,
-        step=attempt.step,
-        reply=reply,
-        imported=attempt.imported,
-    )
-
-
-def state_in_hindsight(
-    initial_state: State, finding: Verification, status: int | None, *, was_rejected: bool
-) -> State:
-    """What an attempt that was answered long ago makes of its event under a new finding."""
-    if initial_state == "failing" and is_success(status):
-        return "accepted"
-    return "recovered" if finding.verified and was_rejected else initial_state
+def _explains_better(found: Verification, event: Event, attempt: Attempt) -> bool:
+    if attempt.reason not in WRONG_SECRET or found.reason in (None, "not-checked"):
+        return False
+    return found.sender == event.sender and found.explanation != attempt.explanation

@@ -4,7 +4,7 @@ import asyncio
 import socket
 import struct
 from contextlib import suppress
-from http import HTTPStatus
+from functools import cache
 
 from aiohttp import web
 
@@ -12,28 +12,21 @@ from hookwell.faults.plan import Step
 from hookwell.model import NewAttempt, Reply
 
 _NOT_HTTP = b"\x00\xffthis is not HTTP\r\n\r\n"
-_PHRASES = {status.value: status.phrase.lower().encode() + b"\n" for status in HTTPStatus}
 
 
-def phrase(status: int) -> bytes:
-    return _PHRASES.get(status, b"")
-
-
-def finish(http: web.BaseRequest, arrival: NewAttempt) -> web.Response:
+def finish(http: web.BaseRequest, attempt: NewAttempt) -> web.Response:
     """Do what the attempt's record says was done."""
-    status, reply = arrival.status, arrival.reply
-    if status is None:
-        return break_off(http, arrival.outcome)
-    if reply is None:
-        # A sender learns the reason's code and no more.
-        reason = arrival.state == "rejected" and not arrival.step and arrival.finding.reason
-        body = f"{reason}\n".encode() if reason else phrase(status)
-        return web.Response(status=status, body=body, content_type="text/plain")
-    answer = web.Response(status=status, body=reply.body, headers=reply.headers)
-    # A reply may echo the sender's text, which a browser must not take for a page.
-    answer.headers.setdefault("Content-Type", "text/plain; charset=utf-8")
-    answer.headers.setdefault("X-Content-Type-Options", "nosniff")
-    return answer
+    if (status := attempt.status) is None:
+        return break_off(http, attempt.outcome)
+    if attempt.reply is None:
+        return web.Response(status=status, body=_usual_body(status), content_type="text/plain")
+    reply = attempt.reply.guarded()
+    return web.Response(status=status, body=reply.body, headers=reply.headers)
+
+
+@cache
+def _usual_body(status: int) -> bytes:
+    return Reply.usual(status).body
 
 
 def break_off(http: web.BaseRequest, outcome: str) -> web.Response:
@@ -60,7 +53,7 @@ async def drip(
     http: web.BaseRequest, step: Step, reply: Reply | None, released: asyncio.Event
 ) -> bytes:
     """Send a 200 byte by byte. The last byte is returned, to be sent once the end is on disk."""
-    reply = reply or Reply(body=_PHRASES[200])
+    reply = reply.guarded() if reply else Reply.usual(200)
     headers = [*reply.headers, ("Content-Length", len(reply.body)), ("Connection", "close")]
     lines = ["HTTP/1.1 200 OK", *(f"{name}: {value}" for name, value in headers), "", ""]
     whole = "\r\n".join(lines).encode() + reply.body

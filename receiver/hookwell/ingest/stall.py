@@ -4,55 +4,57 @@ import asyncio
 import time
 
 from aiohttp import web
+from msgspec.structs import replace
 
 from hookwell.config.live import LiveConfig
 from hookwell.faults.rules import Rules
 from hookwell.ingest import response
 from hookwell.ingest.decision import Decision
 from hookwell.model import Forward, NewAttempt
-from hookwell.outbound import forward
 from hookwell.outbound.client import Client
+from hookwell.outbound.relay import relay
 from hookwell.store import outbox
 from hookwell.store.feed import Change
 from hookwell.store.store import Store
 
 
-async def stall(
-    store: Store,
-    config: LiveConfig,
-    rules: Rules,
-    client: Client,
-    http: web.BaseRequest,
-    decision: Decision,
-    recorded: asyncio.Future[None],
-) -> web.StreamResponse:
-    arrival, step, relays = decision
-    released = rules.released
-    last_byte, relayed = b"", None
-    try:
-        await recorded
-        if step.action == "drip":
-            last_byte = await response.drip(http, step, arrival.reply, released)
-        elif step.stalls:
-            await response.pause(step.delay or None, released)
-        arrival.outcome, arrival.status = step.ending
-        if relays:
-            relayed = await forward.relay(store, config, client, arrival)
-    except asyncio.CancelledError:  # The sender has hung up, or we are stopping.
-        arrival.outcome, arrival.status = "gave-up" if config.url else "interrupted", None
-        _settle(store, arrival, None)
-        raise
-    await asyncio.shield(_settle(store, arrival, relayed))
-    if last_byte:
-        response.write(http, last_byte)
-        return response.break_off(http, "close")
-    return response.finish(http, arrival)
+class Stalls:
+    def __init__(self, store: Store, config: LiveConfig, rules: Rules, client: Client) -> None:
+        self._store, self._config, self._rules, self._client = store, config, rules, client
 
+    async def sit_out(
+        self, http: web.BaseRequest, decision: Decision, recorded: asyncio.Future[None]
+    ) -> web.StreamResponse:
+        attempt, step, relay_to = decision
+        released = self._rules.released
+        last_byte, relayed = b"", None
+        try:
+            await recorded
+            if step.action == "drip":
+                last_byte = await response.drip(http, step, attempt.reply, released)
+            elif step.stalls:
+                await response.pause(step.delay or None, released)
+            if relay_to:
+                relayed = await relay(attempt, relay_to, self._client, self._store.reader)
+        except asyncio.CancelledError:
+            self.give_up(attempt)
+            raise
+        attempt.outcome, attempt.status = ("answered", attempt.status) if relay_to else step.ending
+        await asyncio.shield(self._settle(attempt, relayed))
+        if last_byte:
+            response.write(http, last_byte)
+            return response.break_off(http, "close")
+        return response.finish(http, attempt)
 
-def _settle(store: Store, arrival: NewAttempt, relayed: Forward | None) -> asyncio.Future[None]:
-    arrival.duration = max(0, time.time() - arrival.id / 1e6)
-    settled = store.recorder.settle(arrival, *([outbox.add(relayed)] if relayed else []))
-    settled.add_done_callback(
-        lambda _: store.feed.publish(Change("outcome", [arrival.id], relayed))
-    )
-    return settled
+    def give_up(self, attempt: NewAttempt) -> None:
+        """The sender has hung up, or we are stopping."""
+        if attempt.outcome == "stalling":
+            attempt.outcome, attempt.status = "gave-up" if self._config.url else "interrupted", None
+            self._settle(attempt, None)
+
+    def _settle(self, attempt: NewAttempt, relayed: Forward | None) -> asyncio.Future[None]:
+        attempt.duration = max(0, time.time() - attempt.id / 1e6)
+        settled = self._store.recorder.settle(attempt, *([outbox.add(relayed)] if relayed else []))
+        change = Change("outcome", [attempt.id], relayed and replace(relayed, request=None))
+        settled.add_done_callback(lambda _: self._store.feed.publish(change))
+        return settled

@@ -1,1 +1,1 @@
-"""Sending: the one HTTP client, retries, and the check of the user's endpoint."""
+"""Sending: the one HTTP client, forwards, relays, replays and retries."""

@@ -1,22 +1,33 @@
-"""The outbound HTTP client. It sends the request that it is given and adds nothing."""
+"""The outbound HTTP client. It sends the request that it is given, and follows no redirect."""
 
 import asyncio
+import base64
 import os
+import secrets
+import socket
+import ssl
 import time
-from typing import Self, TypedDict
+from collections import defaultdict
+from contextlib import closing
+from typing import Literal, Self, TypedDict
+from urllib.parse import unquote_to_bytes, urlsplit
 
-import aiohttp
+import h11
 from msgspec import Struct
-from multidict import CIMultiDict
-from yarl import URL
 
-from hookwell.model import CONNECTION_HEADERS, Request, decode_headers, is_success
+from hookwell.config.destination import Destination
+from hookwell.config.urls import destination_url
+from hookwell.model import Request, decode_headers, end_to_end, is_success
+from hookwell.outbound.connection import CONNECT_TIMEOUT, Connection
+from hookwell.render.mask import mask_request
 from hookwell.render.text import clip, printable
-from hookwell.render.units import format_duration
+from hookwell.render.units import format_duration, format_size
 
-MAX_ANSWER = 2**20
-CONNECT_TIMEOUT = 5
-_AUTOMATIC = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
+MAX_ANSWER = 8 * 2**20
+SUMMARY_LENGTH = 2**16
+
+Failure = Literal["unreachable", "dropped", "timeout", "invalid"]
+"""Only a request that was `unreachable` is known not to have arrived."""
 
 
 class Summary(TypedDict):
@@ -28,14 +39,17 @@ class Summary(TypedDict):
     body: str
 
 
-class Answer(Struct, frozen=True):
+class Answer(Struct):
+    request: Request
+    """As it was sent, with the destination's own credentials masked."""
     sent: float
-    duration: float
+    duration: float = 0
     status: int | None = None
     headers: tuple[tuple[str, str], ...] = ()
     body: bytes = b""
+    failure: Failure | None = None
+    """Why there is no status."""
     error: str | None = None
-    connected: bool = True
 
     @property
     def ok(self) -> bool:
@@ -43,103 +57,139 @@ class Answer(Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        return self.body[:65536].decode(errors="replace")
+        return self.body[:SUMMARY_LENGTH].decode(errors="replace")
 
     @property
     def summary(self) -> Summary:
         return Summary(status=self.status, error=self.error, duration=self.duration, body=self.text)
 
+    def header(self, name: str) -> str | None:
+        return next((value for key, value in self.headers if key.lower() == name.lower()), None)
+
 
 class Client:
     def __init__(self, *, keep_alive: bool = False) -> None:
         """Without keep-alive, a failure to connect proves that the request never arrived."""
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, force_close=not keep_alive),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
-            skip_auto_headers=_AUTOMATIC,
-            timeout=aiohttp.ClientTimeout(connect=CONNECT_TIMEOUT),
-        )
+        self.name = f"hookwell-{secrets.token_hex(4)}"
+        """Lets a receiver notice that a request has come from itself."""
+        self._keep_alive = keep_alive
+        self._idle: defaultdict[Destination, list[Connection]] = defaultdict(list)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._session.close()
+        for connections in self._idle.values():
+            for connection in connections:
+                connection.close()
 
-    async def send(self, request: Request, url: str, timeout: float | None) -> Answer:
+    async def send(self, request: Request, to: Destination, timeout: float | None) -> Answer:
         """Never raises for a failure on the way: that is an answer with an error."""
-        sent, started = time.time(), time.perf_counter()
+        outgoing, shown = _addressed(request, to, self._keep_alive)
+        answer, started, connection = Answer(shown, time.time()), time.perf_counter(), None
         try:
-            async with (
-                asyncio.timeout(timeout),
-                self._session.request(
-                    request.method,
-                    URL(url, encoded=True),
-                    headers=_headers(request),
-                    data=aiohttp.BytesPayload(request.body) if request.body else None,
-                    allow_redirects=False,
-                ) as response,
-            ):
-                try:
-                    body = await response.content.readexactly(MAX_ANSWER)
-                except asyncio.IncompleteReadError as whole:
-                    body = whole.partial
-        except (aiohttp.ClientError, OSError, ValueError) as error:
-            unreached = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
-            return Answer(
-                sent,
-                time.perf_counter() - started,
-                error=_describe(error, timeout),
-                connected=not isinstance(error, unreached),
-            )
-        headers = tuple(decode_headers(response.raw_headers))
-        return Answer(sent, time.perf_counter() - started, response.status, headers, body)
+            async with asyncio.timeout(timeout):
+                connection = self._take_idle(to) or await Connection.open(to)
+                connection.send(outgoing)
+                await _read(connection, answer)
+        except (OSError, h11.ProtocolError) as error:
+            answer.status = None
+            answer.failure, answer.error = _describe(error, to, connection, timeout)
+        finally:
+            if connection and self._keep_alive and connection.start_over():
+                self._idle[to].append(connection)
+            elif connection:
+                connection.close()
+        answer.duration = time.perf_counter() - started
+        return answer
+
+    def _take_idle(self, to: Destination) -> Connection | None:
+        while self._keep_alive and self._idle[to]:
+            if not (connection := self._idle[to].pop()).closed:
+                return connection
+        return None
 
 
-async def is_listening(url: str) -> bool:
-    """Whether a server is there. A proxy with nothing behind it connects, then hangs up at once."""
-    address = URL(url)
+async def why_unreachable(to: Destination) -> str | None:
+    """None if a server is there. A proxy with nothing behind it connects, then hangs up at once."""
     try:
-        async with asyncio.timeout(CONNECT_TIMEOUT):
-            reader, writer = await asyncio.open_connection(address.host, address.port)
-    except OSError:
-        return False
-    try:
-        async with asyncio.timeout(0.2):
-            return bool(await reader.read(1))
-    except TimeoutError:
-        return True
-    except OSError:
-        return False
-    finally:
-        writer.close()
+        with closing(await Connection.open(to)) as connection:
+            return None if await connection.stays_open(0.2) else "it hangs up at once"
+    except OSError as error:
+        return _why_not_connected(error, to)
 
 
-def _headers(request: Request) -> CIMultiDict[str]:
-    # aiohttp keeps repeated headers only if they are spelled alike.
-    spellings: dict[str, str] = {}
-    return CIMultiDict(
-        (spellings.setdefault(name.lower(), name), value)
-        for name, value in decode_headers(request.headers)
-        if name.lower() not in CONNECTION_HEADERS
+def _addressed(request: Request, to: Destination, keep_alive: bool) -> tuple[Request, Request]:
+    """The request for this destination, and the same with the destination's secrets masked."""
+    url = urlsplit(destination_url(to.url, request))
+    credentials, _, host = url.netloc.rpartition("@")
+    own = [(name.encode(), value.encode()) for name, value in to.headers]
+    if credentials:
+        pair = unquote_to_bytes(credentials if ":" in credentials else f"{credentials}:")
+        own.append((b"Authorization", b"Basic " + base64.b64encode(pair)))
+    if b"host" not in (name.lower() for name, _ in own):
+        own.insert(0, (b"Host", host.encode() if host.isascii() else host.encode("idna")))
+    taken = {name.lower() for name, _ in own}
+    rest = [(n, v.strip(b" \t")) for n, v in end_to_end(request.headers) if n.lower() not in taken]
+    if request.body or request.method not in ("GET", "HEAD", "OPTIONS"):
+        rest.append((b"Content-Length", b"%d" % len(request.body)))
+    if not keep_alive:
+        rest.append((b"Connection", b"close"))
+    target = (url.path + "?" * bool(url.query) + url.query).encode()
+    masked = mask_request(Request(target=target, headers=tuple(own)))
+    return (
+        Request(request.method, target, (*own, *rest), request.body),
+        Request(request.method, masked.target, (*masked.headers, *rest), request.body),
     )
 
 
-def _describe(error: Exception, timeout: float | None) -> str:
+async def _read(connection: Connection, answer: Answer) -> None:
+    body = bytearray()
+    while not isinstance(event := await connection.next_event(), h11.EndOfMessage):
+        if isinstance(event, h11.Response):
+            answer.status = event.status_code
+            answer.headers = tuple(decode_headers(event.headers.raw_items()))
+        elif isinstance(event, h11.Data):
+            body += event.data
+        elif not isinstance(event, h11.InformationalResponse):
+            raise h11.RemoteProtocolError("no answer")
+        if len(body) > MAX_ANSWER:
+            answer.error = f"its answer was cut at the limit of {format_size(MAX_ANSWER)}"
+            break
+    answer.body = bytes(body[:MAX_ANSWER])
+
+
+def _describe(
+    error: Exception, to: Destination, connection: Connection | None, timeout: float | None
+) -> tuple[Failure, str]:
+    if connection is None:
+        return "unreachable", _why_not_connected(error, to)
+    if isinstance(error, TimeoutError):
+        return "timeout", f"no answer in {format_duration(timeout or 0)}"
+    if isinstance(error, h11.LocalProtocolError):
+        return "invalid", "the request has a header or a path that HTTP does not allow"
+    if not connection.answered:
+        return "dropped", "the connection was closed without an answer"
+    if connection.closed and "complete" in str(error):
+        return "invalid", "the connection was closed in the middle of the answer"
+    return "invalid", "the answer was not valid HTTP: if the app speaks TLS, use https://"
+
+
+def _why_not_connected(error: Exception, to: Destination) -> str:
     match error:
-        case aiohttp.ConnectionTimeoutError():
-            return f"no connection in {CONNECT_TIMEOUT} s"
-        case TimeoutError() if timeout:
-            return f"no answer in {format_duration(timeout)}"
-        case aiohttp.ClientConnectorDNSError():
-            return "the host's name was not found"
-        case aiohttp.ClientSSLError():
-            return "TLS failed: check the certificate, or use http://"
-        case aiohttp.ServerDisconnectedError():
-            return "the connection was closed without an answer"
-        case aiohttp.ClientResponseError() | aiohttp.ClientPayloadError():
-            return "the answer was not valid HTTP"
+        case TimeoutError():
+            return f"no connection in {CONNECT_TIMEOUT} s: check the address"
+        case socket.gaierror():
+            return "the host's name was not found: check its spelling"
+        case ssl.SSLCertVerificationError():
+            problem = printable(error.verify_message).rstrip(".")
+            return f"its certificate is not trusted ({problem}): add --ca-file FILE, or --insecure"
+        case ConnectionRefusedError() if urlsplit(to.url).hostname in ("127.0.0.1", "::1"):
+            return "connection refused: start the app, or try localhost, which is IPv4 and IPv6"
+        case ConnectionRefusedError():
+            return "connection refused: start the app, or check its port"
+        case ssl.SSLError() | ConnectionResetError() if to.url.startswith("https"):
+            return "TLS failed: if the app speaks plain HTTP, use http://"
         case OSError(errno=int(number)):
             return os.strerror(number).lower()
     return clip(printable(str(error)), 200) or type(error).__name__

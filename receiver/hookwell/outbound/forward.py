@@ -1,168 +1,201 @@
-"""Passing genuine events on to the user's app: queued in order, or relayed in line."""
+"""Routing accepted events into a queue for each destination."""
 
 import asyncio
 import time
-from contextlib import suppress
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
+from msgspec.structs import replace
+
+from hookwell.config.destination import Destination
 from hookwell.config.live import LiveConfig
-from hookwell.config.settings import Settings
-from hookwell.config.urls import destination_url, same_server
+from hookwell.config.urls import check_url
 from hookwell.errors import HookwellError, StorageError, UsageError
-from hookwell.filters import EVERYTHING, Filter
-from hookwell.model import CONNECTION_HEADERS, Forward, NewAttempt, Reply, Request
-from hookwell.outbound.client import Answer, Client, is_listening
+from hookwell.filters import Sql
+from hookwell.outbound.client import Client, why_unreachable
+from hookwell.outbound.messages import GivenUp
+from hookwell.outbound.queue import RETRY_PAUSE, Queue
+from hookwell.outbound.status import QueueStatus, UnderWay
+from hookwell.render.text import plural
 from hookwell.store import outbox
-from hookwell.store.feed import Change, Feed
+from hookwell.store.feed import Change
+from hookwell.store.outbox import StoredRoute
 from hookwell.store.store import Store
 from hookwell.tasks import Tasks
 
 ROUTED_AT_ONCE = 2000
 ROUTING_PAUSE = 0.02
 """Under load, routing in larger batches leaves the writer to the senders."""
-RETRY_PAUSE = 0.5
-EXPIRY_MARGIN = 15
-"""A signature with less time than this left is renewed, as the app may allow no leeway."""
-
-
-def routes(settings: Settings, own_url: str) -> list[tuple[str, Filter]]:
-    table = [(route.to, Filter(route.when)) for route in settings.routes]
-    if settings.forward:
-        table.append((settings.forward, EVERYTHING))
-    for destination, _ in table:
-        if same_server(destination, own_url):
-            raise UsageError(f"{destination} is Hookwell itself. Forward to your app's port.")
-    return table
-
-
-def as_forward(
-    answer: Answer,
-    event: int,
-    kind: Literal["forward", "relay", "replay"],
-    destination: str,
-    signed_afresh: bool = False,
-    id: int = 0,
-) -> Forward:
-    return Forward(
-        id=id,
-        event=event,
-        kind=kind,
-        destination=destination,
-        result="ok" if answer.ok else "error",
-        sent=answer.sent,
-        signed_afresh=signed_afresh,
-        **answer.summary,
-    )
-
-
-async def relay(
-    store: Store, config: LiveConfig, client: Client, arrival: NewAttempt
-) -> Forward | None:
-    """Put the app's own answer in the attempt."""
-    destination = config.settings.forward or ""
-    url = destination_url(destination, arrival.request)
-    answer = await client.send(arrival.request, url, timeout=None)
-    headers = (header for header in answer.headers if header[0].lower() not in CONNECTION_HEADERS)
-    arrival.status = answer.status or 502
-    arrival.reply = Reply(tuple(headers), answer.body) if answer.status else None
-    stored = store.reader.attempts_by_id([arrival.id])
-    return as_forward(answer, stored[0].event, "relay", destination) if stored else None
+NO_ROUTE = "no route leads there now: bring it back, or run `hookwell forward --drop`"
 
 
 class Forwarder:
-    """One queue for each destination, so that a dead or slow app holds up only itself."""
+    """A dead or slow app holds up only its own queue."""
 
     def __init__(self, store: Store, config: LiveConfig, client: Client, tasks: Tasks) -> None:
-        self._store = store
-        self._config = config
-        self._client = client
-        self._tasks = tasks
-        self._routes: list[tuple[str, Filter]] = []
-        self._workers: dict[str | None, asyncio.Task[None]] = {}
-        self._queued = Feed()
+        self._store, self._config, self._client, self._tasks = store, config, client, tasks
+        self._routes = store.reader.routes()
+        self._queues: dict[str, Queue] = {}
+        self._holds = 0
+        self._stranded: set[str] = set()
+        self._running = False
 
-    def follow(self, table: list[tuple[str, Filter]]) -> None:
-        """Use these routes from now on. A forward under way to one that stays goes on."""
-        self._routes = table
-        destinations = {destination for destination, _ in table}
-        self._store.writer.execute_until_committed(*outbox.follow(destinations))
-        for name in self._workers.keys() - destinations:
-            self._workers.pop(name).cancel()
-        for destination in destinations - self._workers.keys():
-            self._workers[destination] = self._tasks.spawn(self._work_through(destination))
-        if destinations:
-            self._workers[None] = self._tasks.spawn(self._route())
+    def follow_settings(self) -> None:
+        """Use the routes that are in the settings now. A forward under way goes on."""
+        settings, old = self._config.settings, self._routes
+        unverified = settings.forward_unverified
+        self._routes = [StoredRoute(to.name, when, unverified) for to, when in settings.routes]
+        # What was accepted under the old routes is theirs.
+        switch = outbox.route(old) if old else []
+        switch += *self._moves(old), *outbox.set_routes(self._routes)
+        self._store.writer.execute_until_committed(*switch)
+        destinations = {to.name: to for to in settings.destinations}
+        for name in destinations.keys() - self._queues.keys():
+            self._queues[name] = Queue(name, self._store, self._config.worker, self._client)
+            self._tasks.spawn(self._queues[name].run())
+        for name, queue in self._queues.items():
+            queue.to = destinations.get(name)
+        if not self._running:
+            self._running = True
+            self._tasks.spawn(self._route())
+        self._tasks.spawn(self._after_switch())
+
+    def _moves(self, old: Sequence[StoredRoute]) -> Iterator[Sql]:
+        """Where only a route's URL has changed, the events that wait follow it."""
+        before, now = ({route.destination for route in table} for table in (old, self._routes))
+        just_used = [(route.destination, route.filter) for route in old]
+        waiting = [(name, filter) for name, filter, _ in self._store.reader.backlogs()]
+        for filter in {route.filter for route in self._routes}:
+            new = {r.destination for r in self._routes if r.filter == filter} - before
+            gone = {name for name, when in just_used if when == filter} - now
+            gone = gone or {name for name, when in waiting if when == filter} - now
+            if len(new) == len(gone) == 1:
+                yield outbox.move(gone.pop(), new.pop(), filter)
+
+    async def _after_switch(self) -> None:
+        while self._store.writer.must_still_commit:
+            await self._store.writer.flush()
+            await asyncio.sleep(RETRY_PAUSE if self._store.problem else 0)
+        self._wake_queues()
+        stranded = {q.destination: q.waiting for q in self.queues() if q.health == "no-route"}
+        for name in stranded.keys() - self._stranded:
+            self._store.feed.notify(
+                f"{name} has {plural(stranded[name], 'event')} waiting, but {NO_ROUTE}."
+            )
+        self._stranded = set(stranded)
+        self._store.feed.publish(Change("other"))
+
+    def _wake_queues(self) -> None:
+        for queue in self._queues.values():
+            queue.wake()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Route nothing meanwhile, so that new events do not overtake those being recovered."""
+        self._holds += 1
+        try:
+            yield
+        finally:
+            self._holds -= 1
+            self._store.feed.publish(Change("other"))
 
     async def _route(self) -> None:
         with self._store.feed.listen() as listener:
-            await self._store.writer.flush()
             while True:
                 listener.take()
                 try:
-                    if not (seqs := self._store.reader.unrouted(ROUTED_AT_ONCE)):
+                    ready = self._routes and not self._holds
+                    if not ready or not (due := self._store.reader.unrouted(ROUTED_AT_ONCE)):
                         await listener.next()
-                        continue
-                    queueing = (outbox.route(*route, seqs) for route in self._routes)
-                    await self._store.writer.execute(*queueing, outbox.routed(seqs))
+                    else:
+                        await self._store.writer.execute(*outbox.route(self._routes, max(due)))
+                        self._wake_queues()
+                        self._store.feed.publish(Change("other", events=list(due.values())))
                 except StorageError:
                     await asyncio.sleep(RETRY_PAUSE)
-                    continue
-                self._queued.publish(Change("other"))
-                self._store.feed.publish(Change("other", events=seqs))
                 await asyncio.sleep(ROUTING_PAUSE)
 
-    async def _work_through(self, destination: str) -> None:
-        was_down = False
-        with self._queued.listen() as listener:
-            while True:
-                listener.take()
-                try:
-                    if (queued := self._store.reader.next_forward(destination)) is None:
-                        await listener.next()
-                        continue
-                    forward, is_down = await self._send(queued)
-                except HookwellError:  # It was just deleted, or the database has a problem.
-                    await asyncio.sleep(RETRY_PAUSE)
-                    continue
-                if is_down != was_down:
-                    down = f"is down ({forward.error}). Events wait for it, in order."
-                    self._store.feed.notify(f"{destination} {down if is_down else 'is back.'}")
-                was_down = is_down
-                await (asyncio.sleep(RETRY_PAUSE) if is_down else self._record(forward))
+    # What the user sees and does
 
-    async def _send(self, queued: Forward) -> tuple[Forward, bool]:
-        """The forward as it went, and whether the app is down."""
-        events = self._store.reader.events([queued.event])
-        if not events:
-            raise HookwellError("That event has just been deleted.")
-        stored = self._store.reader.request(events[0])
-        request = await self._fresh(stored)
-        url = destination_url(queued.destination, stored)
-        # No timeout: the app may be sitting on a breakpoint, and must not get the event twice.
-        answer = await self._client.send(request, url, timeout=None)
-        is_down = answer.status is None and not (answer.connected and await is_listening(url))
-        afresh = request is not stored
-        forward = as_forward(answer, queued.event, "forward", queued.destination, afresh, queued.id)
-        return forward, is_down
+    def queues(self) -> list[QueueStatus]:
+        waiting = dict.fromkeys((route.destination for route in self._routes), 0)
+        for name, _, count in self._store.reader.backlogs():
+            waiting[name] = waiting.get(name, 0) + count
+        return [self._status(name, count) for name, count in waiting.items()]
 
-    async def _fresh(self, request: Request) -> Request:
-        """The stored bytes, unless their signature ran out or its secret changed meanwhile."""
-        finding = await self._config.worker.verify(request, time.time() + EXPIRY_MARGIN)
-        if finding.reason not in ("expired", "old-secret", "bad-signature"):
-            return request
-        verifier = self._config.verifier
-        sender = verifier.recognise(request)
-        if not verifier.keyring.key(sender.name):
-            return request
-        return await asyncio.to_thread(
-            lambda: sender.sign(verifier.draft(request), verifier.keyring, time.time())
+    def _status(self, name: str, waiting: int) -> QueueStatus:
+        if not self._running:
+            return QueueStatus(name, "untried", "the receiver is not running", waiting)
+        queue = self._queues.get(name)
+        if queue is None or queue.to is None:
+            return QueueStatus(name, "no-route", NO_ROUTE, waiting)
+        status = QueueStatus(name, queue.health, queue.problem, waiting)
+        for event in self._store.reader.events([queue.current.event] if queue.current else []):
+            tries = queue.current.tries if queue.current else 0
+            current = UnderWay(event.seq, event.id, event.name, queue.since, tries)
+            status = replace(status, current=current)
+        return status
+
+    async def examine(self) -> list[QueueStatus]:
+        """Like `queues`, but it looks whether the apps that have nothing to do are there."""
+
+        async def look(status: QueueStatus) -> QueueStatus:
+            queue = self._queues.get(status.destination)
+            if not queue or not queue.to or queue.current:
+                return status
+            problem = await why_unreachable(queue.to)
+            return replace(status, health="down" if problem else "up", problem=problem)
+
+        return await asyncio.gather(*map(look, self.queues()))
+
+    async def set_forward(self, to: Destination | None) -> None:
+        self._config.set_forward(to)
+        self.follow_settings()
+        await self._store.writer.flush()
+        self._store.feed.notify(
+            f"Forwarding to {to.name}." if to else "The forward URL is cleared."
         )
 
-    async def _record(self, forward: Forward) -> None:
-        """The app has the event now, so its result is kept until the database takes it."""
-        while True:
-            with suppress(StorageError):
-                await self._store.writer.execute(outbox.finish(forward))
-                break
-            await asyncio.sleep(RETRY_PAUSE)
-        self._store.feed.publish(Change("forward", forward=forward))
+    async def skip(self, url: str | None) -> GivenUp:
+        """Give up on the event at the head of a queue."""
+        name, why = self._choose(url, "skip").destination, "skipped, to let the rest go"
+        queue, reader = self._queues.get(name), self._store.reader
+        under_way = queue and queue.current and reader.is_waiting(queue.current) and queue.current
+        forward = under_way or reader.next_forward(name)
+        assert forward, "something waits"
+        (event,) = reader.events([forward.event])
+        await self._store.writer.execute(outbox.give_up(name, why, forward.id))
+        skipped = replace(forward, result="error", sent=time.time(), status=None, error=why)
+        self._store.feed.publish_forward(skipped)
+        return GivenUp(name, 1, event.id)
+
+    async def drop(self, url: str | None) -> GivenUp:
+        """Give up on all that waits in a queue."""
+        queue = self._choose(url, "drop")
+        name, events = queue.destination, plural(queue.waiting, "event")
+        await self._store.writer.execute(outbox.give_up(name, "dropped from the queue"))
+        self._store.feed.notify(f"Dropped {events} that waited for {name}.")
+        return GivenUp(name, queue.waiting)
+
+    def _choose(self, url: str | None, verb: str) -> QueueStatus:
+        waiting, name = (
+            [q for q in self.queues() if q.waiting],
+            url and Destination(check_url(url)).name,
+        )
+        if name:
+            exact = [q for q in waiting if q.destination == url]
+            waiting = exact or [
+                q for q in waiting if name in (q.destination, q.destination.partition("#")[0])
+            ]
+        elif verb == "drop":
+            waiting = [q for q in waiting if q.health == "no-route"] or waiting
+        else:
+            waiting = [q for q in waiting if q.health in ("down", "not-ready", "paused")] or waiting
+        if not waiting:
+            raise HookwellError(
+                f"Nothing waits{f' for {name}' if name else ''}, so there is nothing to {verb}."
+            )
+        if len(waiting) > 1:
+            names = " and ".join(q.destination for q in waiting)
+            raise UsageError(f"Events wait for {names}. Name one: `hookwell forward URL --{verb}`.")
+        return waiting[0]

@@ -1,21 +1,22 @@
 """Requests to send or replay, and their results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
 
-from hookwell import senders
+from hookwell.config.destination import Target
 from hookwell.errors import UsageError
-from hookwell.model import Request
-from hookwell.payload import jsontext
 from hookwell.render.text import read_text
-from hookwell.senders import samples
-from hookwell.senders.keyring import EPOCH
+from hookwell.senders import DEFAULT_SENDER, catalog, samples
+
+if TYPE_CHECKING:
+    from hookwell.senders.message import Message
+    from hookwell.senders.sender import Sender
 
 
-class SendRequest(Struct, frozen=True, forbid_unknown_fields=True):
+class SendRequest(Target, frozen=True):
     sample: str | None = None
     payload: str | None = None
     """JSON text, in place of a sample."""
@@ -23,40 +24,48 @@ class SendRequest(Struct, frozen=True, forbid_unknown_fields=True):
     event: str | None = None
     id: str | None = None
     subscription: str | None = None
+    secret: str | None = None
+    """The name of the secret to sign with."""
     set: list[str] = []
     """Assignments such as `data.partial=true`."""
-    to: str | None = None
     attempts: Annotated[int, Meta(ge=1)] | None = None
     time_scale: Annotated[float, Meta(ge=0)] | None = None
 
     @property
     def sender_name(self) -> str:
-        path = self._sample_file
-        return path.parent.name if path else self.sender or EPOCH
+        if self.sender or self.sample is None:
+            return (self.sender or DEFAULT_SENDER).strip().lower()
+        return samples.locate(self.sample).parent.name
 
-    @property
-    def _sample_file(self) -> Path | None:
-        return None if self.sample is None else samples.locate(self.sample, self.sender)
+    def sender_in(self, known: "Mapping[str, Sender]") -> "Sender":
+        return self._locate(known)[0]
 
-    def draft(self, known: Mapping[str, senders.Sender]) -> tuple[senders.Sender, Request]:
+    def _locate(self, known: "Mapping[str, Sender]") -> "tuple[Sender, Path | None]":
+        """A sender that is `like` a built-in one has that one's samples."""
+        named = catalog.choose(known, self.sender) if self.sender else None
+        if self.sample is None:
+            return named or known[DEFAULT_SENDER], None
+        owner = (named.definition.like or named.name) if named else None
+        path = samples.locate(self.sample, owner)
+        if named and path.parent.name != owner:
+            title = known[path.parent.name].title
+            raise UsageError(f"That sample is {title}'s. Leave out --sender.")
+        return named or known[path.parent.name], path
+
+    def draft(self, known: "Mapping[str, Sender]") -> "tuple[Sender, Message]":
         if (self.sample is None) == (self.payload is None):
             raise UsageError("Give either a sample or a payload.")
-        sender = senders.choose(known, self.sender_name)
-        if self.sender and senders.choose(known, self.sender) is not sender:
-            raise UsageError(f"That sample is {sender.title}'s. Leave out --sender.")
-        path = self._sample_file
-        payload = read_text(path) if path else self.payload or ""
-        jsontext.parse_input(payload, "The payload")
-        draft = sender.draft(payload)
+        sender, path = self._locate(known)
+        draft = sender.draft(read_text(path) if path else self.payload or "")
         # A sample gets a fresh id each time; the user's own payload keeps the one it has.
         own_id, own_name = sender.identity(draft)
         id = self.id or (sender.new_id() if path or not own_id else None)
-        name = self.event or (None if own_name or not path else sender.sample_event(path.stem))
-        draft = sender.label(draft, id=id, name=name)
-        if not (name or own_name) and sender.names_events_in_a_header:
-            draft = sender.label(draft, name="unnamed")
-        subscription = [f"payload.sub={jsontext.dump(self.subscription)}"]
-        return sender, edit(draft, [*self.set, *(subscription if self.subscription else [])])
+        name = self.event
+        if not (name or own_name) and sender.extraction.name.headers:
+            separator = sender.definition.event_separator
+            name = path.stem.replace(".", separator) if path else "unnamed"
+        draft = sender.edit(sender.label(draft, id=id, name=name), self.set)
+        return sender, sender.addressed(draft, self.subscription) if self.subscription else draft
 
 
 class Signed(Struct, frozen=True):
@@ -86,11 +95,12 @@ class SendAttempt(Struct, frozen=True):
     name: str = ""
 
 
-class ReplayRequest(Struct, frozen=True, forbid_unknown_fields=True):
+class ReplayRequest(Target, frozen=True):
     filter: str = ""
     seq: int | None = None
     """One event, in place of a filter."""
-    to: str | None = None
+    attempt: Annotated[int, Meta(ge=1)] | None = None
+    """Its number, from 1."""
     verbatim: bool = False
     payload: str | None = None
     """Edited JSON text to send in place of the event's own."""
@@ -110,6 +120,7 @@ class Replayed(Struct, frozen=True):
     name: str
     url: str
     signed_afresh: bool = False
+    edited: bool = False
     status: int | None = None
     error: str | None = None
     duration: float = 0
@@ -118,24 +129,8 @@ class Replayed(Struct, frozen=True):
     """Why it was not sent."""
 
 
-def edit(draft: Request, assignments: Sequence[str]) -> Request:
-    """Apply assignments such as `data.count=3`. A value that is not JSON is a string."""
-    if not assignments:
-        return draft
-    document = jsontext.parse_body(draft.body)
-    for assignment in assignments:
-        field, equals, text = assignment.partition("=")
-        path = field.strip().split(".")
-        if not equals or not all(path) or path == ["payload"]:
-            raise UsageError(f"{assignment!r} is not an assignment. Write it like data.count=3.")
-        if path[0] == "payload":
-            del path[0]
-        elif path[0] != "notification" and isinstance(document, dict):
-            path = ["notification", *path] if "notification" in document else path
-        value: Any
-        try:
-            value = jsontext.parse_exact(text)
-        except ValueError:
-            value = text
-        jsontext.assign(document, path, value)
-    return draft.with_body(jsontext.dump(document).encode())
+class GivenUp(Struct, frozen=True):
+    destination: str
+    count: int
+    id: str | None = None
+    """Of the one event that was skipped."""

@@ -5,122 +5,151 @@ import random
 import time
 from collections.abc import AsyncGenerator
 
+from msgspec.structs import replace
+
+from hookwell.config.destination import Destination
 from hookwell.config.live import LiveConfig
-from hookwell.config.urls import check_url, destination_url
-from hookwell.errors import HookwellError, UsageError
+from hookwell.config.urls import destination_url
+from hookwell.errors import EventDeleted, HookwellError, UsageError
 from hookwell.filters import Filter
-from hookwell.model import NOT_WHOLE, UNREAD, Event, Forward, Request
+from hookwell.model import Attempt, Event, Forward, Request
 from hookwell.outbound.client import Client
-from hookwell.outbound.forward import as_forward
-from hookwell.outbound.messages import Replayed, ReplayRequest, edit
+from hookwell.outbound.messages import Replayed, ReplayRequest
+from hookwell.outbound.records import answered, unsent
 from hookwell.payload import jsontext
-from hookwell.senders.worker import SMALL
+from hookwell.render.mask import mask_url
+from hookwell.senders.verifier import Verifier
 from hookwell.store import outbox
-from hookwell.store.feed import Change
 from hookwell.store.reader import Reader
 from hookwell.store.store import Store
 
 
-async def replay(
-    store: Store, config: LiveConfig, client: Client, order: ReplayRequest
-) -> AsyncGenerator[Replayed]:
-    if order.verbatim and order.edits:
-        raise UsageError(
-            "--verbatim sends the stored bytes, so it cannot go with a change to them."
-        )
-    to = check_url(order.to) if order.to else None
-    filter = Filter(order.filter)
+class Replay:
+    def __init__(
+        self, store: Store, config: LiveConfig, client: Client, order: ReplayRequest
+    ) -> None:
+        if order.verbatim and order.edits:
+            raise UsageError("--verbatim sends the stored bytes, so it cannot go with a change.")
+        self._store, self._config, self._client, self._order = store, config, client, order
+        self._filter = Filter(order.filter)
+        self._known = config.settings.destinations
+        self._to = order.destination(order.to, self._known) if order.to else None
 
-    def matches(reader: Reader) -> list[int]:
-        return [seq for page in reader.pages(filter) for seq in page]
+    async def results(self) -> AsyncGenerator[Replayed]:
+        for seq in await self._choose():
+            for event in self._store.reader.events([seq]):
+                try:
+                    for attempt, to in self._deliveries(event):
+                        for result in await self._send(event, attempt, to):
+                            yield result
+                except EventDeleted:
+                    yield Replayed(event.id, event.name, "", skipped="it has just been deleted")
+        await self._store.writer.flush()
 
-    with store.async_reader() as read:
-        seqs = await read(matches) if order.seq is None else [order.seq]
-    if not seqs:
-        raise HookwellError("No event matches that filter. See `hookwell list`.")
-    if order.payload is not None and len(seqs) > 1:
-        raise UsageError(f"An edit is for one event, and {len(seqs)} match. Narrow it with id:.")
-    if order.shuffle:
-        random.Random(order.seed).shuffle(seqs)
-    for seq in seqs:
-        for event in store.reader.events([seq]):
-            for result in await _replay_one(
-                store, config, client, order, event, to or _default_target(store, config, event)
-            ):
-                yield result
-    await store.writer.flush()
+    async def _choose(self) -> list[int]:
+        order = self._order
 
+        def matches(reader: Reader) -> list[int]:
+            return [seq for page in reader.pages(self._filter) for seq in page]
 
-def _default_target(store: Store, config: LiveConfig, event: Event) -> str:
-    """Where the event would be forwarded; with no app to go to, back to the receiver."""
-    settings = config.settings
-    routed = (r.to for r in settings.routes if store.reader.narrow(Filter(r.when), [event.seq]))
-    if target := next(routed, settings.forward or config.url):
-        return target
-    raise UsageError("There is nowhere to replay to. Add --to URL.")
+        with self._store.async_reader() as read:
+            seqs = await read(matches) if order.seq is None else [order.seq]
+        if not seqs:
+            raise HookwellError("No event matches that filter. See `hookwell list`.")
+        if (order.payload is not None or order.attempt) and len(seqs) > 1:
+            what = "An attempt's number" if order.attempt else "An edit"
+            raise UsageError(f"{what} is for one event, and {len(seqs)} match. Narrow it with id:.")
+        if order.shuffle:
+            random.Random(order.seed).shuffle(seqs)
+        return seqs
 
+    def _deliveries(self, event: Event) -> list[tuple[Attempt, Destination]]:
+        """To where it failed, or else to where it is forwarded, or else back to the receiver."""
+        reader, order = self._store.reader, self._order
+        chosen = reader.attempt(event, order.attempt)
+        known = {to.name: to for to in self._known}
+        forwards = [f for f in reader.latest_forwards(event.seq) if f.destination in known]
+        if self._to:  # An app with a route of its own gets the attempt that was meant for it.
+            forwards = [f for f in forwards if f.destination == self._to.name]
+        forwards = [f for f in forwards if f.result == "error"] or forwards
+        if forwards and not order.attempt:
+            pairs = dict.fromkeys((f.attempt, f.destination) for f in forwards)
+            return [
+                (reader.attempt_by_id(id), self._to or order.over(known[to])) for id, to in pairs
+            ]
+        if self._to:
+            return [(chosen, self._to)]
+        routes = self._config.settings.routes
+        routed = [to for to, when in routes if reader.attempt_matches(Filter(when), chosen.id)]
+        if not routed and not self._config.url:
+            raise UsageError("There is nowhere to replay to. Add --to URL.")
+        routed = routed or [Destination(self._config.url or "")]
+        return [(chosen, order.over(to)) for to in dict.fromkeys(routed)]
 
-async def _replay_one(
-    store: Store, config: LiveConfig, client: Client, order: ReplayRequest, event: Event, to: str
-) -> list[Replayed]:
-    request = store.reader.request(event)
-    url = destination_url(to, request)
-    if problem := _obstacle(config, order, event, request):
-        return [Replayed(event.id, event.name, url, skipped=problem)]
-    afresh = event.verified and not order.verbatim
-    id = event.id
-    if afresh and len(request.body) > SMALL:
-        id, request = await asyncio.to_thread(_sign_afresh, config, order, event, request)
-    elif afresh:
-        id, request = _sign_afresh(config, order, event, request)
-    # No timeout: the app may be sitting on a breakpoint.
-    sending = (client.send(request, url, timeout=None) for _ in range(order.copies))
-    results = []
-    for answer in await asyncio.gather(*sending):
-        forward = as_forward(answer, event.seq, "replay", to, afresh)
-        _record(store, forward)
-        results.append(Replayed(id, event.name, url, signed_afresh=afresh, **answer.summary))
-    return results
+    async def _send(self, event: Event, attempt: Attempt, to: Destination) -> list[Replayed]:
+        order, request = self._order, self._store.reader.exchange(attempt.id)[0]
+        url = mask_url(destination_url(to.url, request))
+        if problem := self._obstacle(event, attempt):
+            return [Replayed(event.id, attempt.name, url, skipped=problem)]
+        id, edited = event.id, False
+        afresh = not order.verbatim and (event.verified or order.edits)
+        if afresh:
+            request, new_id, edited = await self._config.worker.run(
+                _sign_afresh, request, event.sender, attempt.secret, order
+            )
+            id = new_id or id
+        record = replace(unsent(attempt, "replay", to), edited=edited)
+        # No timeout: the app may be sitting on a breakpoint.
+        sending = (self._client.send(request, to, timeout=None) for _ in range(order.copies))
+        results = []
+        for answer in await asyncio.gather(*sending):
+            self._record(answered(record, answer, signed_afresh=afresh))
+            results.append(Replayed(id, attempt.name, url, afresh, edited, **answer.summary))
+        return results
 
+    def _record(self, forward: Forward) -> None:
+        """Not awaited, so that the next replay need not wait for the disk."""
+        statements, names = [outbox.add(forward)], [to.name for to in self._known]
+        if forward.result == "ok" and not forward.edited and forward.destination in names:
+            statements.append(outbox.retire_errors(forward.event, names))
+        stored = self._store.writer.execute(*statements)
+        stored.add_done_callback(lambda _: self._store.feed.publish_forward(forward))
 
-def _record(store: Store, forward: Forward) -> None:
-    """Not awaited, so that the next replay need not wait for the disk."""
-    stored = store.writer.execute(outbox.add(forward))
-    stored.add_done_callback(lambda _: store.feed.publish(Change("forward", forward=forward)))
-
-
-def _obstacle(
-    config: LiveConfig, order: ReplayRequest, event: Event, request: Request
-) -> str | None:
-    if request == UNREAD or event.reason in NOT_WHOLE:
-        return "it was not read whole"
-    if order.verbatim:
+    def _obstacle(self, event: Event, attempt: Attempt) -> str | None:
+        order, verifier = self._order, self._config.verifier
+        if not attempt.whole:
+            return "it was not read whole"
+        if order.verbatim:
+            return None
+        # What we did not verify is never signed: that would turn a forgery into a genuine delivery.
+        unverified = "it is not verified, so it is never signed; --verbatim sends it as it came"
+        if attempt.state in ("rejected", "probe"):
+            return unverified
+        if not event.verified and not order.edits:
+            return None
+        if not (sender := verifier.senders.get(event.sender)):
+            return f"[senders.{event.sender}] is no longer in hookwell.toml"
+        if not event.verified:
+            return unverified if attempt.reason or sender.scheme.uses_secret else None
+        if sender.scheme.uses_secret and not verifier.keyring.keys_for(
+            event.sender, attempt.subscription
+        ):
+            return f"there is no secret to sign it with: run {sender.scheme.secret_command()}"
         return None
-    # What we did not verify is never signed: that would turn a forgery into a genuine delivery.
-    if not event.verified and (order.edits or event.state in ("rejected", "probe")):
-        return "it is not verified, so it is never signed; --verbatim sends it as it came"
-    if event.verified and not config.secret_store.keyring.key(event.sender):
-        return (
-            f"there is no secret to sign it with: run `hookwell secret set --sender {event.sender}`"
-        )
-    if event.verified and event.sender not in config.settings.senders:
-        return f"[senders.{event.sender}] is no longer in hookwell.toml"
-    return None
 
 
 def _sign_afresh(
-    config: LiveConfig, order: ReplayRequest, event: Event, request: Request
-) -> tuple[str, Request]:
-    sender = config.settings.senders[event.sender]
-    draft = config.verifier.draft(request)
+    verifier: Verifier, request: Request, sender_name: str, secret: str, order: ReplayRequest
+) -> tuple[Request, str | None, bool]:
+    """The request to send, its new id if it has one, and whether it was edited."""
+    sender = verifier.senders[sender_name]
+    draft = original = verifier.draft(sender_name, request)
     if order.payload is not None:
-        edited = jsontext.parse_input(order.payload, "The edited payload")
-        stored = jsontext.parse_body(draft.body, "The stored payload")
+        new = jsontext.dump(jsontext.parse_input(order.payload, "The edited payload"))
         # An edit that changes nothing sends the original, down to its spacing.
-        if jsontext.dump(edited) != jsontext.dump(stored):
-            draft = draft.with_body(jsontext.dump(edited).encode())
-    draft = edit(draft, order.set)
+        if not draft.payload or new != jsontext.dump(jsontext.parse_exact(draft.payload.text)):
+            draft = draft.with_payload(new)
     id = sender.new_id() if order.new_id else None
-    if id:
-        draft = sender.label(draft, id=id)
-    return id or event.id, sender.sign(draft, config.secret_store.keyring, time.time())
+    draft = sender.label(sender.edit(draft, order.set), id=id)
+    signed = verifier.sign_again(sender, draft, original, secret, time.time())
+    return signed, id, draft.request != original.request

@@ -5,13 +5,15 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from typing import NamedTuple
 
+from hookwell.config.destination import Destination
 from hookwell.config.secret_store import SecretStore
 from hookwell.config.settings import Settings
-from hookwell.config.urls import check_url
+from hookwell.config.urls import destination_url
 from hookwell.model import Request
 from hookwell.outbound.client import Answer, Client
 from hookwell.outbound.messages import SendAttempt, SendRequest
-from hookwell.senders import Sender
+from hookwell.render.mask import mask_url
+from hookwell.senders.sender import Sender
 
 LONGEST_WAIT = 4
 """Unless a time scale is given, a longer wait between attempts is cut to this."""
@@ -28,7 +30,7 @@ class Delivery(NamedTuple):
 async def deliver(
     client: Client,
     sender: Sender,
-    prepare: Callable[[], tuple[Request, str] | None],
+    prepare: Callable[[], tuple[Request, Destination] | None],
     waits: Sequence[float],
 ) -> AsyncIterator[Delivery]:
     """`prepare` signs each attempt and says where it goes, or calls the delivery off."""
@@ -36,10 +38,10 @@ async def deliver(
     for retry, wait in enumerate([*waits, None]):
         if (prepared := prepare()) is None:
             return
-        request, url = prepared
+        request, to = prepared
         if retry:
-            request = request.with_headers(sender.retry_headers(retry, status))
-        answer = await client.send(request, url, sender.timeout)
+            request = request.with_headers(sender.retries.headers(retry, status))
+        answer = await client.send(request, to, sender.retries.timeout)
         yield Delivery(retry + 1, request, answer, None if answer.ok else wait)
         if answer.ok or wait is None:
             return
@@ -50,16 +52,23 @@ async def deliver(
 async def send(
     order: SendRequest, to: str, settings: Settings, secret_store: SecretStore
 ) -> AsyncGenerator[SendAttempt]:
-    url = check_url(to)
+    destination = order.destination(to, settings.destinations)
     sender, draft = order.draft(settings.senders)
     id, name = sender.identity(draft)
+    url = mask_url(
+        destination_url(destination.url, draft.request)
+        if sender.definition.path
+        else destination.url
+    )
     secret_store.ensure(sender)
-    real_waits = sender.retry_waits[: order.attempts and order.attempts - 1]
+    real_waits = sender.retries.waits[: order.attempts and order.attempts - 1]
     scale = order.time_scale
     waits = [min(wait, LONGEST_WAIT) if scale is None else wait * scale for wait in real_waits]
 
-    def prepare() -> tuple[Request, str]:
-        return sender.sign(draft, secret_store.keyring, time.time()), url
+    def prepare() -> tuple[Request, Destination]:
+        return sender.sign(
+            draft, secret_store.keyring, time.time(), secret=order.secret
+        ), destination
 
     async with Client() as client:
         async for number, _, answer, wait in deliver(client, sender, prepare, waits):

@@ -3,8 +3,6 @@
 import gc
 import json
 import re
-import unicodedata
-from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -14,9 +12,7 @@ from hookwell.errors import UsageError
 MAX_NESTING = 100
 
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\.)++")
-_SPACED_COLON = re.compile(r'"(?:\s+:\s*|:\s+)', re.ASCII)
 _UNSEEN = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_SLICE = re.compile(r".{1,192}[^\x00-\x7f]{0,64}", re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -29,6 +25,7 @@ class Number(str):
     """A number's own digits, which a float might round."""
 
 
+_FAST = msgspec.json.Decoder()
 _PLAIN = json.JSONDecoder()
 _EXACT = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number)
 
@@ -36,7 +33,7 @@ _EXACT = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=N
 def parse(text: str) -> Any:
     """Decode JSON, or raise ValueError."""
     try:
-        value = _PLAIN.decode(text)
+        value = _decode(text)
     except RecursionError:
         raise TooDeep from None
     if _may_be_too_deep(text):
@@ -46,6 +43,13 @@ def parse(text: str) -> Any:
         if any(isinstance(item, (dict, list)) for item in level):
             raise TooDeep
     return value
+
+
+def _decode(text: str) -> Any:
+    try:
+        return _FAST.decode(text)
+    except (msgspec.DecodeError, UnicodeError):  # It refuses NaN and lone surrogates too.
+        return _PLAIN.decode(text)
 
 
 def _may_be_too_deep(text: str) -> bool:
@@ -65,11 +69,6 @@ def parse_input(text: str, source: object) -> Any:
         return parse_exact(text)
     except ValueError as error:
         raise UsageError(f"{source} is not valid JSON: {error}.") from None
-
-
-def parse_body(body: bytes, source: str = "The payload") -> Any:
-    """Like `parse_input`, for a body that is about to be changed."""
-    return parse_input(body.decode(errors="replace"), source)
 
 
 def dump(value: Any, indent: str = "") -> str:
@@ -132,73 +131,6 @@ def readable(text: str) -> str:
     if text.isascii():
         return text.replace("\x7f", "\\u007f")
     return _UNSEEN.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
-
-
-def fold(text: str) -> str:
-    """The form in which a search compares text."""
-    return _fold_letters(_close_up(text))
-
-
-def _close_up(text: str) -> str:
-    return _SPACED_COLON.sub('":', text) if _is_spaced(text) else text
-
-
-def _fold_letters(text: str) -> str:
-    text = text.casefold()
-    if not unicodedata.is_normalized("NFC", text):
-        # In slices, as a long run of combining marks takes quadratic time.
-        text = _SLICE.sub(lambda part: unicodedata.normalize("NFC", part[0]), text)
-    return text.replace("\0", " ").encode(errors="replace").decode()
-
-
-def searchable(text: str) -> str | None:
-    """JSON text folded for search, or None where SQL's LIKE can search it as it is."""
-    if text.isascii() and "\\" not in text and not _is_spaced(text):
-        return None
-    return _fold_letters(unescape(_close_up(text)))
-
-
-def _is_spaced(text: str) -> bool:
-    """Whether a key may stand apart from its value. It errs toward yes, and beats a pattern."""
-    return '": ' in text or " :" in text or "\n" in text or "\t" in text or "\r" in text
-
-
-def lookup(value: Any, path: Sequence[str]) -> Any:
-    """The value under these keys and list positions, or LookupError."""
-    for key in path:
-        if isinstance(value, dict):
-            value = value[key]
-        elif isinstance(value, list) and key.isdecimal():
-            value = value[int(key)]
-        else:
-            raise KeyError(key)
-    return value
-
-
-def lookup_field(payload: Any, field: str) -> Any:
-    """The value that a user means by `data.x`, `notification.x` or `payload.x`."""
-    path = field.split(".")
-    if path[0] == "payload":
-        return lookup(payload, path[1:])
-    if path[0] == "data" and isinstance(payload, dict) and "notification" in payload:
-        payload = payload["notification"]
-    return lookup(payload, path)
-
-
-def assign(document: Any, path: Sequence[str], value: Any) -> None:
-    """Set a value, making the objects on the way to it."""
-    key, *rest = path
-    index: Any = key
-    if isinstance(document, list) and key.isdecimal() and int(key) < len(document):
-        index = int(key)
-    elif not isinstance(document, dict):
-        raise UsageError(f"Cannot set {key!r}: the value that would hold it is not an object.")
-    elif document.get(key) is None:
-        document[key] = {}
-    if rest:
-        assign(document[index], rest, value)
-    else:
-        document[index] = value
 
 
 def as_text(value: Any) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from hookwell.model import Attempt, Json, is_success
+from hookwell.model import Attempt, Forward, Json, is_success
 from hookwell.render.text import clip, printable
 from hookwell.render.units import format_duration, local_time
 
@@ -31,9 +31,21 @@ def plain(text: str, tone: str) -> str:
     return text
 
 
+def forward_summary(forward: Forward, *, body: bool = True) -> str:
+    """`forward to URL: 500 in 3 ms`."""
+    answer = app_answer(forward.status, forward.error, forward.duration, forward.body * body)
+    if forward.result == "waiting":
+        answer = f"waiting: {printable(forward.error)}" if forward.error else "waiting"
+    notes = [f"sent {forward.tries} times"] * (forward.tries > 1)
+    notes += ["signed afresh"] * (forward.signed_afresh and forward.kind != "replay")
+    how = f" ({', '.join(notes)})" if notes else ""
+    kind = "edited " * forward.edited + forward.kind
+    return f"{kind} to {printable(forward.destination)}{how}: {answer}"
+
+
 def state_label(state: str, verified: bool) -> str:
     """An event that was let in without verification always says so."""
-    unverified = not verified and state in ("accepted", "failing")
+    unverified = not verified and state not in ("rejected", "probe")
     return f"{state}, UNVERIFIED" if unverified else state
 
 
@@ -43,6 +55,8 @@ def badge(attempt: Attempt) -> tuple[str, str]:
         return f"{attempt.status or ''}↻", "good"
     if attempt.outcome != "answered":
         return _ENDINGS[attempt.outcome], "warn"
+    if is_success(attempt.status) and attempt.changed:
+        return "changed", "warn"
     if is_success(attempt.status):
         return ("dup", "dim") if attempt.duplicate else ("✓", "good")
     return str(attempt.status), "bad" if attempt.reason else "warn"
@@ -76,6 +90,7 @@ def attempt_summary(attempt: Attempt) -> str:
         ending(attempt.outcome, attempt.status, attempt.duration, attempt.step),
         attempt.reason,
         "recovered later" if attempt.recovered else None,
+        f"changed to payload {attempt.version}" if attempt.changed else None,
         "duplicate" if attempt.duplicate else None,
         planned if on_purpose else None,
     ]
@@ -86,7 +101,8 @@ def app_answer(status: int | None, error: str | None, duration: float | None, bo
     if status is None:
         return printable(error or "waiting for the app")
     reply = "" if is_success(status) else clip(printable(" ".join(body[:2000].split())), 200)
-    return f"{status} in {format_duration(duration or 0)}" + (f": {reply}" if reply else "")
+    told = f"{status} in {format_duration(duration or 0)}" + (f": {reply}" if reply else "")
+    return f"{told} ({printable(error)})" if error else told
 
 
 def event_line(event: Json, paint: Paint = plain) -> str:
@@ -99,21 +115,29 @@ def event_line(event: Json, paint: Paint = plain) -> str:
         paint(f"{printable(event['id']):8}", "dim"),
         paint(event["reason"], "bad") if event["reason"] else "",
         f"({event['attempts']} attempts)" if event["attempts"] > 1 else "",
+        paint(f"changed ({event['versions']} payloads)", "warn") if event["changed"] else "",
         paint(f"app:{event['app']}", "bad") if event["app"] in ("error", "waiting") else "",
+        _path_note(event["path"], event["name"]),
         printable(event["message"]),
     ]
     return "  ".join([local_time(event["seq"] / 1e6), *filter(None, words)])
+
+
+def _path_note(path: str, name: str) -> str:
+    return "" if path in ("/", "-", name) or name.startswith("(") else f"at {clip(path, 60)}"
 
 
 def activity_line(record: Json, paint: Paint = plain) -> str:
     """One record of the live stream."""
     if record["type"] == "notice":
         return paint(record["message"], "warn")
-    what = f"{printable(record['name']):28}  {paint(printable(clip(record['id'], 36)), 'dim')}"
+    name = record.get("attempt", record)["name"]
+    what = f"{printable(name):28}  {paint(printable(clip(record['id'], 36)), 'dim')}"
     if forward := record.get("forward"):
         answer = app_answer(*(forward[key] for key in ("status", "error", "duration", "body")))
         label, tone = ("→ app", "good") if forward["result"] == "ok" else ("✗ app", "bad")
-        told = f"{forward['kind']} to {forward['destination']}: {answer}"
+        kind = "edited " * forward["edited"] + forward["kind"]
+        told = f"{kind} to {printable(forward['destination'])}: {answer}"
         return f"{'':8}  {paint(f'{label:9}', tone)}  {what}  {told}"
     attempt = record["attempt"]
     label, tone, notes = _attempt_words(record, attempt)
@@ -124,8 +148,22 @@ def activity_line(record: Json, paint: Paint = plain) -> str:
 def _attempt_words(record: Json, attempt: Json) -> tuple[str, str, list[str]]:
     status, outcome, step = attempt["status"], attempt["outcome"], attempt["step"]
     if record["type"] == "recovered":
-        return "↻", "good", ["recovered: it is genuine under the new secret"]
+        return (
+            "↻",
+            "good",
+            [
+                "recovered: "
+                + (
+                    "it is genuine under the new secret"
+                    if attempt["secret"]
+                    else "its sender is now described"
+                )
+            ],
+        )
     notes = ["duplicate" if attempt["duplicate"] else ""]
+    if attempt["changed"]:
+        notes = ["CHANGED: the same id came with another payload before"]
+    notes.append(_path_note(attempt["path"], attempt["name"]))
     if outcome != "answered" or record["type"] == "outcome":
         notes.append(ending(outcome, status, attempt["duration"], step))
     elif step and not is_success(status):
@@ -135,13 +173,15 @@ def _attempt_words(record: Json, attempt: Json) -> tuple[str, str, list[str]]:
     elif attempt["reason"]:
         notes.append(f"{attempt['reason']}: {printable(attempt['explanation'] or '')}")
     else:
-        notes.append(printable(record["message"]))
+        notes.append(printable(attempt["message"]))
+    if hint := record.get("not_forwarded"):
+        notes.append(f"not forwarded: {printable(hint)}")
     if outcome != "answered":
         return f"! {_ENDINGS[outcome]}", "warn", notes
     if record["state"] == "probe":
-        return f"· {status}", "dim", []
+        return f"· {status}", "dim", [printable(attempt["message"])]
     if is_success(status):
-        return f"✓ {status}", "warn" if attempt["reason"] else "good", notes
+        return f"✓ {status}", "warn" if attempt["reason"] or attempt["changed"] else "good", notes
     return (f"✗ {status}", "bad", notes) if attempt["reason"] else (f"! {status}", "warn", notes)
 
 
@@ -149,7 +189,7 @@ def timeout_report(
     filter: str, count: int, timeout: float, found: int, misses: Sequence[Json]
 ) -> str:
     wanted = f"matching {filter}" if filter else "to be accepted"
-    lines = [f"WaitResult {format_duration(timeout)} for {count} {wanted}, and got {found}."]
+    lines = [f"Waited {format_duration(timeout)} for {count} {wanted}, and got {found}."]
     lines.append("The nearest misses:" if misses else "Nothing else has arrived.")
     for miss in misses:
         lines += [f"  {event_line(miss)}", *(f"      {printable(why)}" for why in miss["why"])]

@@ -48,3 +48,12 @@ def read_text(path: Path) -> str:
         return decode_text(path.read_bytes(), path)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def quote(value: str) -> str:
+    """The value as a filter spells it to mean exactly that."""
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", value) + '"'
+
+
+def quote_if_needed(id: str) -> str:
+    return id if re.fullmatch(r"[\w.-]+", id) else quote(id)

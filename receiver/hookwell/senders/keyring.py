@@ -1,11 +1,15 @@
 """Signing secrets in memory."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-EPOCH = "epoch"
+from hookwell.model import DEFAULT_SECRET
+from hookwell.senders import DEFAULT_SENDER
+
+LOCAL_SUBSCRIPTION = "hookwell-local"
+"""What we sign for when no subscription is known."""
 GENERATED = "generated"
 ENTERED = "secret set"
 
@@ -39,7 +43,7 @@ class Secret:
 
 
 class Key(Struct, frozen=True):
-    """A sender's secret: for one subscription, or for all that have none of their own."""
+    """One of a sender's secrets: for one subscription, or for all that have none of their own."""
 
     sender: str
     secret: Secret
@@ -48,21 +52,68 @@ class Key(Struct, frozen=True):
     """GENERATED, ENTERED, or the name of an environment variable."""
     retired: tuple[Secret, ...] = ()
     """Earlier secrets. They verify nothing, and only explain a rejection."""
+    name: str = DEFAULT_SECRET
+
+    @property
+    def slot(self) -> tuple[str, str, str]:
+        """A new secret replaces the one in the same slot."""
+        return self.sender, self.subscription, self.name
+
+    @property
+    def label(self) -> str:
+        """`sender`, then `/subscription` and `:name` where it has them."""
+        scope = "/".join(filter(None, (self.sender, self.subscription)))
+        return scope if self.name == DEFAULT_SECRET else f"{scope}:{self.name}"
 
 
 class Keyring:
     def __init__(self, keys: Iterable[Key], subscriptions: Iterable[str] = ()) -> None:
-        self.keys = {(key.sender, key.subscription): key for key in keys}
-        self.with_own_secret = [subscription for _, subscription in self.keys if subscription]
+        self.keys = list(keys)
         self.subscriptions = list(subscriptions)
-        """The Epoch subscriptions that the settings name. Empty admits any."""
+        """Those that the settings name. Empty admits any."""
+        self._by_scope: dict[tuple[str, str], list[Key]] = {}
+        self._own: dict[str, list[str]] = {}
+        for key in self.keys:
+            self._by_scope.setdefault((key.sender, key.subscription), []).append(key)
+            if key.subscription:
+                self._own.setdefault(key.sender, []).append(key.subscription)
 
-    def key(self, sender: str, subscription: str = "") -> Key | None:
-        return self.keys.get((sender, subscription)) or self.keys.get((sender, ""))
+    def keys_for(self, sender: str, subscription: str = "") -> Sequence[Key]:
+        """Any of these verifies."""
+        return self._by_scope.get((sender, subscription)) or self._by_scope.get((sender, ""), ())
+
+    def signing_key(
+        self, sender: str, subscription: str = "", name: str | None = None
+    ) -> Key | None:
+        """The key of that name. With no name, one that the user entered goes before our own."""
+        keys = [key for key in self.keys_for(sender, subscription) if name in (None, key.name)]
+        return min(
+            keys,
+            key=lambda key: (key.origin == GENERATED, key.name != DEFAULT_SECRET),
+            default=None,
+        )
+
+    def own_subscriptions(self, sender: str) -> Sequence[str]:
+        """Those that have secrets of their own."""
+        return self._own.get(sender, ())
+
+    def admits(self, sender: str, subscription: str) -> bool:
+        return subscription in self.subscriptions or subscription in self.own_subscriptions(sender)
+
+    def usual_subscription(self, sender: str) -> str:
+        """The one to sign for when none is named: the one that the user most likely means."""
+        if self.subscriptions:
+            return self.subscriptions[0]
+        shared, own = self.signing_key(sender), self.own_subscriptions(sender)
+        return (
+            own[-1]
+            if own and (shared is None or shared.origin == GENERATED)
+            else LOCAL_SUBSCRIPTION
+        )
 
 
 def secret_variable(sender: str) -> str:
     """The environment variable that may hold a sender's secret."""
-    if sender == EPOCH:
+    if sender == DEFAULT_SENDER:
         return "HOOKWELL_SECRET"
     return "HOOKWELL_SECRET_" + re.sub(r"\W", "_", sender.upper())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hookwell.errors import UsageError
 from hookwell.render.text import suggest
-from hookwell.senders.keyring import EPOCH
+from hookwell.senders import DEFAULT_SENDER
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the folder inside the package; a checkout keeps it at the top.
@@ -21,13 +21,15 @@ SCENARIOS = FOLDER / "scenarios"
 def catalog() -> dict[str, Path]:
     """The samples by name: `ingestion` for Epoch, `github/push` for the others."""
     paths = [path for path in sorted(FOLDER.glob("*/*.json")) if path.parent != SCENARIOS]
-    paths.sort(key=lambda path: path.parent.name != EPOCH)
-    return {f"{path.parent.name}/{path.stem}".removeprefix(f"{EPOCH}/"): path for path in paths}
+    paths.sort(key=lambda path: path.parent.name != DEFAULT_SENDER)
+    return {
+        f"{path.parent.name}/{path.stem}".removeprefix(f"{DEFAULT_SENDER}/"): path for path in paths
+    }
 
 
 def locate(name: str, sender: str | None = None) -> Path:
     """A sample's file. Its folder is named after its sender."""
-    wanted = name.strip().lower().removeprefix(f"{EPOCH}/").removesuffix(".json")
+    wanted = name.strip().lower().removeprefix(f"{DEFAULT_SENDER}/").removesuffix(".json")
     if (qualified := f"{sender}/{wanted}".lower()) in catalog():
         return catalog()[qualified]
     if wanted in (path.stem for path in SCENARIOS.glob("*.json")):

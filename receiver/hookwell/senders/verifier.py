@@ -1,21 +1,24 @@
-"""From a request's bytes to a finding: inflate, recognise the sender, and let it judge."""
+"""From a request's bytes to its verification: inflate, find the sender, and let it judge."""
 
 import gzip
 import io
+import time
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 
 from hookwell.errors import HookwellError
-from hookwell.model import Request, Verification
-from hookwell.payload import jsontext
-from hookwell.render.units import format_size
-from hookwell.senders import Sender
-from hookwell.senders.base import Rejection, as_label, content_id, quoted
-from hookwell.senders.keyring import EPOCH, Keyring
+from hookwell.model import WRONG_SECRET, Request, Verification
+from hookwell.senders.detection import Detector
+from hookwell.senders.keyring import GENERATED, Keyring
+from hookwell.senders.labels import as_label, content_id, quoted
+from hookwell.senders.message import Message
+from hookwell.senders.rejection import Rejection, too_large
+from hookwell.senders.sender import Sender
 
 PROBE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
-SEARCHED_BYTES = 65536
-"""How much of a body that is not JSON can be searched."""
+EXPIRY_MARGIN = 15
+"""A signature with less time than this left is renewed, as the app may allow no leeway."""
 
 
 class Verifier:
@@ -25,52 +28,72 @@ class Verifier:
         self.senders = senders
         self.keyring = keyring
         self.max_size = max_size
-        # The user's own senders come last, and so win a header that a built-in one also claims.
-        self._markers = {
-            marker.lower().encode(): (rank, sender)
-            for rank, sender in enumerate(senders.values())
-            for marker in sender.markers
-        }
+        self.detector = Detector(senders)
 
-    def recognise(self, request: Request) -> Sender:
-        """Epoch sets no header that we know, so it takes whatever no other sender claims."""
-        best = (-1, self.senders[EPOCH])
-        for name, _ in request.headers:
-            if (claim := self._markers.get(name.lower())) and claim[0] > best[0]:
-                best = claim
-        return best[1]
-
-    def verify(self, request: Request, now: float) -> Verification:
+    def verify(self, request: Request, now: float, max_size: int | None = None) -> Verification:
         if not request.body and request.method in PROBE_METHODS:
             line = as_label(f"{request.method} {request.path}")
             return Verification("probe", line, "(probe)", line, probe=True)
         try:
-            request = inflate(request, self.max_size)
+            inflated = inflate(request, max_size or self.max_size)
         except Rejection as rejection:
-            return self.refuse(request, rejection)
-        finding = self.recognise(request).verify(request, self.keyring, now)
-        if finding.payload is None:
-            start = request.body[:SEARCHED_BYTES].decode(errors="replace")
-            finding.searchable = jsontext.fold(start)
-        else:
-            finding.searchable = jsontext.searchable(finding.payload)
-        return finding
+            return self.refuse(request, rejection, whole=True)
+        first, *others = self.detector.candidates(inflated)
+        verification = first.verify(inflated, self.keyring, now)
+        # Where several senders share a header, the secret that matches tells them apart.
+        for sender in others:
+            if verification.reason is None or _knows_the_secret(verification):
+                break
+            if _knows_the_secret(other := sender.verify(inflated, self.keyring, now)):
+                verification = other
+        verification.payload_is_body &= inflated is request
+        return verification
 
-    def refuse(self, request: Request, rejection: Rejection) -> Verification:
-        """The finding for a request whose body could not be had."""
-        sender = self.recognise(request).name
+    def refuse(self, request: Request, rejection: Rejection, *, whole: bool) -> Verification:
+        """The verification of a request whose body could not be had or looked at."""
+        sender = self.detector.candidates(request.with_body(request.body[:1024]))[0]
         id = content_id(rejection.reason.encode() + request.target + request.body)
         line = as_label(f"{request.method} {request.path}")
-        return rejection.mark(
-            Verification("unknown" if sender == EPOCH else sender, id, "(unreadable)", line)
-        )
+        verification = Verification(sender.name, id, "(unreadable)", line, whole=whole)
+        verification.proof = sender.scheme.proof
+        return rejection.mark(verification, sender.scheme.checks)
 
-    def draft(self, request: Request) -> Request:
-        """The draft of a genuine request, ready to be edited and signed afresh."""
+    def draft(self, sender: str, request: Request) -> Message:
+        """The draft of a stored request, ready to be edited and signed afresh."""
+        if sender not in self.senders:
+            raise HookwellError(f"[senders.{sender}] is no longer in hookwell.toml.")
         try:
-            return self.recognise(request).unsign(inflate(request, self.max_size))
+            return self.senders[sender].read(inflate(request, self.max_size))
         except Rejection as rejection:  # The limit has been lowered since it came.
             raise HookwellError(rejection.explanation) from None
+
+    def sign_again(
+        self, sender: Sender, draft: Message, original: Message, secret: str, now: float
+    ) -> Request:
+        """With the secret that verified the original, or with another if that one is gone."""
+        subscription = sender.subscription(draft, self.keyring)
+        name = secret if self.keyring.signing_key(sender.name, subscription, secret) else None
+        return sender.sign(draft, self.keyring, now, secret=name, original=original)
+
+    def renew(self, request: Request, sender_name: str, secret: str) -> Request | None:
+        """A genuine request signed afresh, if it would not verify as it is for much longer."""
+        now = time.time()
+        with suppress(HookwellError, Rejection, KeyError):  # Its sender or secret is gone.
+            sender = self.senders[sender_name]
+            found = sender.verify(
+                inflate(request, self.max_size), self.keyring, now + EXPIRY_MARGIN
+            )
+            keys = self.keyring.keys_for(sender_name, found.subscription)
+            # A secret that we made up is no match for the one that this was signed with.
+            changed = found.reason in WRONG_SECRET and any(k.origin != GENERATED for k in keys)
+            if found.reason == "expired" or (changed and "-signature" in found.checks):
+                draft = self.draft(sender_name, request)
+                return self.sign_again(sender, draft, draft, secret, now)
+        return None
+
+
+def _knows_the_secret(verification: Verification) -> bool:
+    return "+signature" in verification.checks or verification.reason == "old-secret"
 
 
 def inflate(request: Request, max_size: int) -> Request:
@@ -96,11 +119,3 @@ def inflate(request: Request, max_size: int) -> Request:
     if len(body) > max_size:
         raise too_large("inflates past", max_size)
     return request.with_body(body).with_headers({"Content-Encoding": None})
-
-
-def too_large(verb: str, limit: int) -> Rejection:
-    return Rejection(
-        "too-large",
-        f"The body {verb} the limit of {format_size(limit)}: "
-        "raise `body` under [limits] in hookwell.toml.",
-    )

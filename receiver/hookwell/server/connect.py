@@ -8,6 +8,7 @@ from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
 from hookwell.control.client import Control
 from hookwell.errors import DirectoryInUse
+from hookwell.store.prepare import prepare
 
 
 @contextmanager
@@ -16,6 +17,7 @@ def connect(directory: Directory, sources: Sources) -> Iterator[Control]:
 
     Either way there is one writer, and one way to do each thing.
     """
+    prepare(directory, sources)
     with ExitStack() as stack:
         if not (address := Address.published(directory)):
             from hookwell.server.background import in_thread  # aiohttp is slow to import.

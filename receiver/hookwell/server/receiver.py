@@ -13,15 +13,18 @@ from hookwell.config.directory import Directory
 from hookwell.config.live import LiveConfig
 from hookwell.config.settings import Settings, Sources
 from hookwell.control.http import listening
+from hookwell.control.secrets import SecretsApi
+from hookwell.control.sending import SendingApi
 from hookwell.control.server import ControlApi
 from hookwell.faults.rules import Rules
 from hookwell.ingest.handler import DeliveryHandler
 from hookwell.ingest.port import delivery_runner
 from hookwell.ingest.recovery import Recovery
 from hookwell.outbound.client import Client
-from hookwell.outbound.forward import Forwarder, routes
+from hookwell.outbound.forward import Forwarder
 from hookwell.senders.keyring import Secret
 from hookwell.server.reload import SettingsFile, recover_and_tell
+from hookwell.store.prepare import prepare
 from hookwell.store.store import Store
 from hookwell.tasks import Tasks
 
@@ -35,6 +38,7 @@ class Receiver(NamedTuple):
     rules: Rules
     client: Client
     tasks: Tasks
+    forwarder: Forwarder
     recovery: Recovery
     api: ControlApi
 
@@ -52,28 +56,35 @@ async def offline_receiver(directory: Directory, settings: Settings) -> AsyncIte
         rules.configure(settings.rules)
         client = await enter(Client())
         tasks = await enter(Tasks(store.feed.notify))
-        recovery, token = Recovery(store, config), Secret(secrets.token_urlsafe(32))
-        api = ControlApi(store, config, rules, client, tasks, recovery, token)
-        control = await enter(listening(api.runner(), "127.0.0.1", 0))
+        forwarder = Forwarder(store, config, client, tasks)
+        recovery, token = Recovery(store, config, forwarder), Secret(secrets.token_urlsafe(32))
+        api = ControlApi(store, config, rules, forwarder, token)
+        runner = api.runner(
+            *SecretsApi(config, recovery, store.feed, tasks).routes(),
+            *SendingApi(store, config, client, forwarder).routes(),
+        )
+        control = await enter(listening(runner, "127.0.0.1", 0))
         address = Address(None, control, token.reveal(), os.getpid())
-        yield Receiver(address, store, config, rules, client, tasks, recovery, api)
+        yield Receiver(address, store, config, rules, client, tasks, forwarder, recovery, api)
 
 
 @asynccontextmanager
 async def receiving(directory: Directory, sources: Sources) -> AsyncIterator[Receiver]:
     file = SettingsFile(sources)
     settings = sources.load()
+    prepare(directory, sources)
     async with AsyncExitStack() as stack:
         receiver = await stack.enter_async_context(offline_receiver(directory, settings))
-        address, store, config, rules, client, tasks, recovery, _ = receiver
-        forwarder = Forwarder(store, config, client, tasks)
+        address, store, config, rules, client, tasks, forwarder, recovery, _ = receiver
         runner = delivery_runner(DeliveryHandler(store, config, rules, client, tasks), store.feed)
         config.url = await stack.enter_async_context(
             listening(runner, settings.host, settings.port)
         )
         stack.callback(_stop_stalling, config, rules)
-        forwarder.follow(routes(settings, config.url))
+        settings.check_routes(config.url)
         tasks.spawn(recover_and_tell(recovery, store.feed))
+        forwarder.follow_settings()
+        tasks.spawn(store.watch_files())
         if sources.file:
             tasks.spawn(file.watch(config, rules, forwarder, recovery, store.feed))
         address = replace(address, url=config.url)

@@ -7,7 +7,7 @@ from hookwell.config.settings import Sources
 from hookwell.errors import HookwellError
 from hookwell.faults.rules import Rules
 from hookwell.ingest.recovery import Recovery
-from hookwell.outbound.forward import Forwarder, routes
+from hookwell.outbound.forward import Forwarder
 from hookwell.render.text import plural
 from hookwell.store.feed import Feed
 
@@ -44,13 +44,15 @@ class SettingsFile:
             old = config.settings
             try:
                 settings = self._sources.load()
-                table = routes(settings, config.url or "")
+                if self._stamp() is None:  # As during a switch of branches.
+                    gone = "is gone. To use the defaults, save an empty one or restart."
+                    raise HookwellError(f"{self._sources.file} {gone}")
                 config.apply(settings)
             except HookwellError as error:
                 feed.notify(f"The old settings stay in force. {error}")
                 continue
             rules.configure(settings.rules)
-            forwarder.follow(table)
+            forwarder.follow_settings()
             moved = (old.host, old.port) != (settings.host, settings.port)
             restart = " A new host or port needs a restart." if moved else ""
             feed.notify(f"Applied {self._sources.file}.{restart}")
@@ -61,7 +63,9 @@ async def recover_and_tell(recovery: Recovery, feed: Feed) -> None:
     """A secret may have changed in the environment, or a sender in the settings."""
     try:
         if recovered := await recovery.run():
-            feed.notify(f"Recovered {plural(recovered, 'event')} with the secrets now in use.")
+            feed.notify(
+                f"Recovered {plural(recovered, 'event')} with the secrets and senders now in use."
+            )
     except HookwellError as error:
         retry = "`hookwell secret set` or a restart tries again."
         feed.notify(f"Rejected deliveries could not be judged again. {error} Then {retry}")

@@ -44,7 +44,7 @@ class Checkpoints:
 
     async def _run(self) -> None:
         with suppress(sqlite3.Error):  # The next commit meets the same trouble, and reports it.
-            async with aiosqlite.connect(self._path) as beside:
+            async with aiosqlite.connect(f"{self._path.as_uri()}?mode=rw", uri=True) as beside:
                 for _ in range(2):  # The second round takes most of what came during the first.
                     await beside.execute_fetchall("PRAGMA wal_checkpoint(PASSIVE)")
             # The log can start over only once nothing is left in it, so the rest is done in turn.

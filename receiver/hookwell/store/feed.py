@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from hookwell.model import Forward
 
 BACKLOG = 100_000
@@ -61,6 +63,10 @@ class Feed:
         self.revision += 1
         for listener in self._listeners:
             listener.hear(change)
+
+    def publish_forward(self, forward: Forward) -> None:
+        """Less what was sent, which listeners that lag would keep in memory."""
+        self.publish(Change("forward", forward=replace(forward, request=None)))
 
     def notify(self, message: str) -> None:
         self.notices.append((self.revision + 1, message))

@@ -1,68 +1,92 @@
 """Everything that is written about deliveries to the user's app."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from hookwell.filters import Filter, Sql
-from hookwell.filters.fields import join
 from hookwell.model import Forward
-from hookwell.store.reader import among
 
-_OUTCOME = "result", "sent", "signed_afresh", "status", "error", "duration", "body"
-
-
-def follow(destinations: Collection[str]) -> list[Sql]:
-    """Start routing to these URLs. Events that wait for any other URL are routed anew."""
-    switch = Sql("UPDATE meta SET forwarding = ?", (bool(destinations),))
-    if not destinations:
-        return [switch]
-    stranded = (
-        "FROM forwards WHERE latest AND result = 'waiting'"
-        " AND destination NOT IN (SELECT value FROM json_each(?))"
-    )
-    current = (json.dumps(list(destinations)),)
-    return [
-        switch,
-        Sql(f"INSERT OR IGNORE INTO unrouted SELECT event {stranded}", current),
-        Sql(f"DELETE {stranded}", current),
-    ]
+_OUTCOME = "result", "sent", "signed_afresh", "tries", "status", "error", "duration", "body"
+_WAITING = "latest AND result = 'waiting' AND destination = ?"
 
 
-def route(destination: str, filter: Filter, seqs: Sequence[int]) -> Sql:
-    """Queue those of these events that match, unless they were imported or this URL has them."""
-    fresh = Sql(
-        """NOT EXISTS (SELECT 1 FROM attempts WHERE attempts.id = accepted_by AND imported)
-        AND NOT EXISTS (
-            SELECT 1 FROM forwards WHERE event = seq AND +destination = ?
-            AND (kind = 'forward' OR (kind = 'relay' AND +result = 'ok'))
-        )""",
-        (destination,),
-    )
-    where = join("AND", [among("seq", seqs), filter.condition, fresh])
-    return Sql(
-        "INSERT INTO forwards (event, kind, destination) SELECT seq, 'forward', ?"
-        f" FROM events NOT INDEXED WHERE {where.text} ORDER BY accepted_by",
-        (destination, *where.params),
-    )
+class StoredRoute(NamedTuple):
+    destination: str
+    filter: str
+    unverified: bool
+    """It also takes what was let in without verification."""
 
 
-def routed(seqs: Sequence[int]) -> Sql:
-    where = among("event", seqs)
-    return Sql(f"DELETE FROM unrouted WHERE {where.text}", where.params)
+def set_routes(routes: Sequence[StoredRoute]) -> list[Sql]:
+    inserts = (Sql("INSERT INTO routes VALUES (?, ?, ?)", tuple(route)) for route in routes)
+    return [Sql("DELETE FROM routes"), *inserts]
 
 
-def finish(forward: Forward) -> Sql:
-    """Record what became of a queued forward."""
-    assignments = ", ".join(f"{column} = ?" for column in _OUTCOME)
-    values = (getattr(forward, column) for column in _OUTCOME)
-    return Sql(f"UPDATE forwards SET {assignments} WHERE id = ?", (*values, forward.id))
+def route(routes: Sequence[StoredRoute], up_to: int = 2**62) -> list[Sql]:
+    """Show the routes the accepted attempts that they have yet to see, up to that id."""
+    statements = []
+    for destination, filter, unverified in routes:
+        matches = Filter(filter).attempt_condition
+        insert = f"""INSERT INTO routings
+            SELECT attempt, seq, ?, resolved_url(?, path), ?, version,
+                duplicate AND (verified OR NOT changed)
+            FROM unrouted CROSS JOIN attempt_details USING (attempt)
+            WHERE attempt <= ? AND (reason IS NULL OR ?) AND {matches.text} ORDER BY attempt"""
+        values = destination, destination, filter, up_to, unverified, *matches.params
+        statements.append(Sql(insert, values))
+    return [*statements, Sql("DELETE FROM unrouted WHERE attempt <= ?", (up_to,))]
+
+
+def move(old: str, new: str, filter: str) -> Sql:
+    """Let what waits for one destination wait for another, unless that has the event already."""
+    update = f"""UPDATE forwards SET destination = ?, status = NULL, error = NULL,
+            url = resolved_url(?, (SELECT path FROM attempts WHERE id = attempt))
+        WHERE id IN (SELECT id FROM forwards AS f WHERE {_WAITING} AND filter = ? AND NOT EXISTS (
+            SELECT 1 FROM forwards WHERE event = f.event AND attempt = f.attempt
+                AND +destination = ? AND kind = 'forward'
+        ))"""
+    return Sql(update, (new, new, old, filter, new))
+
+
+def give_up(destination: str, why: str, only: int | None = None) -> Sql:
+    """Make errors of the forwards that wait for a destination, or of only one."""
+    update = f"""UPDATE forwards SET result = 'error', status = NULL, error = ?,
+        sent = (julianday('now') - 2440587.5) * 86400, duration = 0 WHERE {_WAITING}"""
+    return Sql(f"{update} AND id = coalesce(?, id)", (why, destination, only))
+
+
+def retire_errors(event: int, destinations: Sequence[str]) -> Sql:
+    """Errors at destinations that are no longer in use stop counting."""
+    update = """UPDATE forwards SET latest = 0 WHERE event = ? AND +result = 'error'
+        AND kind != 'replay' AND destination NOT IN (SELECT value FROM json_each(?))"""
+    return Sql(update, (event, json.dumps(destinations)))
+
+
+def update(forward: Forward) -> Sql:
+    """Record how a queued forward went, or why it still waits."""
+    columns = _outcome(forward)
+    assignments = ", ".join(f"{column} = ?" for column in columns)
+    still = " AND result = 'waiting'" if forward.result == "waiting" else ""
+    sql = f"UPDATE forwards SET {assignments} WHERE id = ? AND destination = ?{still}"
+    return Sql(sql, (*columns.values(), forward.id, forward.destination))
 
 
 def add(forward: Forward) -> Sql:
-    """Record a delivery that never queued, unless its event has been deleted since."""
-    columns = "kind", "destination", *_OUTCOME
+    """Record a delivery that never queued, unless its attempt has been deleted since."""
+    names = "kind", "destination", "url", "edited"
+    columns = {name: getattr(forward, name) for name in names} | _outcome(forward)
     return Sql(
-        f"INSERT INTO forwards (event, {', '.join(columns)})"
-        f" SELECT seq{', ?' * len(columns)} FROM events WHERE seq = ?",
-        (*(getattr(forward, column) for column in columns), forward.event),
+        f"INSERT INTO forwards (event, attempt, {', '.join(columns)})"
+        f" SELECT event, id{', ?' * len(columns)} FROM attempts WHERE id = ?",
+        (*columns.values(), forward.attempt),
     )
+
+
+def _outcome(forward: Forward) -> dict[str, Any]:
+    request = forward.request
+    return {column: getattr(forward, column) for column in _OUTCOME} | {
+        "headers": json.dumps(forward.headers),
+        "request_head": request and request.head,
+        "request_body": request.body if request and forward.signed_afresh else None,
+    }

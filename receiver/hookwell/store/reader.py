@@ -1,22 +1,23 @@
 """Everything that is read about events. Each query is short, so no reader holds the log open."""
 
-import json
-import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, lru_cache
-from typing import Any, Self, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import msgspec
 
-from hookwell.config.directory import Directory
-from hookwell.errors import HookwellError
-from hookwell.filters import SQL_FUNCTIONS, Filter, Sql
-from hookwell.filters.fields import join
-from hookwell.model import Attempt, Event, Forward, Group, Reply, Request
-from hookwell.render.text import clip, printable
-from hookwell.store.schema import EVENTS, connect_read_only, explain
-
-T = TypeVar("T", bound=msgspec.Struct)
+from hookwell.errors import EventDeleted, HookwellError
+from hookwell.filters import Filter, Sql
+from hookwell.filters.sql import join
+from hookwell.model import (
+    Attempt,
+    Event,
+    Group,
+    Reply,
+    Request,
+)
+from hookwell.render.text import clip, plural, printable
+from hookwell.store.forward_queries import ForwardQueries
+from hookwell.store.rows import among, build
 
 PAGE = 1000
 PAGE_BYTES = 8 * 2**20
@@ -25,47 +26,22 @@ _APP = """(
     SELECT iif(max(result = 'error'), 'error', max(result)) FROM forwards
     WHERE event = seq AND +latest
 )"""
-_EVENT = f"""seq, id, name, sender, state, verified, reason, attempts, message, namespace,
-    resource_type, resource_id, subscriptions, pinned, accepted_by, {_APP}"""
-_ATTEMPT = """id, event, subscription, reason, explanation, step, status, outcome, duration,
-    duplicate, recovered, imported, length(body)"""
-_FORWARD = ", ".join(Forward.__struct_fields__)
+_EVENT = f"""seq, id, name, sender, state, verified, reason, attempts, changed, versions, message,
+    namespace, resource_type, resource_id, subscriptions,
+    (SELECT path FROM attempts WHERE id = seq), pinned, accepted_by, {_APP}, data_path"""
+_DEFAULT_PAYLOAD = (
+    "(SELECT payload FROM attempt_details WHERE attempt = coalesce(accepted_by, events.seq))"
+)
+_ATTEMPTS = """SELECT a.id, a.event, coalesce(p.name, e.name), coalesce(p.message, e.message),
+    method, path, subscription, secret, checks, a.reason, explanation, step, status, outcome,
+    duration, duplicate, coalesce(version, 1) > 1, coalesce(version, 1), a.state, refused, whole,
+    imported, proof, size
+    FROM attempts AS a CROSS JOIN events AS e ON e.seq = a.event
+    LEFT JOIN payloads AS p ON p.attempt = a.id"""
 
 
-def among(column: str, ids: Sequence[int]) -> Sql:
-    return Sql(f"{column} IN (SELECT value FROM json_each(?))", (json.dumps(ids),))
-
-
-@lru_cache(1024)
-def _strings(array: str) -> tuple[str, ...]:
-    return tuple(json.loads(array))
-
-
-class Reader:
-    def __init__(self, directory: Directory) -> None:
-        self._path = directory.database
-        if self._path.exists():
-            EVENTS.prepare(self._path)
-            self.connection = connect_read_only(self._path)
-        else:  # Looking at nothing leaves nothing behind.
-            self.connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
-            EVENTS.migrate(self.connection, self._path)
-        for name, function in SQL_FUNCTIONS.items():
-            self.connection.create_function(name, -1, function, deterministic=True)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.connection.close()
-
-    def rows(self, sql: str, params: Sequence[Any] = ()) -> list[Any]:
-        try:
-            return self.connection.execute(sql, params).fetchall()
-        except sqlite3.Error as error:
-            raise explain(error, self._path) from error
-
-    # Verification events
+class Reader(ForwardQueries):
+    # Finding events
 
     def find(
         self,
@@ -83,12 +59,20 @@ class Reader:
         return [seq for (seq,) in self.rows(sql, (*where.params, limit))]
 
     def count(self, filter: Filter, *, after: int | None = None, before: int | None = None) -> int:
-        if filter.only_groups and after is before is None:
-            sql, where = "SELECT total(total) FROM groups", filter.condition
-        else:
-            source, where = self._plan(filter, after, before)
-            sql = f"SELECT count(*) FROM {source}"
-        return int(self.rows(f"{sql} WHERE {where.text}", where.params)[0][0])
+        if filter.only_groups and filter.group_condition and after is before is None:
+            # A changed event may match by a later payload, of which the groups know nothing.
+            in_groups, where = filter.group_condition, filter.condition
+            sql = f"""SELECT
+                (SELECT total(total) FROM groups WHERE NOT changed AND {in_groups.text})
+                + (SELECT count(*) FROM events INDEXED BY events_changed
+                    WHERE changed = 1 AND {where.text})"""
+            return int(self.rows(sql, (*in_groups.params, *where.params))[0][0])
+        if not filter.terms and after is before is None:
+            return int(self.rows("SELECT total(total) FROM groups")[0][0])
+        source, where = self._plan(filter, after, before)
+        return int(
+            self.rows(f"SELECT count(*) FROM {source} WHERE {where.text}", where.params)[0][0]
+        )
 
     def narrow(self, filter: Filter, seqs: Sequence[int]) -> list[int]:
         """Those of these events that match."""
@@ -103,7 +87,8 @@ class Reader:
         tests += [Sql("seq < ?", (before,))] if before is not None else []
         if filter.required & {"id", "resource"}:
             return "events", join("AND", tests)
-        if wanted := filter.group_condition:
+        if grouped := filter.group_condition:
+            wanted = Sql(f"changed OR {grouped.text}", grouped.params)
             kinds, matching, everything = self.rows(
                 f"SELECT total(hit), total(total * hit), total(total)"
                 f" FROM (SELECT total, {wanted.text} AS hit FROM groups)",
@@ -111,7 +96,7 @@ class Reader:
             )[0]
             # When payloads must be read, jumping about pays only if it skips most of them.
             if (filter.only_groups and kinds < 2000) or matching < everything / 4:
-                key = "name, state, verified, subscriptions"
+                key = "name, state, verified, subscriptions, changed"
                 hint = f"({key}) IN (SELECT {key} FROM groups WHERE {wanted.text})"
                 tests.insert(0, Sql(hint, wanted.params))
                 return "events INDEXED BY events_by_group", join("AND", tests)
@@ -145,9 +130,10 @@ class Reader:
     def events(self, seqs: Sequence[int], *, payloads: bool = False) -> list[Event]:
         """These events in this order, less any that have been deleted."""
         where = among("seq", seqs)
-        sql = f"SELECT {_EVENT}, {'payload' if payloads else 'NULL'} FROM events WHERE {where.text}"
+        payload = f"iif(attempts > 1, {_DEFAULT_PAYLOAD}, payload)" if payloads else "NULL"
+        sql = f"SELECT {_EVENT}, {payload} FROM events WHERE {where.text}"
         found = {row[0]: row for row in self.rows(sql, where.params)}
-        return _build(Event, [found[seq] for seq in seqs if seq in found])
+        return build(Event, [found[seq] for seq in seqs if seq in found])
 
     def pages(self, filter: Filter, *, up_to: int | None = None) -> Iterator[list[int]]:
         """The seqs of every match stored by now, oldest first."""
@@ -161,7 +147,7 @@ class Reader:
     def portions(self, seqs: Sequence[int]) -> Iterator[list[int]]:
         """These events in runs whose payloads fit in memory together."""
         where = among("id", seqs)
-        sql = f"SELECT id, length(body) FROM attempts WHERE {where.text}"
+        sql = f"SELECT id, size FROM attempts WHERE {where.text}"
         sizes = dict(self.rows(sql, where.params))
         portion: list[int] = []
         size = 0
@@ -184,49 +170,93 @@ class Reader:
                 yield self.events(portion, payloads=payloads)
 
     def attempts(self, seq: int, *, last: int = -1) -> list[Attempt]:
-        sql = f"SELECT {_ATTEMPT} FROM attempts WHERE event = ? ORDER BY id DESC LIMIT ?"
-        return _build(Attempt, self.rows(sql, (seq, last))[::-1])
+        sql = f"{_ATTEMPTS} WHERE a.event = ? ORDER BY a.id DESC LIMIT ?"
+        return build(Attempt, self.rows(sql, (seq, last))[::-1])
 
     def attempts_of(self, seqs: Sequence[int]) -> list[Attempt]:
-        return self._attempts(among("event", seqs))
+        return self._attempts(among("a.event", seqs))
 
     def attempts_by_id(self, ids: Sequence[int]) -> list[Attempt]:
-        return self._attempts(among("id", ids))
+        return self._attempts(among("a.id", ids))
 
     def _attempts(self, where: Sql) -> list[Attempt]:
-        sql = f"SELECT {_ATTEMPT} FROM attempts WHERE {where.text} ORDER BY id"
-        return _build(Attempt, self.rows(sql, where.params))
+        sql = f"{_ATTEMPTS} WHERE {where.text} ORDER BY a.id"
+        return build(Attempt, self.rows(sql, where.params))
+
+    def attempt_by_id(self, id: int) -> Attempt:
+        if found := self.attempts_by_id([id]):
+            return found[0]
+        raise EventDeleted
+
+    def sender_of(self, attempt: Attempt) -> str:
+        return str(self._details("sender", attempt.id)[0])
 
     def has(self, attempt: int) -> bool:
         return bool(self.rows("SELECT 1 FROM attempts WHERE id = ?", (attempt,)))
 
+    def attempt(self, event: Event, number: int | None = None) -> Attempt:
+        """The attempt of that number, counted from 1, or else the event's default one."""
+        if number is None:
+            return self.attempt_by_id(event.default_attempt)
+        sql = f"{_ATTEMPTS} WHERE a.event = ? ORDER BY a.id LIMIT 1 OFFSET ?"
+        found = build(Attempt, self.rows(sql, (event.seq, min(number, 2**62) - 1)))
+        if not found and number > event.attempts:
+            has = plural(event.attempts, "attempt")
+            raise HookwellError(f"There is no attempt {number}: {printable(event.id)} has {has}.")
+        if not found:
+            raise EventDeleted
+        return found[0]
+
+    def attempt_number(self, attempt: Attempt) -> int:
+        sql = "SELECT count(*) FROM attempts WHERE event = ? AND id <= ?"
+        return int(self.rows(sql, (attempt.event, attempt.id))[0][0])
+
     def exchange(self, attempt: int) -> tuple[Request, Reply | None]:
         """An attempt's request, and its answer where that was more than a status."""
-        rows = self.rows("SELECT head, body, reply FROM attempts WHERE id = ?", (attempt,))
-        if not rows:
-            raise HookwellError("That event has just been deleted.")
-        head, body, reply = rows[0]
+        head, body, reply = self._details("head, body, reply", attempt)
         return Request.from_head(head, body), reply and msgspec.json.decode(reply, type=Reply)
 
-    def request(self, event: Event) -> Request:
-        """The request that stands for an event: the one that was accepted, or else the first."""
-        return self.exchange(event.accepted_by or event.seq)[0]
+    def head(self, attempt: int) -> Request:
+        """An attempt's request, less its body."""
+        return Request.from_head(self._details("head", attempt)[0], b"")
 
-    def forwards(self, seqs: Sequence[int]) -> list[Forward]:
-        where = among("event", seqs)
-        sql = f"SELECT {_FORWARD} FROM forwards WHERE {where.text} ORDER BY id"
-        return _build(Forward, self.rows(sql, where.params))
+    def payload(self, attempt: int) -> str | None:
+        text: str | None = self._details("payload", attempt)[0]
+        return text
 
-    def next_forward(self, destination: str) -> Forward | None:
-        sql = f"""SELECT {_FORWARD} FROM forwards
-            WHERE latest AND result = 'waiting' AND destination = ? ORDER BY id LIMIT 1"""
-        return next(iter(_build(Forward, self.rows(sql, (destination,)))), None)
+    def _details(self, columns: str, attempt: int) -> Any:
+        if rows := self.rows(
+            f"SELECT {columns} FROM attempt_details WHERE attempt = ?", (attempt,)
+        ):
+            return rows[0]
+        raise EventDeleted
+
+    def attempt_matches(self, filter: Filter, attempt: int) -> bool:
+        where = filter.attempt_condition
+        sql = f"SELECT 1 FROM attempt_details WHERE attempt = ? AND {where.text}"
+        return bool(self.rows(sql, (attempt, *where.params)))
+
+    def open_event(self, sender: str, content_id: str) -> str | None:
+        """The id of the latest event with this content and no id of its own, if it has failed."""
+        sql = """SELECT id, accepted_by IS NULL AND NOT EXISTS (
+                SELECT 1 FROM attempts INDEXED BY attempts_stalling
+                WHERE outcome = 'stalling' AND event = seq
+            ) FROM events WHERE id > ? AND id < ? AND sender = ? ORDER BY id DESC LIMIT 1"""
+        rows = self.rows(sql, (f"{content_id}-", f"{content_id}.", sender))
+        return str(rows[0][0]) if rows and rows[0][1] else None
+
+    def evictable(self, worth: int, most: int) -> list[tuple[int, int, int]]:
+        """Seq, size and worth of the unverified events that are to go first, up to that worth."""
+        sql = """SELECT seq, charged, worth FROM events INDEXED BY events_evictable
+            WHERE NOT verified AND accepted_by IS NULL AND NOT pinned AND worth <= ?
+            ORDER BY worth, seq LIMIT ?"""
+        return self.rows(sql, (worth, most))
 
     # Totals
 
     def groups(self) -> list[Group]:
         rows = self.rows(f"SELECT {', '.join(Group.__struct_fields__)} FROM groups")
-        return _build(Group, rows)
+        return build(Group, rows)
 
     def newest(self) -> int:
         return int(self.rows("SELECT coalesce(max(seq), 0) FROM events")[0][0])
@@ -234,36 +264,13 @@ class Reader:
     def unverified_bytes(self) -> int:
         return int(self.rows("SELECT unverified_bytes FROM meta")[0][0])
 
-    def unrouted(self, most: int) -> list[int]:
-        rows = self.rows("SELECT event FROM unrouted ORDER BY event LIMIT ?", (most,))
-        return [seq for (seq,) in rows]
-
     def recent_resources(self, most: int) -> list[tuple[str, str, int, int]]:
         """Type, id, total and number failing of the resources of the latest events."""
         sql = """SELECT recent.resource_type, resource_id, count(*), sum(state = 'failing') FROM (
                 SELECT resource_type, resource_id, max(seq) AS latest FROM (
                     SELECT resource_type, resource_id, seq FROM events
-                    ORDER BY seq DESC LIMIT ?1 * 10
-                ) WHERE resource_id != '' GROUP BY resource_id ORDER BY latest DESC LIMIT ?1
+                    ORDER BY seq DESC LIMIT ?
+                ) WHERE resource_id != '' GROUP BY resource_id ORDER BY latest DESC LIMIT ?
             ) AS recent CROSS JOIN events USING (resource_id)
             WHERE state != 'rejected' GROUP BY resource_id ORDER BY latest DESC"""
-        return self.rows(sql, (most,))
-
-
-def _build(kind: type[T], rows: list[Any]) -> list[T]:
-    """Structs from rows whose columns are in the order of the fields."""
-    conversions = _conversions(kind)
-    built = []
-    for row in map(list, rows):
-        for position, convert in conversions:
-            row[position] = convert(row[position])
-        built.append(kind(*row))
-    return built
-
-
-@cache
-def _conversions(kind: type[msgspec.Struct]) -> list[tuple[int, Callable[[Any], Any]]]:
-    """For the fields whose types SQLite does not have."""
-    converters: dict[Any, Callable[[Any], Any]] = {bool: bool, tuple[str, ...]: _strings}
-    fields = enumerate(msgspec.structs.fields(kind))
-    return [(n, converters[field.type]) for n, field in fields if field.type in converters]
+        return self.rows(sql, (most * 10, most))

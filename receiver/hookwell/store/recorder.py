@@ -6,46 +6,88 @@ from collections.abc import Sequence
 import msgspec
 
 from hookwell.filters import Sql
-from hookwell.model import NewAttempt
-from hookwell.store.reader import among
+from hookwell.model import WRONG_SECRET, NewAttempt, Verification
+from hookwell.payload.fingerprint import fingerprint
+from hookwell.store.rows import among
 from hookwell.store.writer import Row, Writer
 
-ARRIVALS = "arrivals"
+NEW_ATTEMPTS = "new_attempts"
+LARGE_ROW = 64 * 2**10
+RECOVERABLE = 2
+"""The highest `worth`."""
+_ROW_OVERHEAD = 1000
+"""Roughly what an attempt's other columns and its index entries take."""
 
 
-def arrival_row(arrival: NewAttempt) -> Row:
-    """The columns of the `arrivals` view."""
-    finding = arrival.finding
+def attempt_row(attempt: NewAttempt) -> Row:
+    """The columns of the `new_attempts` view."""
+    found, request = attempt.verification, attempt.request
     return (
-        arrival.id,
-        arrival.state,
-        arrival.status,
-        arrival.outcome,
-        arrival.duration,
-        arrival.step,
-        int(arrival.imported),
-        arrival.reply and msgspec.json.encode(arrival.reply),
-        arrival.request.head,
-        arrival.request.body,
-        finding.sender,
-        finding.id,
-        int(finding.verified),
-        finding.name,
-        finding.message,
-        finding.namespace,
-        finding.resource_type,
-        finding.resource_id,
-        finding.subscription,
-        finding.reason,
-        finding.explanation,
-        finding.searchable,
-        finding.payload,
+        attempt.id,
+        attempt.state,
+        attempt.status,
+        attempt.outcome,
+        attempt.duration,
+        attempt.step,
+        # Python's sqlite3 binds an int much faster than a bool.
+        int(attempt.refused),
+        int(attempt.imported),
+        int(attempt.routable),
+        0 if found.secret else charge(attempt),
+        0 if found.secret else worth(found),
+        attempt.reply and msgspec.json.encode(attempt.reply),
+        request.method,
+        request.path,
+        len(request.body),
+        request.head,
+        None if found.payload_is_body else request.body,
+        found.sender,
+        found.id,
+        1 if found.secret else 0,
+        found.name,
+        found.message,
+        found.namespace,
+        found.resource_type,
+        found.resource_id,
+        found.subscription,
+        found.secret,
+        int(found.whole),
+        found.checks,
+        found.proof,
+        found.reason,
+        found.explanation,
+        found.data_path,
+        found.volatile,
+        fingerprint(request.body) if found.payload is None else None,
+        int(found.alphabet),
+        found.excerpt,
+        found.payload,
     )
+
+
+def insert_attempts(count: int) -> str:
+    return f"INSERT INTO {NEW_ATTEMPTS} VALUES ({','.join('?' * count)})"
+
+
+def charge(attempt: NewAttempt) -> int:
+    """About how many bytes it takes. A small compressed body can hold a large payload."""
+    found, request = attempt.verification, attempt.request
+    decoded = 0 if found.payload_is_body else len(found.payload or found.excerpt or "")
+    return len(request.head) + len(request.body) + decoded + _ROW_OVERHEAD
+
+
+def worth(verification: Verification) -> int:
+    """How much may be lost with an unverified request: 2 if a secret may yet recover it, 1 if a
+    sender's description may, and 0 if nothing can."""
+    reason = verification.reason
+    if reason in (*WRONG_SECRET, "expired", "not-yet-valid", "not-checked"):
+        return RECOVERABLE
+    return int(reason in (None, "unsigned", "unknown-signature") and not verification.probe)
 
 
 class Recorder:
     def __init__(self, writer: Writer) -> None:
-        self.writer = writer
+        self._writer = writer
         self._last_id = 0
 
     def next_id(self, now: float) -> int:
@@ -56,32 +98,48 @@ class Recorder:
         self._last_id = id
         return id
 
-    def record(self, arrival: NewAttempt) -> asyncio.Future[None]:
-        return self.writer.insert(ARRIVALS, arrival_row(arrival))
+    def record(self, attempt: NewAttempt) -> asyncio.Future[None]:
+        size = len(attempt.request.body) + len(attempt.verification.payload or "")
+        return self._writer.insert(NEW_ATTEMPTS, attempt_row(attempt), large=size > LARGE_ROW)
 
-    def settle(self, arrival: NewAttempt, *also: Sql) -> asyncio.Future[None]:
+    def settle(self, attempt: NewAttempt, *also: Sql) -> asyncio.Future[None]:
         """Record how a stall ended."""
-        reply = arrival.reply and msgspec.json.encode(arrival.reply)
-        update = Sql(
-            "UPDATE attempts SET status = ?, outcome = ?, duration = ?, reply = ? WHERE id = ?",
-            (arrival.status, arrival.outcome, arrival.duration, reply, arrival.id),
+        reply = attempt.reply and msgspec.json.encode(attempt.reply)
+        answer = attempt.id, attempt.state, attempt.status, attempt.outcome, attempt.duration, reply
+        return self._writer.execute(
+            Sql("INSERT INTO late_answers VALUES (?, ?, ?, ?, ?, ?)", answer), *also
         )
-        return self.writer.execute(update, *also)
 
     def interrupt_stalls(self) -> None:
         """Close the stalls that a crash left open."""
         update = "UPDATE attempts SET outcome = 'interrupted' WHERE outcome = 'stalling'"
-        self.writer.execute_until_committed(Sql(update))
+        self._writer.execute_until_committed(Sql(update))
+
+    def explain_again(self, attempt: int, found: Verification) -> asyncio.Future[None]:
+        """Say why a rejected attempt fails now, under secrets that have changed since."""
+        return self._writer.execute(
+            Sql(
+                "UPDATE attempts SET reason = ?, explanation = ?, checks = ? WHERE id = ?",
+                (found.reason, found.explanation, found.checks, attempt),
+            ),
+            Sql(
+                "UPDATE events SET reason = ("
+                "  SELECT reason FROM attempts WHERE event = seq ORDER BY id DESC LIMIT 1"
+                ") WHERE seq = (SELECT event FROM attempts WHERE id = ?)",
+                (attempt,),
+            ),
+        )
 
     def pin(self, seqs: Sequence[int], pinned: bool) -> asyncio.Future[None]:
         chosen = among("seq", seqs)
-        return self.writer.execute(
+        return self._writer.execute(
             Sql(f"UPDATE events SET pinned = ? WHERE {chosen.text}", (pinned, *chosen.params))
         )
 
-    def delete(self, seqs: Sequence[int]) -> asyncio.Future[None]:
+    def delete(self, seqs: Sequence[int], *, unless_accepted: bool = False) -> asyncio.Future[None]:
         """Delete events, but never a pinned one."""
         chosen = among("seq", seqs)
-        return self.writer.execute(
-            Sql(f"DELETE FROM events WHERE {chosen.text} AND NOT pinned", chosen.params)
+        spared = "pinned OR accepted_by IS NOT NULL" if unless_accepted else "pinned"
+        return self._writer.execute(
+            Sql(f"DELETE FROM events WHERE {chosen.text} AND NOT ({spared})", chosen.params)
         )

@@ -1,15 +1,14 @@
-"""Filing attempts that have a past: imported ones, and those that a new secret recovers."""
+"""Storing attempts that have a past: imported ones, and those that a new secret recovers."""
 
 from collections.abc import Sequence
 
 import aiosqlite
-from msgspec.structs import replace
 
 from hookwell.filters import Sql
-from hookwell.model import Event, Forward, NewAttempt
+from hookwell.model import Forward, NewAttempt
 from hookwell.store import outbox
-from hookwell.store.reader import among
-from hookwell.store.recorder import ARRIVALS, arrival_row
+from hookwell.store.recorder import attempt_row, insert_attempts
+from hookwell.store.rows import among
 
 
 class Restorer:
@@ -21,26 +20,35 @@ class Restorer:
     async def _run(self, sql: Sql) -> None:
         await self._connection.execute_fetchall(*sql)
 
-    async def file(self, arrivals: Sequence[NewAttempt]) -> None:
-        if rows := [arrival_row(arrival) for arrival in arrivals]:
-            marks = ",".join("?" * len(rows[0]))
-            await self._connection.executemany(f"INSERT INTO {ARRIVALS} VALUES ({marks})", rows)
+    async def add(self, attempts: Sequence[NewAttempt]) -> None:
+        if rows := [attempt_row(attempt) for attempt in attempts]:
+            await self._connection.executemany(insert_attempts(len(rows[0])), rows)
 
-    async def remove(self, events: Sequence[Event]) -> None:
-        chosen = among("seq", [event.seq for event in events])
-        await self._run(Sql(f"DELETE FROM events WHERE {chosen.text}", chosen.params))
+    async def take_apart(self, seqs: Sequence[int]) -> None:
+        """Delete events whose attempts will be added again. Their forwards wait for `reattach`."""
+        forwards, events = among("event", seqs), among("seq", seqs)
+        await self._run(
+            Sql(f"UPDATE forwards SET event = 0 WHERE {forwards.text}", forwards.params)
+        )
+        await self._run(Sql(f"DELETE FROM events WHERE {events.text}", events.params))
 
-    async def restore(self, attempt: int, pinned: bool, forwards: Sequence[Forward]) -> None:
-        """Give an event back its pin, and the finished forwards that it does not have."""
-        if not pinned and not forwards:
+    async def reattach(self) -> None:
+        event = "SELECT event FROM attempts WHERE id = forwards.attempt"
+        await self._run(Sql(f"UPDATE forwards SET event = ({event}) WHERE event = 0"))
+
+    async def pin(self, attempt: int) -> None:
+        event = "SELECT event FROM attempts WHERE id = ?"
+        await self._run(Sql(f"UPDATE events SET pinned = 1 WHERE seq = ({event})", (attempt,)))
+
+    async def add_forwards(self, forwards: Sequence[Forward]) -> None:
+        """Those that have ended, and that are not there already."""
+        ended = [forward for forward in forwards if forward.sent and forward.result != "waiting"]
+        times = """SELECT sent FROM forwards
+            WHERE sent AND event = (SELECT event FROM attempts WHERE id = ?)"""
+        if not ended:
             return
-        find = "SELECT event FROM attempts WHERE id = ?"
-        ((seq,),) = await self._connection.execute_fetchall(find, (attempt,))
-        if pinned:
-            await self._run(Sql("UPDATE events SET pinned = 1 WHERE seq = ?", (seq,)))
-        times = "SELECT sent FROM forwards WHERE event = ? AND sent"
-        known = [sent for (sent,) in await self._connection.execute_fetchall(times, (seq,))]
-        for forward in forwards:
+        known = await self._connection.execute_fetchall(times, (ended[0].attempt,))
+        for forward in ended:
             # An export has the time to the millisecond.
-            if forward.sent and not any(abs(forward.sent - sent) < 0.001 for sent in known):
-                await self._run(outbox.add(replace(forward, event=seq)))
+            if not any(abs((forward.sent or 0) - sent) < 0.001 for (sent,) in known):
+                await self._run(outbox.add(forward))

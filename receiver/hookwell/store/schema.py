@@ -1,86 +1,135 @@
-"""Versioned database files: recognising ours, migrating them, and refusing all others."""
+"""Versioned database files: recognising ours, making them, and refusing all others."""
 
+import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple
 
+from hookwell.config.urls import resolved_url
 from hookwell.errors import StorageError
+from hookwell.filters import SQL_FUNCTIONS
+from hookwell.payload.fingerprint import fingerprint
 
-OLDEST_SQLITE = (3, 35)
+OLDEST_SQLITE = (3, 34)
 CHECKED_SIZE = 16 * 2**20
 """A file up to this size is checked whole at start. In a larger one, damage shows on use."""
 
 
 class Schema(NamedTuple):
     application_id: int
-    migrations: Sequence[str]
-    """SQL scripts. The format's version is the number of them that a file has been through."""
+    format: int
+    tables: str
+    """The script that makes the file."""
+    triggers: str = ""
+    """The script that each connection runs."""
 
-    @classmethod
-    def from_folder(cls, application_id: int, folder: Path) -> Self:
-        return cls(application_id, [path.read_text() for path in sorted(folder.glob("*.sql"))])
-
-    def prepare(self, path: Path, *, check: bool = False) -> None:
-        """Create or migrate the file. One that is not ours to change is left as it is."""
+    def stored_format(self, path: Path) -> int:
+        """0 if there is nothing yet. Raises StorageError for a file that is not ours to use."""
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
             raise StorageError(
-                f"This Python has SQLite {sqlite3.sqlite_version}. Use one with 3.35 or later."
+                f"This Python has SQLite {sqlite3.sqlite_version}. Use one with 3.34 or later."
             )
         with explaining_failure(path):
             if not path.exists():
-                path.touch(mode=0o600)
+                return 0
             with closing(connect_read_only(path)) as connection:
-                version = self._version(connection, path)
-                if check and path.stat().st_size <= CHECKED_SIZE:
-                    (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-                    if verdict != "ok":
-                        raise StorageError(_damaged(path))
-            if version < len(self.migrations):
-                with closing(sqlite3.connect(path, isolation_level=None)) as connection:
-                    self.migrate(connection, path)
-
-    def migrate(self, connection: sqlite3.Connection, path: Path) -> None:
-        """One transaction, so that a failure leaves the old version whole."""
-        connection.execute("PRAGMA journal_mode = WAL")
-        connection.execute("BEGIN IMMEDIATE")
-        for script in self.migrations[self._version(connection, path) :]:
-            for statement in _statements(script):
-                connection.execute(statement)
-        connection.execute(f"PRAGMA application_id = {self.application_id}")
-        connection.execute(f"PRAGMA user_version = {len(self.migrations)}")
-        connection.execute("COMMIT")
-
-    def _version(self, connection: sqlite3.Connection, path: Path) -> int:
-        application, version, tables = connection.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master)"
-            " FROM pragma_application_id, pragma_user_version"
-        ).fetchone()
-        if application != self.application_id and (application or version or tables):
+                (application,) = connection.execute("PRAGMA application_id").fetchone()
+                (format,) = connection.execute("PRAGMA user_version").fetchone()
+                (changes,) = connection.execute("PRAGMA schema_version").fetchone()
+        if application != self.application_id and (application or format or changes):
             raise StorageError(
                 f"{path} is another program's database, and was left untouched. "
                 "Move it away, or choose another directory with --dir."
             )
-        if version > len(self.migrations):
+        if format > self.format:
             raise StorageError(
-                f"{path} is from a newer Hookwell (format {version}), and was left untouched. "
+                f"{path} is from a newer Hookwell (format {format}), and was left untouched. "
                 "Upgrade Hookwell, or choose another directory with --dir."
             )
-        return int(version)
+        return int(format)
+
+    def exists(self, path: Path) -> bool:
+        """Whether the file is there, in today's format."""
+        if 0 < (format := self.stored_format(path)) < self.format:
+            raise StorageError(f"{path} is in format {format}. `hookwell serve` upgrades it.")
+        return bool(format)
+
+    def prepare(self, path: Path) -> None:
+        """Make the file, or check the one that is there. Only for the directory's lock's holder."""
+        if self.exists(path):
+            with explaining_failure(path), closing(connect_read_only(path)) as connection:
+                check_whole(connection, path)
+        else:
+            with self.replacing(path):
+                pass
+
+    @contextmanager
+    def replacing(self, path: Path) -> Iterator[sqlite3.Connection]:
+        """A new database, which takes the place of any at `path` only once it is whole."""
+        draft = path.with_name(f"{path.name}.new")
+        try:
+            with explaining_failure(path):
+                _remove(draft, "", "-wal", "-shm")  # What a crash may have left.
+                draft.touch(mode=0o600)
+                with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+                    # No journal: a draft that is not finished is never used.
+                    connection.executescript(
+                        "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF;"
+                        "PRAGMA synchronous = OFF; PRAGMA cache_size = -64000;"
+                        f"PRAGMA application_id = {self.application_id};"
+                        f"PRAGMA user_version = {self.format}; BEGIN; {self.tables} COMMIT;"
+                    )
+                    yield self.equip(connection)
+                    connection.execute("PRAGMA journal_mode = WAL")
+                _sync(draft)
+                _remove(path, "-wal", "-shm")
+                draft.replace(path)
+                _sync(path.parent)
+        finally:
+            with explaining_failure(path):
+                _remove(draft, "")
+
+    def equip(self, connection: sqlite3.Connection) -> sqlite3.Connection:
+        for name, function in sql_functions().items():
+            connection.create_function(name, -1, function, deterministic=True)
+        connection.executescript(self.connection_script)
+        return connection
+
+    @property
+    def connection_script(self) -> str:
+        return f"PRAGMA temp_store = MEMORY; {self.triggers}"
 
 
-EVENTS = Schema.from_folder(0x486B776C, Path(__file__).with_name("migrations"))  # "Hkwl"
+def sql_functions() -> dict[str, Callable[..., Any]]:
+    return {**SQL_FUNCTIONS, "fingerprint": fingerprint, "resolved_url": resolved_url}
 
 
-def _statements(script: str) -> Iterator[str]:
-    """`executescript` would commit the open transaction, so the script is run in pieces."""
-    statement = ""
-    for piece in script.split(";"):
-        statement += piece + ";"
-        if sqlite3.complete_statement(statement):
-            yield statement
-            statement = ""
+def _script(name: str) -> str:
+    return Path(__file__).with_name(name).read_text("utf-8")
+
+
+EVENTS = Schema(0x486B776C, 2, _script("tables.sql"), _script("triggers.sql"))  # "Hkwl"
+
+
+def check_whole(connection: sqlite3.Connection, path: Path) -> None:
+    small = path.stat().st_size <= CHECKED_SIZE
+    if small and connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise StorageError(_damaged(path))
+
+
+def _remove(path: Path, *suffixes: str) -> None:
+    for suffix in suffixes:
+        path.with_name(path.name + suffix).unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def connect_read_only(path: Path) -> sqlite3.Connection:

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -12,19 +12,21 @@ from typing import Any, NamedTuple, Self
 import aiosqlite
 
 from hookwell.errors import StorageError
-from hookwell.filters import SQL_FUNCTIONS, Sql
+from hookwell.filters import Sql
 from hookwell.store.checkpoints import WAL_SIZE, Checkpoints
-from hookwell.store.schema import explain, explaining_failure, is_damage
+from hookwell.store.files import OpenFiles
+from hookwell.store.schema import Schema, explain, explaining_failure, is_damage, sql_functions
 
 Row = Sequence[Any]
 
 SMALL_BATCH = 16
 ROWS_PER_STATEMENT = 64
+SHRINK_STEP = 2000
+"""In pages."""
 _PRAGMAS = f"""
     PRAGMA synchronous = FULL;
     PRAGMA busy_timeout = 500;
     PRAGMA cache_size = -16000;
-    PRAGMA temp_store = MEMORY;
     PRAGMA wal_autocheckpoint = 0;
     PRAGMA journal_size_limit = {WAL_SIZE};
 """
@@ -35,6 +37,7 @@ class _Write(NamedTuple):
     table: str | None
     content: Any
     """A row for the table, or else a tuple of statements."""
+    large: bool
 
 
 class Batch:
@@ -43,7 +46,11 @@ class Batch:
     def __init__(self, writes: list[_Write]) -> None:
         self.rows: defaultdict[str, list[Row]] = defaultdict(list)
         self.statements: list[Sql] = []
-        for _, table, content in writes:
+        # A cached statement keeps its last values in memory, so large rows all use the same one.
+        self._step = ROWS_PER_STATEMENT
+        for _, table, content, large in writes:
+            if large:
+                self._step = 1
             if table:
                 self.rows[table].append(content)
             else:
@@ -52,8 +59,8 @@ class Batch:
     def sql(self) -> Iterator[Sql]:
         for table, rows in self.rows.items():
             marks = f"({','.join('?' * len(rows[0]))})"
-            for start in range(0, len(rows), ROWS_PER_STATEMENT):
-                part = rows[start : start + ROWS_PER_STATEMENT]
+            for start in range(0, len(rows), self._step):
+                part = rows[start : start + self._step]
                 values = ",".join([marks] * len(part))
                 yield Sql(f"INSERT INTO {table} VALUES {values}", tuple(chain.from_iterable(part)))
         yield from self.statements
@@ -80,18 +87,20 @@ class Writer:
         self._turn = asyncio.Lock()
         self._checkpoints = Checkpoints(path, connection, self._turn)
         self._damage: StorageError | None = None
+        self._files = OpenFiles(path)
 
     @classmethod
     @asynccontextmanager
     async def open(
         cls,
         path: Path,
+        schema: Schema,
         on_commit: Callable[[Batch, StorageError | None], None] = lambda batch, error: None,
     ) -> AsyncIterator[Self]:
         async with aiosqlite.connect(path, isolation_level=None) as connection:
             with explaining_failure(path):
-                await connection.executescript(_PRAGMAS)
-            for name, function in SQL_FUNCTIONS.items():
+                await connection.executescript(_PRAGMAS + schema.connection_script)
+            for name, function in sql_functions().items():
                 await connection.create_function(name, -1, function, deterministic=True)
             writer = cls(connection, path, on_commit)
             try:
@@ -100,8 +109,16 @@ class Writer:
                 await writer.flush()
                 await writer._checkpoints.finish()
 
-    def insert(self, table: str, row: Row) -> asyncio.Future[None]:
-        return self._enqueue(table, row)
+    @property
+    def files_moved(self) -> bool:
+        return self._files.problem() is not None
+
+    @property
+    def must_still_commit(self) -> bool:
+        return bool(self._must_commit)
+
+    def insert(self, table: str, row: Row, *, large: bool = False) -> asyncio.Future[None]:
+        return self._enqueue(table, row, large)
 
     def execute(self, *statements: Sql) -> asyncio.Future[None]:
         return self._enqueue(None, statements)
@@ -123,11 +140,36 @@ class Writer:
             with self._guard():
                 async with self._atomic():
                     yield self._connection
+                await self._check_files()
         self._checkpoints.consider()
 
-    def _enqueue(self, table: str | None, content: Any) -> asyncio.Future[None]:
+    async def _check_files(self) -> None:
+        """SQLite writes on, with no error, to a file that has been deleted or moved."""
+        if problem := self._files.problem():
+            # If only the log is gone, or the database was moved without it, this saves its content.
+            with suppress(sqlite3.Error):
+                await self._connection.execute_fetchall("PRAGMA wal_checkpoint(PASSIVE)")
+            raise StorageError(problem)
+
+    async def shrink(self) -> None:
+        """Give free pages back to the system, a few at a time so that deliveries get their turn."""
+        while True:
+            async with self._turn:
+                with self._guard():
+                    ((free,),) = await self._connection.execute_fetchall("PRAGMA freelist_count")
+                    await self._connection.executescript(
+                        f"PRAGMA incremental_vacuum({SHRINK_STEP})"
+                    )
+                    if free <= SHRINK_STEP:
+                        await self._connection.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+                        return
+            self._checkpoints.consider()
+
+    def _enqueue(
+        self, table: str | None, content: Any, large: bool = False
+    ) -> asyncio.Future[None]:
         done = self._loop.create_future()
-        self._queue.append(_Write(done, table, content))
+        self._queue.append(_Write(done, table, content, large))
         if self._task is None:
             self._task = self._loop.create_task(self._drain())
         return done
@@ -139,15 +181,16 @@ class Writer:
                     writes = self._take()
                     batch = Batch(writes)
                     must_commit = list(self._must_commit)
-                    error = await self._commit([*must_commit, *batch.sql()])
+                    error = await self._commit(chain(must_commit, batch.sql()))
                     if error:  # The rest would only wait for the same failure, batch by batch.
                         writes, self._queue = writes + self._queue, []
                     else:
                         del self._must_commit[: len(must_commit)]
+                    # Called from the loop, so that a failure in it cannot stop the writer.
+                    if batch.rows or batch.statements or must_commit or error:
+                        self._loop.call_soon(self._on_commit, batch, error)
                     for write in writes:
                         _finish(write.done, error)
-                    if batch.rows or batch.statements or must_commit:
-                        self._on_commit(batch, error)
                 self._checkpoints.consider()
         finally:
             self._task = None
@@ -163,17 +206,22 @@ class Writer:
         self._last_size = len(writes)
         return writes
 
-    async def _commit(self, statements: list[Sql]) -> StorageError | None:
+    async def _commit(self, batch: Iterable[Sql]) -> StorageError | None:
         try:
             with self._guard():
+                statements = list(batch)
                 if len(statements) == 1:  # The usual case: one trip to the database's thread.
                     await self._connection.execute_fetchall(*statements[0])
                 elif statements:
                     async with self._atomic():
                         for statement in statements:
                             await self._connection.execute_fetchall(*statement)
+                await self._check_files()
         except StorageError as error:
             return error
+        except Exception as error:  # noqa: BLE001 - or those who wait would wait for ever
+            cause = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+            return StorageError(f"Cannot write {self._path}: {cause}.")
         return None
 
     @asynccontextmanager
@@ -193,7 +241,7 @@ class Writer:
             raise StorageError(str(self._damage))
         try:
             yield
-        except (sqlite3.Error, ValueError, OverflowError) as error:
+        except sqlite3.Error as error:
             explained = explain(error, self._path)
             if is_damage(error):
                 self._damage = explained

@@ -8,7 +8,7 @@ from hookwell.model import Event
 from hookwell.payload import jsontext
 from hookwell.render.text import clip
 from hookwell.store.reader import Reader
-from hookwell_tui.detail.story import LAST_ATTEMPTS, payload_of
+from hookwell_tui.detail.story import LAST_ATTEMPTS
 from hookwell_tui.spans import Line, wrap
 
 Side = tuple[str, str]
@@ -64,7 +64,7 @@ def two_attempts(reader: Reader, event: Event, chosen: int) -> list[Side]:
     numbers = {one.id: n for n, one in enumerate(attempts, event.attempts - len(attempts) + 1)}
     sides: dict[int, str] = {}
     for id in sorted(numbers, key=lambda id: abs(numbers[id] - numbers.get(chosen, 0))):
-        payload = payload_of(reader.exchange(id)[0])
+        payload = reader.payload(id)
         if payload and payload not in sides.values():
             sides[numbers[id]] = payload
         if len(sides) == 2:

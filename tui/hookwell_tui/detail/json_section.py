@@ -21,8 +21,9 @@ _HANG = 2
 
 
 class JsonSection(Section):
-    def __init__(self, title: str, payload: str, width: int) -> None:
+    def __init__(self, title: str, payload: str, width: int, data_path: str) -> None:
         super().__init__(title)
+        self._data = re.compile(rf"^payload\.{re.escape(data_path)}(?=[.[])")
         self._text = jsontext.readable(payload) + "\n"
         self._width = max(20, width)
         self._starts = array("L", self._row_starts())
@@ -171,7 +172,7 @@ class JsonSection(Section):
         steps = (
             f".{k}" if re.fullmatch(r"[\w$@-]+", k) else f"[{json.dumps(k)}]" for k in keys[::-1]
         )
-        return re.sub(r"^payload\.(notification\.)?(?=data[.[])", "", "payload" + "".join(steps))
+        return self._data.sub("data", "payload" + "".join(steps))
 
     def find(self, pattern: re.Pattern[str], index: int, forward: bool) -> int | None:
         """The nearest match after or before an index. Folds open to show it."""

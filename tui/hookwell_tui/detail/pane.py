@@ -103,7 +103,7 @@ class DetailPane(Vertical):
         if new:
             number = new.event.attempts - len(new.attempts) + new.attempts.index(new.attempt) + 1
             which = f" · attempt {number} of {new.event.attempts}  [ ]"
-            title = printable(new.event.name) + (which if new.event.attempts > 1 else "")
+            title = printable(new.attempt.name) + (which if new.event.attempts > 1 else "")
         self.border_title = Text(title)
         self._offer_jumps(SECTIONS if new and new.event.app else SECTIONS[:-1])
         if self._clock:

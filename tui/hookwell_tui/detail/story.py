@@ -4,16 +4,13 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hookwell.config.settings import Limits
+from hookwell.archive.source import exchange
 from hookwell.model import Attempt, Event, Forward, Reply, Request, decode_headers
 from hookwell.payload import jsontext
 from hookwell.render import lines
+from hookwell.render.checks import check_lines
 from hookwell.render.text import clip, printable
 from hookwell.render.units import format_duration, format_size, local_time
-from hookwell.senders import built_in
-from hookwell.senders.checks import stages
-from hookwell.senders.keyring import Keyring
-from hookwell.senders.verifier import Verifier
 from hookwell.store.reader import Reader
 from hookwell_tui.detail.json_section import JsonSection
 from hookwell_tui.detail.sections import BytesSection, Section
@@ -51,11 +48,6 @@ class EventDetail(NamedTuple):
     sections: list[Section]
 
 
-def payload_of(request: Request) -> str | None:
-    """What any attempt carried. With no secrets, a verifier only decodes."""
-    return Verifier(built_in(), Keyring([]), Limits().body).verify(request, 0).payload
-
-
 def load(
     reader: Reader, seq: int, chosen: int | None, width: int, last: EventDetail | None
 ) -> EventDetail | None:
@@ -63,7 +55,7 @@ def load(
     if not events or not attempts:
         return None
     event = events[0]
-    wanted = chosen or event.accepted_by
+    wanted = chosen or event.default_attempt
     attempt = next((one for one in attempts if one.id == wanted), attempts[-1])
     key = BodyKey(seq, attempt.id, event.verified, width)
     body = last.body if last and last.body.key == key else _body(reader, event, attempt, key)
@@ -83,18 +75,15 @@ def load(
 
 
 def _body(reader: Reader, event: Event, attempt: Attempt, key: BodyKey) -> Body:
-    request, reply = reader.exchange(attempt.id)
-    stored = [one.payload_text for one in reader.events([event.seq], payloads=True)]
-    text = stored[0] if stored else None
-    if attempt.id != event.seq:
-        text = payload_of(request) or text
+    _, request, reply = exchange(reader, attempt, reveal=False)
+    text = reader.payload(attempt.id)
     width = key.width
     title = "Payload" if event.verified else "Payload (untrusted)"
     payload: Section
     if text is not None:
-        payload = JsonSection(title, text, width)
+        payload = JsonSection(title, text, width, event.data_path)
     else:
-        what = "Not JSON: see the raw bytes." if request.body else "No body."
+        what = "Not text: see the raw bytes." if request.body else "No body."
         payload = Section(title, [[(what, "dim")]])
     raw = BytesSection(f"Raw ({format_size(len(request.body))})", request.body, width)
     return Body(key, payload, _times(text), _headers(request, reply, width), raw)
@@ -114,11 +103,15 @@ def _summary(event: Event, attempt: Attempt, width: int) -> Section:
     tone = lines.STATE_TONES[event.state] if event.verified or event.state == "probe" else "bad"
     state = f"{lines.STATE_MARKS[event.state]} {lines.state_label(event.state, event.verified)}"
     rows = wrap(
-        [(state, tone), ("  ", "")], printable(event.message or event.name), "strong", width
+        [(state, tone), ("  ", "")], printable(attempt.message or attempt.name), "strong", width
     )
-    values = [event.message or event.name] * len(rows)
-    rows += wrap([], printable(f"{event.id} from {event.sender}"), "dim", width)
+    values = [attempt.message or attempt.name] * len(rows)
+    rows += wrap([], printable(f"{event.id} from {event.sender} to {attempt.path}"), "dim", width)
     values += [event.id] * (len(rows) - len(values))
+    if event.changed:
+        changed = f"Changed: this id came with {event.versions} payloads. Press d to compare them."
+        rows += wrap([], changed, "warn", width)
+        values += [changed] * (len(rows) - len(values))
     if attempt.reason:
         rows += wrap([], printable(f"{attempt.reason}: {attempt.explanation}"), "bad", width)
         if attempt.reason == "bad-signature":
@@ -128,7 +121,7 @@ def _summary(event: Event, attempt: Attempt, width: int) -> Section:
 
 
 def _checks(event: Event, attempt: Attempt, times: dict[str, float], width: int) -> Iterable[Line]:
-    for stage in stages(event, attempt):
+    for stage in check_lines(attempt):
         tone = {"passed": "dim", "failed": "bad", "skipped": "dim"}[stage.result]
         lead = [
             _MARKS[stage.result],
@@ -148,9 +141,7 @@ def _forwards(forwards: list[Forward], width: int) -> Iterable[Line]:
     marks = {"ok": ("✓ ", "good"), "waiting": ("… ", "warn"), "error": ("✗ ", "bad")}
     for forward in forwards:
         when = local_time(forward.sent, "%H:%M:%S ") if forward.sent else ""
-        answer = lines.app_answer(forward.status, forward.error, forward.duration, "")
-        how = ", signed afresh" if forward.signed_afresh else ""
-        told = printable(f"{answer} ({forward.kind} to {forward.destination}{how})")
+        told = lines.forward_summary(forward, body=False)
         mark = marks[forward.result]
         yield from wrap([mark, (when, "dim")], told, mark[1], width)
         for line in forward.body.splitlines()[:40]:

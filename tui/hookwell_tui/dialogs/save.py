@@ -37,7 +37,7 @@ class Saving(NamedTuple):
         with Reader(directory) as reader:
             pieces: Iterable[bytes]
             if isinstance(self.what, Event) and self.format == "raw":
-                pieces = [reader.request(self.what).body]
+                pieces = [reader.exchange(self.what.default_attempt)[0].body]
             else:
                 pages = [[self.what]] if isinstance(self.what, Event) else reader.stream(self.what)
                 records = source.records(reader, pages, reveal=False)

@@ -35,13 +35,24 @@ class _Jws(jwt.PyJWS):
         return jwt.PyJWS._decode_base64url_segment(segment, name)
 
 
+_hs256 = _HS256(HMACAlgorithm.SHA256)
 _jws = _Jws(algorithms=["none"])
-_jws.register_algorithm("HS256", _HS256(HMACAlgorithm.SHA256))
+_jws.register_algorithm("HS256", _hs256)
+
+
+@lru_cache(64)
+def _jwk(key: bytes) -> jwt.PyJWK:
+    """PyJWT deprecates bare keys."""
+    jwk = jwt.PyJWK({"kty": "oct", "alg": "HS256", "k": base64url_encode(key).decode()})
+    jwk.Algorithm = _hs256
+    return jwk
 
 
 def verified_payload(token: bytes, secret: Secret) -> bytes | None:
     try:
-        payload: bytes = _jws.decode_complete(token, secret.reveal(), ["HS256"])["payload"]
+        payload: bytes = _jws.decode_complete(token, _jwk(secret.reveal().encode()), ["HS256"])[
+            "payload"
+        ]
     except jwt.InvalidTokenError:
         return None
     return payload
@@ -57,7 +68,7 @@ def algorithm(token: bytes) -> object:
     return _jws.get_unverified_header(token).get("alg")
 
 
-def sign(payload: bytes, secret: Secret | None) -> bytes:
-    if secret is None:
+def sign(payload: bytes, key: bytes | None) -> bytes:
+    if key is None:
         return _jws.encode(payload, "", "none").encode()
-    return _jws.encode(payload, secret.reveal(), "HS256").encode()
+    return _jws.encode(payload, _jwk(key), "HS256").encode()

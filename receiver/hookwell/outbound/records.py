@@ -1,0 +1,31 @@
+"""An answer from the user's app, as the record that is kept of it."""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from hookwell.config.destination import Destination
+from hookwell.config.urls import resolved_url
+from hookwell.model import Attempt, Forward
+from hookwell.outbound.client import Answer
+
+
+def unsent(attempt: Attempt, kind: Literal["relay", "replay"], to: Destination) -> Forward:
+    name = to.name
+    return Forward(0, attempt.event, attempt.id, kind, name, resolved_url(name, attempt.path))
+
+
+def answered(forward: Forward, answer: Answer, *, signed_afresh: bool = False) -> Forward:
+    return replace(
+        forward,
+        result="ok" if answer.ok else "error",
+        sent=answer.sent,
+        signed_afresh=signed_afresh,
+        tries=forward.tries + (answer.failure != "unreachable"),
+        status=answer.status,
+        error=answer.error,
+        duration=answer.duration,
+        headers=answer.headers,
+        body=answer.body.decode(errors="replace"),
+        request=answer.request,
+    )

@@ -1,0 +1,59 @@
+"""Letting the user's app give the answer."""
+
+import re
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from hookwell.config.destination import Destination
+from hookwell.config.settings import Settings
+from hookwell.model import Forward, NewAttempt, Reply, Request, end_to_end
+from hookwell.outbound.client import Client
+from hookwell.outbound.records import answered, unsent
+from hookwell.store.reader import Reader
+
+LONGEST_HANDSHAKE = 1024
+_HANDSHAKE = re.compile(rb"challenge|verif|validat|crc_token|echo|hub\.mode|handshake", re.I)
+
+
+def is_relayed(attempt: NewAttempt, settings: Settings) -> bool:
+    verification, request, to = attempt.verification, attempt.request, settings.forward
+    if not (settings.relay and to):
+        return False
+    if not verification.probe:
+        return attempt.admitted and (verification.reason is None or settings.forward_unverified)
+    if request.method == "GET" and _opens_every_page(request, to):
+        names = b" ".join([request.target.partition(b"?")[2], *(n for n, _ in request.headers)])
+        return bool(_HANDSHAKE.search(names))
+    return not request.body
+
+
+def _opens_every_page(request: Request, to: Destination) -> bool:
+    """Nobody signs a GET, so a URL with no path would show a stranger all of the app."""
+    return not request.body and not urlsplit(to.url).path
+
+
+def has_looped(request: Request, client: Client) -> bool:
+    name = client.name.encode()
+    return any(key.lower() == b"via" and name in value for key, value in request.headers)
+
+
+async def relay(
+    attempt: NewAttempt, to: Destination, client: Client, reader: Reader
+) -> Forward | None:
+    """Put the app's own answer in the attempt."""
+    request = attempt.request
+    via = b"Via", f"1.1 {client.name}".encode()
+    answer = await client.send(replace(request, headers=(*request.headers, via)), to, timeout=None)
+    unsigned_page = attempt.verification.probe and _opens_every_page(request, to)
+    if unsigned_page and len(answer.body) > LONGEST_HANDSHAKE:
+        answer.error = "its answer is too long for a handshake's: give --forward the handler's path"
+    attempt.status, attempt.reply = 502, None
+    if answer.status and not answer.error:
+        headers = end_to_end((name.encode(), value.encode()) for name, value in answer.headers)
+        kept = tuple((name.decode(), value.decode()) for name, value in headers)
+        attempt.status, attempt.reply = answer.status, Reply(kept, answer.body)
+    for stored in reader.attempts_by_id([attempt.id]):
+        forward = answered(unsent(stored, "relay", to), answer)
+        return replace(forward, result="error") if answer.error else forward
+    return None

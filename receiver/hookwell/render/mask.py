@@ -1,0 +1,82 @@
+"""Masking whatever looks like a credential. Signatures and ids are no secrets, and stay."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from msgspec.structs import replace
+
+from hookwell.model import Forward, Reply, Request
+
+MASK = "***"
+
+_SECRET_NAME = re.compile(
+    r"token|secret|passw|passphrase|passcode|credential|cookie|session|bearer|jwt|assertion"
+    r"|auth(?!or(?:-|$)|ority)|key(?:-|$)|(?:^|-)(?:pass|pwd?|psk)(?:-|$)"
+)
+_PUBLIC_NAME = re.compile(
+    r"signature|hmac|digest|idempoten|challenge|www-authenticate|public-key"
+    r"|(?:^|-)(?:event|issue|project|routing|partition|dedupe?|websocket)-key$"
+    r"|-(?:id|type|algo|algorithm|version|timestamp)$"
+)
+_SECRET_IN_QUERY = ("code", "sig")
+"""As parameters, these are how Azure passes keys."""
+_SECRET_VALUE = re.compile(
+    r"(?:bearer|basic) \S|(?:[sr]k_live|[sr]k_test|whsec|gh[pousr]|github_pat)_\w"
+    r"|(?:sk|glpat|xox.)-\w",
+    re.IGNORECASE,
+)
+_PARAMETER = re.compile(r"(?<=[?&;])([^=&;?\s]+)=([^&;#\s]+)")
+_USER = re.compile(r"(?<=//)([^/?#\s:]*+:)?[^/?#\s]*@")
+
+
+def is_credential(name: str, value: str = "") -> bool:
+    words = re.sub(r"[^a-z0-9]+", "-", re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower())
+    secret_name = _SECRET_NAME.search(words) and not _PUBLIC_NAME.search(words)
+    return bool(secret_name or _SECRET_VALUE.match(value))
+
+
+def mask_url(url: str) -> str:
+    """A URL, or text with URLs in it, without passwords and secret parameters."""
+
+    def parameter(found: re.Match[str]) -> str:
+        name = unquote(found[1])
+        secret = name.lower() in _SECRET_IN_QUERY or is_credential(name, unquote(found[2]))
+        return f"{found[1]}={MASK}" if secret else found[0]
+
+    url = _USER.sub(rf"\1{MASK}@", url) if "@" in url else url
+    return _PARAMETER.sub(parameter, url) if "?" in url else url
+
+
+def mask_header(name: str, value: str, proof: str = "") -> str:
+    """`proof` is an attempt's: what its sender says of a header overrules any guess."""
+    role, _, header = proof.partition(":")
+    if name.lower() == header.lower():
+        return value if role == "signature" else MASK
+    return MASK if value and is_credential(name, value) else mask_url(value)
+
+
+def mask_headers(headers: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    return tuple((name, mask_header(name, value)) for name, value in headers)
+
+
+def mask_request(request: Request, proof: str = "") -> Request:
+    # Latin-1 takes any bytes there and back.
+    headers = tuple(
+        (
+            name,
+            mask_header(name.decode("latin-1"), value.decode("latin-1"), proof).encode("latin-1"),
+        )
+        for name, value in request.headers
+    )
+    target = mask_url(request.target.decode("latin-1")).encode("latin-1")
+    return replace(request, target=target, headers=headers)
+
+
+def mask_reply(reply: Reply) -> Reply:
+    return Reply(mask_headers(reply.headers), reply.body)
+
+
+def mask_forward(forward: Forward, proof: str = "") -> Forward:
+    request = forward.request and mask_request(forward.request, proof)
+    return replace(forward, headers=mask_headers(forward.headers), request=request)

@@ -1,0 +1,74 @@
+"""Where a sender keeps an event's id, its name and the rest."""
+
+from hookwell.model import Verification
+from hookwell.payload import search
+from hookwell.payload.fingerprint import fingerprint
+from hookwell.senders import guess
+from hookwell.senders.definition import Definition, as_list
+from hookwell.senders.labels import as_label, as_message, content_id
+from hookwell.senders.message import Field, Message
+
+EXCERPT = 65536
+"""How much of a binary body can be searched."""
+
+
+class Extraction:
+    def __init__(self, sender: str, definition: Definition, *, signed: bool) -> None:
+        self._sender, self._signed = sender, signed
+        self.id = Field(as_list(definition.id), all_headers=definition.all_headers)
+        self.name = Field(as_list(definition.event))
+        self.subscription = Field(as_list(definition.subscription))
+        self._message = Field(as_list(definition.message))
+        self._namespace = Field(as_list(definition.namespace))
+        self._resource_type = Field(as_list(definition.resource_type))
+        self._resource = Field(as_list(definition.resource))
+        self.envelope = definition.envelope
+        self.data_path = definition.data or ".".join(filter(None, (self.envelope, "data")))
+        self.volatile = "\n".join(as_list(definition.volatile))
+
+    def describe(self, message: Message) -> Verification:
+        """What the request says about itself. Whether that is true is for the scheme to add."""
+        payload = message.payload
+        # Without a signature there is nothing that a wrong guess could weaken.
+        id = as_label(self.id.read(message) if self.id or self._signed else guess.guess_id(message))
+        described = Verification(
+            self._sender,
+            id or self._content_id(message),
+            self.event_name(message) or "(unnamed)",
+            as_message(self._message.read(message) if self.name else self._any_message(message)),
+            as_label(self._namespace.read(message)),
+            as_label(self._resource_type.read(message)),
+            as_label(self._resource.read(message)),
+            as_label(self.subscription.read(message)),
+            anonymous=not id,
+            data_path=self.data_path,
+            volatile=self.volatile,
+        )
+        if payload:
+            described.payload, described.payload_is_body = payload.text, payload.is_body
+            described.alphabet = search.alphabet(payload.text)
+        else:
+            described.excerpt = excerpt(message.request.body)
+            described.alphabet = search.alphabet(described.excerpt)
+        return described
+
+    def event_name(self, message: Message) -> str:
+        if self.envelope:
+            document = message.document
+            if type(document) is not dict or type(document.get(self.envelope)) is not dict:
+                return f"(no {self.envelope})" if message.payload else "(unreadable)"
+        return as_label(self.name.read(message) if self.name else guess.guess_name(message))
+
+    def _any_message(self, message: Message) -> object:
+        return self._message.read(message) or guess.guess_message(message)
+
+    def _content_id(self, message: Message) -> str:
+        """With volatile fields left out, it stays the same when a retry is signed afresh."""
+        request = message.request
+        if message.payload and self.volatile:
+            return content_id(fingerprint(message.payload.text, self.volatile).encode())
+        return content_id(request.body if self._signed else request.target + request.body)
+
+
+def excerpt(body: bytes) -> str:
+    return search.fold(body[:EXCERPT].decode(errors="replace"))

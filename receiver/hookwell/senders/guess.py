@@ -1,0 +1,63 @@
+"""Guessing the id, name and message of a request whose sender has not said where they are."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from hookwell.senders.message import Message
+
+# In order of preference, in lower case and without `_` or `-`.
+_IDS = ("eventid", "deliveryid", "notificationid", "id")
+_NAMES = (
+    *("eventtype", "eventname", "webhookevent", "type", "event", "topic", "objectkind"),
+    *("recordtype", "notificationtype", "action", "command"),
+)
+_LAST_RESORT_NAMES = ("status", "messagestatus", "smsstatus", "callstatus", "paymentstatus")
+_MESSAGES = ("message", "summary", "title", "subject", "text", "description")
+_ID_HEADER = re.compile(rb"idempotency-key|ce-id|x-(.+-)?(delivery|delivery-id|event-id)", re.I)
+_NAME_HEADER = re.compile(rb"ce-type|x-(.+-)?(event|event-type|event-name|event-key|topic)", re.I)
+_ENVELOPES = ("event", "notification", "meta")
+_MOST_KEYS = 200
+
+
+def guess_id(message: Message) -> Any:
+    return _header(message, _ID_HEADER) or _field(_levels(message, _ENVELOPES), _IDS, (str, int))
+
+
+def guess_name(message: Message) -> str:
+    levels = list(_levels(message, (*_ENVELOPES, "data")))
+    root = next(iter(message.document)) if _is_xml(message) else None
+    name = _header(message, _NAME_HEADER) or _field(levels, _NAMES) or root
+    return str(name or _field(levels[:1], _LAST_RESORT_NAMES) or message.request.path)
+
+
+def guess_message(message: Message) -> Any:
+    if isinstance(text := message.document, str):
+        return text.strip().partition("\n")[0].strip()
+    return _field(_levels(message, _ENVELOPES), _MESSAGES)
+
+
+def _is_xml(message: Message) -> bool:
+    return bool(message.payload and message.payload.format == "xml")
+
+
+def _header(message: Message, name: re.Pattern[bytes]) -> str | None:
+    values = (value for key, value in message.request.headers if name.fullmatch(key))
+    return next((value.decode(errors="replace") for value in values), None)
+
+
+def _levels(message: Message, envelopes: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    """The payload's top level, and then what the usual envelopes hold."""
+    top = next(iter(message.document.values())) if _is_xml(message) else message.document
+    pending = [top]
+    for level in pending:
+        if isinstance(level, dict):
+            keys = zip(range(_MOST_KEYS), level, strict=False)
+            fields = {re.sub("[_@-]", "", key[:40].lower()): level[key] for _, key in keys}
+            yield fields
+            pending += (fields[name] for name in envelopes if name in fields)
+
+
+def _field(levels: Any, names: tuple[str, ...], kinds: tuple[type, ...] = (str,)) -> Any:
+    values = (level.get(name) for level in levels for name in names)
+    return next((value for value in values if type(value) in kinds and value != ""), None)

@@ -1,0 +1,122 @@
+"""What every scheme does, and the advice that they share."""
+
+import itertools
+import secrets
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from hookwell.model import DEFAULT_SECRET, Request, encode_checks
+from hookwell.payload import formats, jsontext
+from hookwell.render.text import printable
+from hookwell.senders import DEFAULT_SENDER
+from hookwell.senders.definition import Definition
+from hookwell.senders.keyring import GENERATED, Key, Keyring, Secret
+from hookwell.senders.message import Message
+from hookwell.senders.rejection import Rejection, too_deep
+
+
+class Forgery(NamedTuple):
+    """A request that a handler must refuse, and what to tell the author of one that does not."""
+
+    name: str
+    fix: str
+    request: Request
+
+
+class Scheme(ABC):
+    checks: tuple[str, ...]
+    """In the order in which `verify` runs them."""
+    headers: Sequence[str] = ()
+    """Those that carry the signature."""
+    proof = ""
+    """See `Verification.proof`."""
+    tolerance: float | None = None
+    """How long a signature lasts, if it covers a time."""
+    too_old = "an old timestamp"
+    """What a request is called that has outlived that."""
+    uses_secret = True
+
+    def __init__(self, sender: str, definition: Definition) -> None:
+        self.sender, self.title = sender, definition.title or sender
+
+    @property
+    def passed(self) -> str:
+        """The checks of a request that `verify` let through."""
+        return encode_checks(dict.fromkeys(("request", *self.checks), "passed"))
+
+    def recognises(self, request: Request) -> bool:
+        """Whether the body has this scheme's own shape."""
+        return False
+
+    def decode(self, message: Message) -> None:
+        """Fill in the payload, or raise Rejection."""
+        try:
+            message.payload = formats.decode(message.request, message.json_field)
+        except jsontext.TooDeep:
+            raise too_deep() from None
+
+    @abstractmethod
+    def verify(self, message: Message, keyring: Keyring, now: float) -> Key | None:
+        """Decode the message, and return the key that signed it or raise Rejection."""
+
+    @abstractmethod
+    def sign(self, message: Message, keys: Sequence[bytes], now: float) -> Request:
+        """Sign with the first key, and with the others too where the scheme has room."""
+
+    def signing_keys(self, original: Message, key: Key, keyring: Keyring) -> list[bytes]:
+        """What to sign a stored request with again. `key` comes first."""
+        return [self.key_bytes(key.secret)]
+
+    def forgeries(self, new: Callable[[], Message], key: bytes, now: float) -> Iterator[Forgery]:
+        """Beyond a wrong secret and an old time, which every scheme has. `new` drafts an event."""
+        return iter(())
+
+    def generate_secret(self) -> Secret:
+        return Secret(secrets.token_hex(32))
+
+    def key_bytes(self, secret: Secret) -> bytes:
+        """The key that a secret stands for, or ValueError."""
+        return secret.reveal().encode()
+
+    # Advice
+
+    def secret_command(self, subscription: str = "", name: str = DEFAULT_SECRET) -> str:
+        words = ["hookwell secret set"]
+        words += [] if self.sender == DEFAULT_SENDER else ["--sender", self.sender]
+        words += ["--subscription", shlex.quote(printable(subscription))] if subscription else []
+        words += [] if name == DEFAULT_SECRET else ["--name", name]
+        return f"`{' '.join(words)}`"
+
+    def _add_command(self, keys: Sequence[Key]) -> str:
+        """The command that enters a secret beside these."""
+        names = itertools.chain(["second"], (f"secret{n}" for n in itertools.count(3)))
+        free = next(name for name in names if name not in {key.name for key in keys})
+        return self.secret_command(keys[0].subscription, free)
+
+    def bad_signature(self, keys: Sequence[Key]) -> Rejection:
+        entered = [key for key in keys if key.origin != GENERATED]
+        if not entered:
+            problem = f"No secret has been entered for {self.title}"
+            fix = f"run {self.secret_command()} with the sender's current secret"
+        else:
+            key = entered[0]
+            source = f"from {key.origin}" if key.origin.isupper() else "that was entered"
+            names = ", ".join(key.name for key in entered)
+            which = f"the secret {source}" if len(entered) == 1 else f"any secret ({names})"
+            problem = f"The signature does not match {which}"
+            fix = (
+                f"replace it with {self.secret_command(key.subscription, key.name)}, or add "
+                f"another endpoint's with {self._add_command(keys)}"
+            )
+        explanation = f"{problem}: {fix}. This delivery will then be recovered if it is genuine."
+        return Rejection("bad-signature", explanation, "signature")
+
+    def old_secret(self, keys: Sequence[Key]) -> Rejection:
+        return Rejection(
+            "old-secret",
+            "It was signed with a secret that has since been replaced: give the sender the new "
+            f"one or, if both are in use, enter the old one again with {self._add_command(keys)}.",
+            "signature",
+        )

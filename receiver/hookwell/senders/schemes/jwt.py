@@ -1,0 +1,191 @@
+"""The whole body is an HS256 JWT, whose `sub` is a subscription."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import jwt
+
+from hookwell.errors import UsageError
+from hookwell.model import Request
+from hookwell.payload import jsontext, paths
+from hookwell.payload.formats import Payload
+from hookwell.render.units import parse_duration
+from hookwell.senders.definition import Definition
+from hookwell.senders.keyring import Key, Keyring, Secret
+from hookwell.senders.labels import as_label, as_message, quoted
+from hookwell.senders.message import Message
+from hookwell.senders.rejection import Rejection, expired, not_yet_valid, too_deep
+from hookwell.senders.schemes import jws
+from hookwell.senders.schemes.base import Forgery, Scheme
+
+LEEWAY_AHEAD = 60
+LEEWAY_EXPIRED = 5
+
+_BOM = b"\xef\xbb\xbf"
+# The start of a JSON object in base64, up to the first dot.
+_TOKEN_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+e(?:y[AIJ]|w[o0k])[\w-]{5,}+\.")
+
+
+class Jwt(Scheme):
+    checks = ("format", "algorithm", "signature", "claims", "issuer", "subject", "times")
+    too_old = "an expired token"
+
+    def __init__(self, sender: str, definition: Definition) -> None:
+        super().__init__(sender, definition)
+        if not definition.issuer:
+            raise UsageError('A token has an issuer: add issuer = "NAME".')
+        self.issuer = definition.issuer
+        self.tolerance = self._lifetime = int(parse_duration(str(definition.tolerance)))
+
+    def recognises(self, request: Request) -> bool:
+        looks_like_one = _TOKEN_START.match(request.body)
+        return bool(looks_like_one or request.header("Content-Type") == "application/jwt")
+
+    def decode(self, message: Message) -> None:
+        token = _token(message.request)
+        try:
+            message.payload = _read_claims(jws.unverified_payload(token))
+        except jwt.InvalidTokenError as error:
+            detail = f" ({as_message(str(error))})" if _TOKEN_START.match(token) else ""
+            raise Rejection(
+                "malformed",
+                f"The body is {'not a JWT' if token else 'empty'}{detail}: "
+                "send the token alone, as the whole body.",
+                "format",
+            ) from None
+
+    def verify(self, message: Message, keyring: Keyring, now: float) -> Key:
+        token, subject = _token(message.request), ""
+        # Unless the secret depends on the subscription, one decoding does it all.
+        if keyring.own_subscriptions(self.sender):
+            self.decode(message)
+            subject = as_label(message.document.get("sub"))
+        for key in keyring.keys_for(self.sender, subject):
+            if (claims := jws.verified_payload(token, key.secret)) is not None:
+                message.payload = message.payload or _read_claims(claims)
+                self._check_claims(message.payload.document, keyring, now)
+                return key
+        if message.payload is None:
+            self.decode(message)
+        raise self._diagnose(token, as_label(message.document.get("sub")), keyring)
+
+    def _diagnose(self, token: bytes, subject: str, keyring: Keyring) -> Rejection:
+        """Why a well-formed token did not verify."""
+        if (algorithm := jws.algorithm(token)) != "HS256":
+            return Rejection(
+                "wrong-algorithm",
+                f"The token's algorithm is {quoted(algorithm)}, and {self.title} signs only with "
+                "HS256: treat it as forged, or fix the program that signed it.",
+                "algorithm",
+            )
+        keys = keyring.keys_for(self.sender, subject)
+        for other in keyring.keys:
+            if other.sender != self.sender:
+                continue
+            if other not in keys and jws.verified_payload(token, other.secret) is not None:
+                if not other.subscription:  # The shared secret no longer covers it.
+                    return self.old_secret(keys)
+                return Rejection(
+                    "wrong-subject",
+                    f"It names subscription {quoted(subject)} but was signed with the secret of "
+                    f"{quoted(other.subscription)}: if the two share that secret, run "
+                    f"{self.secret_command(subject)}.",
+                    "signature",
+                )
+            if any(jws.verified_payload(token, secret) is not None for secret in other.retired):
+                return self.old_secret(keys or [other])
+        return self.bad_signature(keys)
+
+    def _check_claims(self, claims: dict[str, Any], keyring: Keyring, now: float) -> None:
+        # The times are ours to judge, not PyJWT's: a recovery judges them as of the arrival.
+        subject, issuer = claims.get("sub"), claims.get("iss")
+        issued, expires = self._time(claims, "iat"), self._time(claims, "exp")
+        starts = max(issued, self._time(claims, "nbf")) if "nbf" in claims else issued
+        if not subject or type(subject) is not str:
+            raise self._missing("sub", "subscription id")
+        if issuer is None:
+            raise self._missing("iss", "issuer")
+        if issuer != self.issuer:
+            raise Rejection(
+                "wrong-issuer",
+                f"Its issuer is {quoted(issuer)}, not {self.issuer}: "
+                "find out what else has this secret.",
+                "issuer",
+            )
+        if (admitted := keyring.subscriptions) and not keyring.admits(self.sender, subject):
+            raise Rejection(
+                "wrong-subject",
+                f"It is for subscription {quoted(subject)}, not {' or '.join(admitted)}: "
+                "add it with --subscription if it is yours.",
+                "subject",
+            )
+        if now > expires + LEEWAY_EXPIRED:
+            raise expired(now - expires)
+        if starts > now + LEEWAY_AHEAD:
+            raise not_yet_valid(starts - now)
+
+    def _time(self, claims: dict[str, Any], name: str) -> float:
+        value: float = claims.get(name, "")
+        if type(value) not in (int, float) or not abs(value) < 1e18:  # NaN fails this too.
+            raise self._missing(name, "number of seconds")
+        return value
+
+    def _missing(self, claim: str, what: str) -> Rejection:
+        return Rejection(
+            "missing-claim",
+            f"The token has no {what} in `{claim}`, which {self.title} always sends: "
+            "fix the program that signed it.",
+            "claims",
+        )
+
+    def sign(self, message: Message, keys: Sequence[bytes], now: float) -> Request:
+        return message.request.with_body(jws.sign(self._claims(message, now).encode(), keys[0]))
+
+    def _claims(self, message: Message, now: float) -> str:
+        if message.payload is None or type(message.document) is not dict:
+            raise UsageError(f"A payload for {self.title} must be a JSON object.")
+        fresh = {"iss": self.issuer, "iat": int(now), "exp": int(now) + self._lifetime}
+        return paths.update(message.payload.text, fresh)
+
+    def forgeries(self, new: Callable[[], Message], key: bytes, now: float) -> Iterator[Forgery]:
+        def token(signing_key: bytes | None = key, **changes: Any) -> Request:
+            draft = new()
+            claims = jsontext.parse_exact(self._claims(draft, now)) | changes
+            text = jsontext.dump({name: v for name, v in claims.items() if v is not None})
+            return draft.request.with_body(jws.sign(text.encode(), signing_key))
+
+        signature = token().body.rpartition(b".")[2]
+        altered = token(altered=True).body.rpartition(b".")[0] + b"." + signature
+        fix = "Verify the signature over the whole body, exactly as it came."
+        yield Forgery("an altered payload", fix, new().request.with_body(altered))
+        yield Forgery("alg: none", "Allow only the HS256 algorithm.", token(None))
+        yield Forgery("a wrong issuer", f"Require the issuer {self.issuer}.", token(iss="someone"))
+        fix = "Require `sub` to be your subscription's id."
+        yield Forgery("a wrong subject", fix, token(sub="another-subscription"))
+        fix = "Older PyJWTs let subject= pass with no `sub`: add options={'require': ['sub']}."
+        yield Forgery("a missing subject", fix, token(sub=None))
+
+    def key_bytes(self, secret: Secret) -> bytes:
+        try:
+            return jws.prepare_key(secret.reveal())
+        except jwt.InvalidKeyError:
+            raise ValueError("it looks like a public key or a JWK, not an HMAC secret") from None
+
+
+def _token(request: Request) -> bytes:
+    return request.body.removeprefix(_BOM).strip()
+
+
+def _read_claims(payload: bytes) -> Payload:
+    try:
+        text = payload.decode()
+        claims = jsontext.parse(text)
+    except jsontext.TooDeep:
+        raise too_deep() from None
+    except ValueError:
+        claims = None
+    if type(claims) is not dict:
+        problem = "The token's payload is not a JSON object: fix the program that signed it."
+        raise Rejection("malformed", problem, "format")
+    return Payload("json", text, claims)

@@ -1,0 +1,210 @@
+"""A service that sends webhooks: a scheme, an extraction and a retry policy."""
+
+import re
+import secrets
+import shlex
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+from hookwell.errors import HookwellError, UsageError
+from hookwell.model import DEFAULT_SECRET, Reply, Request, Verification
+from hookwell.payload import jsontext, paths
+from hookwell.payload.formats import Payload
+from hookwell.render.text import quote_if_needed
+from hookwell.senders import DEFAULT_SENDER, UNKNOWN
+from hookwell.senders.definition import Definition, as_list
+from hookwell.senders.extraction import Extraction
+from hookwell.senders.handshakes import Handshake
+from hookwell.senders.keyring import Key, Keyring
+from hookwell.senders.labels import as_label, content_id
+from hookwell.senders.message import Message, Place
+from hookwell.senders.rejection import Rejection
+from hookwell.senders.retries import RetryPolicy
+from hookwell.senders.schemes.base import Scheme
+from hookwell.senders.schemes.hmac import Hmac
+from hookwell.senders.schemes.jwt import Jwt
+from hookwell.senders.schemes.unsigned import Unknown, Unsigned
+
+_SCHEMES: dict[str, type[Scheme]] = {"hmac": Hmac, "jwt": Jwt, "none": Unsigned}
+
+
+class Sender:
+    def __init__(self, name: str, definition: Definition) -> None:
+        self.name, self.title, self.definition = name, definition.title or name, definition
+        self.scheme = (Unknown if name == UNKNOWN else _SCHEMES[definition.verify])(
+            name, definition
+        )
+        self.extraction = Extraction(name, definition, signed=self.scheme.uses_secret)
+        self.retries = RetryPolicy.of(definition)
+        self.markers = [Place(place) for place in as_list(definition.recognise)]
+        """Places that give this sender away."""
+        self.markers += (Place(f"header:{header}") for header in self.scheme.headers)
+        self._handshakes = [Handshake(one, self.scheme) for one in definition.handshakes]
+        self._passed = self.scheme.passed
+        answer = definition.answer
+        self._answer = None if answer is None else Reply(body=answer.encode())
+
+    # Receiving
+
+    def verify(self, request: Request, keyring: Keyring, now: float) -> Verification:
+        """Identify and verify a request whose body is not compressed."""
+        message, key = Message(request, None, self.definition.json_field), None
+        try:
+            key = self.scheme.verify(message, keyring, now)
+        except Rejection as rejection:
+            verification = rejection.mark(self.extraction.describe(message), self.scheme.checks)
+            verification.anonymous &= rejection.reason == "unsigned"
+            if rejection.reason == "expired" and message.payload:
+                verification.explanation = f"{rejection.explanation} {self._resend(verification)}"
+        else:
+            verification = self.extraction.describe(message)
+            verification.checks, verification.reply = self._passed, self._answer
+            if key:
+                verification.secret, verification.anonymous = key.name, False
+        verification.proof = self.scheme.proof
+        for handshake in self._handshakes:
+            if (trigger := handshake.trigger(message)) is None:
+                continue
+            if not handshake.signed:
+                return self._probe(
+                    handshake, trigger, message, key or keyring.signing_key(self.name)
+                )
+            if verification.reason is None:
+                verification.reply = handshake.reply(message, key)
+        return verification
+
+    def _probe(
+        self, handshake: Handshake, trigger: Any, message: Message, key: Key | None
+    ) -> Verification:
+        """A handshake that is no delivery, and is answered whatever its own signature."""
+        id = content_id(jsontext.dump(trigger).encode())
+        verification = Verification(self.name, id, handshake.name)
+        if handshake.needs_key and key is None:
+            return self.scheme.bad_signature(()).mark(verification, ("signature",))
+        verification.probe, verification.reply = True, handshake.reply(message, key)
+        return verification
+
+    def _resend(self, expired: Verification) -> str:
+        """We sign nothing that was rejected, but the user may sign its payload as their own."""
+        id = quote_if_needed(expired.id)
+        export = ["hookwell", "export", "reason:expired", f"id:{id}", "--format", "sample"]
+        send = ["hookwell", "send", "-"]
+        send += [] if self.name == DEFAULT_SENDER else ["--sender", self.name]
+        send += [f"--id={expired.id}"] if self.extraction.id.headers else []
+        send += [f"--event={expired.name}"] if self.extraction.name.headers else []
+        return f"To use an old delivery all the same: `{shlex.join(export)} | {shlex.join(send)}`."
+
+    # Drafts, which are messages that have yet to be signed
+
+    def read(self, request: Request) -> Message:
+        """The draft that a request was signed from."""
+        message = Message(request, None, self.definition.json_field)
+        try:
+            self.scheme.decode(message)
+        except Rejection as rejection:
+            raise HookwellError(rejection.explanation) from None
+        return message
+
+    def draft(self, text: str) -> Message:
+        """A draft of a sample or of the user's own JSON text."""
+        document, definition = jsontext.parse_input(text, "The payload"), self.definition
+        if envelope := self.extraction.envelope:
+            if not isinstance(document, dict):
+                raise UsageError(f"A payload for {self.title} must be a JSON object.")
+            enveloped = document.keys() & {envelope, "iss"}
+            text = jsontext.dump(document if enveloped else {envelope: document})
+        request = Request(target=(definition.path or "/").encode(), body=text.encode())
+        message = Message(request, Payload("json", text, jsontext.parse(text)))
+        headers = {name: _fill(value) for name, value in definition.headers.items()}
+        return message.with_headers({"Content-Type": definition.content_type, **headers})
+
+    def identity(self, draft: Message) -> tuple[str, str]:
+        """A draft's id and event name. Either is empty if the draft does not have it yet."""
+        extraction = self.extraction
+        named = extraction.name.read(draft) is not None
+        return as_label(extraction.id.read(draft)), extraction.event_name(draft) if named else ""
+
+    def label(self, draft: Message, *, id: str | None = None, name: str | None = None) -> Message:
+        """Write an id and an event name where this sender puts them."""
+        if id is not None:
+            unique = {n: v for n, v in self.definition.headers.items() if v != _fill(v)}
+            present = (name for name in unique if draft.request.header(name))
+            draft = draft.with_headers({name: _fill(unique[name]) for name in present})
+            draft = self.extraction.id.write(draft, id)
+        return draft if name is None else self.extraction.name.write(draft, name)
+
+    def edit(self, draft: Message, assignments: Sequence[str]) -> Message:
+        """Apply assignments such as `data.count=3`. A value that is not JSON is a string."""
+        envelope = self.extraction.envelope
+        for assignment in assignments:
+            field, equals, text = assignment.partition("=")
+            root = field.strip().partition(".")[0]
+            path = paths.field_path(field.strip(), self.extraction.data_path)
+            if not equals or not path or not all(path):
+                raise UsageError(
+                    f"{assignment!r} is not an assignment. Write it like data.count=3."
+                )
+            if root not in ("payload", "data", envelope) and self._is_enveloped(draft):
+                path = [envelope, *path]
+            value: Any
+            try:
+                value = jsontext.parse_exact(text)
+            except ValueError:
+                value = text
+            draft = draft.with_value(path, value)
+        return draft
+
+    def _is_enveloped(self, draft: Message) -> bool:
+        envelope = self.extraction.envelope
+        return bool(envelope) and isinstance(draft.document, dict) and envelope in draft.document
+
+    def new_id(self) -> str:
+        return _fill(self.definition.new_id)
+
+    # Signing
+
+    def subscription(self, draft: Message, keyring: Keyring) -> str:
+        """The subscription that a draft names, or else the likeliest; empty if there are none."""
+        field = self.extraction.subscription
+        return as_label(field.read(draft)) or keyring.usual_subscription(self.name) if field else ""
+
+    def addressed(self, draft: Message, subscription: str) -> Message:
+        field = self.extraction.subscription
+        if subscription and not field:
+            raise UsageError(f"{self.title} has no subscriptions: leave out --subscription.")
+        named = as_label(field.read(draft)) == subscription
+        return draft if named else field.write(draft, subscription)
+
+    def sign(
+        self,
+        draft: Message,
+        keyring: Keyring,
+        now: float,
+        *,
+        secret: str | None = None,
+        original: Message | None = None,
+    ) -> Request:
+        """`secret` is a secret's name. `original` is the stored request that is signed again."""
+        if not self.scheme.uses_secret:
+            return draft.request
+        subscription = self.subscription(draft, keyring)
+        key = keyring.signing_key(self.name, subscription, secret)
+        if key is None:
+            command = self.scheme.secret_command(name=secret or DEFAULT_SECRET)
+            which = f"secret named {secret}" if secret else "secret"
+            raise HookwellError(f"{self.title} has no {which} to sign with: run {command}.")
+        scheme = self.scheme
+        keys = (
+            scheme.signing_keys(original, key, keyring)
+            if original
+            else [scheme.key_bytes(key.secret)]
+        )
+        return scheme.sign(self.addressed(draft, subscription), keys, now)
+
+
+def _fill(template: str) -> str:
+    """`{uuid}`, `{hex}` and `{HEX}` stand for fresh random values."""
+    digits = secrets.token_hex(12)
+    fresh = {"{uuid}": str(uuid.uuid4()), "{hex}": digits, "{HEX}": digits[:12].upper()}
+    return re.sub("|".join(map(re.escape, fresh)), lambda found: fresh[found[0]], template)
