@@ -9,6 +9,7 @@ import pytest
 
 from hookwell.errors import UsageError
 from hookwell.filters import EVERYTHING
+from hookwell.senders.keyring import Secret
 from hookwell.store.reader import Reader
 from tests.support import OTHER_SECRET, SECRET, post, run, stored, token, until
 
@@ -124,10 +125,11 @@ def test_describing_a_sender_recovers_what_it_sent_before(serve, data):
     assert [(e.sender, e.id, e.state) for e in stored(data)] == [("acme", "early", "recovered")]
 
 
-def test_a_challenge_that_came_too_early_is_not_recovered(receiver):
-    post(receiver.url, "{}", {"webhook-challenge": "x"})
-    assert receiver.set_secret("whsec_c2VjcmV0", sender="standard") == 0
-    assert receiver.events()[0].reason == "bad-signature"
+def test_a_challenge_that_came_too_early_is_not_recovered(serve, data):
+    server = serve()
+    post(server.url, "{}", {"webhook-challenge": "x"})
+    assert server.control.enter_secret(Secret("whsec_c2VjcmV0"), "standard").recovered == 0
+    assert stored(data)[0].reason == "bad-signature"
 
 
 def test_a_recovery_that_fails_at_start_says_so(serve, monkeypatch, data):

@@ -14,8 +14,9 @@ from hookwell.control.client import Control
 from hookwell.faults.rules import RuleSpec
 from hookwell.model import DEFAULT_SECRET
 from hookwell.outbound.status import QueueStatus
-from hookwell.senders import DEFAULT_SENDER
+from hookwell.senders import DEFAULT_SENDER, catalog
 from hookwell.senders.keyring import LOCAL_SUBSCRIPTION, Secret, secret_variable
+from hookwell.senders.sender import Sender
 from hookwell.server.background import in_thread
 from hookwell.server.receiver import receiving
 
@@ -28,15 +29,25 @@ class Receiver:
     control: Control
 
     def __init__(self, secret: str | None = None, **settings: Any) -> None:
-        self._secret = Secret(secret or secrets.token_hex(32))
+        self._secret = Secret(
+            secret or f"whsec_{secrets.token_hex(24)}"
+        )  # Every scheme takes this form.
+        self._secrets: dict[str, Secret] = {}
         self._settings = {"port": 0} | settings
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             self.directory = scratch_directory(stack)
-            sources = Sources(self._settings, {secret_variable(DEFAULT_SENDER): self._secret})
-            sources.load()  # A mistake in the settings is best reported from this thread.
+            # A mistake in the settings is best reported from this thread.
+            senders = self._senders = Sources(self._settings).load().senders
+            self._secrets = {
+                name: self._secret
+                for name, sender in senders.items()
+                if name == DEFAULT_SENDER or _takes(sender, self._secret)
+            }
+            variables = {secret_variable(name): self._secret for name in self._secrets}
+            sources = Sources(self._settings, variables)
             receiver = stack.enter_context(in_thread(receiving(self.directory, sources)))
             self.url, self.control = str(receiver.address.url), Control(receiver.address)
             self.subscription = next(
@@ -51,8 +62,15 @@ class Receiver:
 
     @property
     def secret(self) -> str:
-        """The default sender's secret, which this receiver verifies and signs with."""
+        """What this receiver verifies and signs with, for every sender that has no other."""
         return self._secret.reveal()
+
+    def secret_for(self, sender: str) -> str:
+        """The secret to give your app, also after `set_secret` has changed one sender's."""
+        chosen = catalog.choose(self._senders, sender)
+        if chosen.name not in self._secrets:
+            self.set_secret(chosen.scheme.generate_secret().reveal(), sender=chosen.name)
+        return self._secrets[chosen.name].reveal()
 
     def set_secret(
         self,
@@ -64,8 +82,9 @@ class Receiver:
     ) -> int:
         """Returns how many rejected events the new secret recovered."""
         entered = self.control.enter_secret(Secret(secret), sender, subscription, name)
-        if (sender, subscription, name) == (DEFAULT_SENDER, "", DEFAULT_SECRET):
-            self._secret = Secret(secret)
+        if not subscription and name == DEFAULT_SECRET:
+            self._secrets[sender.strip().lower()] = Secret(secret)
+            self._secret = self._secrets[DEFAULT_SENDER]
         return entered.recovered
 
     def respond(
@@ -114,6 +133,13 @@ class Receiver:
 
     def clear(self, filter: str = "") -> int:
         return self.control.clear(filter)
+
+
+def _takes(sender: Sender, secret: Secret) -> bool:
+    try:
+        return sender.scheme.uses_secret and bool(sender.scheme.key_bytes(secret))
+    except ValueError:
+        return False
 
 
 def scratch_directory(stack: ExitStack) -> Directory:
