@@ -17,6 +17,7 @@ COMMANDS = {
     "samples": ("send:samples", "List the samples and scenarios."),
     "replay": ("replay:replay", "Send stored events again, signed afresh."),
     "check": ("check:check", "Test your own endpoint."),
+    "audit": ("audit:audit", "Judge how a sender retries."),
     "list": ("events:list_events", "List stored events."),
     "show": ("events:show", "Show one event in full."),
     "tail": ("events:tail", "Follow attempts as they come."),
