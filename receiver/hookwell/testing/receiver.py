@@ -19,6 +19,7 @@ from hookwell.senders.keyring import LOCAL_SUBSCRIPTION, Secret, secret_variable
 from hookwell.senders.sender import Sender
 from hookwell.server.background import in_thread
 from hookwell.server.receiver import receiving
+from hookwell.store.reader import Reader
 
 __tracebackhide__ = True  # A failing test shows its own line, and none of ours.
 
@@ -59,6 +60,9 @@ class Receiver:
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
+
+    def reader(self) -> Reader:
+        return Reader(self.directory)
 
     @property
     def secret(self) -> str:
