@@ -86,7 +86,8 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
 
     # Its retry policy
     timeout: Duration = 10
-    retry_waits: tuple[Duration, ...] = (1, 2, 4)
+    retry_waits: tuple[Duration, ...] | None = None
+    retries_assumed: bool = False
     retry_headers: dict[str, str] = {}
 
     # Sending as it does

@@ -85,13 +85,8 @@ class Keyring:
     def signing_key(
         self, sender: str, subscription: str = "", name: str | None = None
     ) -> Key | None:
-        """The key of that name. With no name, one that the user entered goes before our own."""
-        keys = [key for key in self.keys_for(sender, subscription) if name in (None, key.name)]
-        return min(
-            keys,
-            key=lambda key: (key.origin == GENERATED, key.name != DEFAULT_SECRET),
-            default=None,
-        )
+        """The key of that name, or else the preferred one."""
+        return preferred(k for k in self.keys_for(sender, subscription) if name in (None, k.name))
 
     def own_subscriptions(self, sender: str) -> Sequence[str]:
         """Those that have secrets of their own."""
@@ -110,6 +105,11 @@ class Keyring:
             if own and (shared is None or shared.origin == GENERATED)
             else LOCAL_SUBSCRIPTION
         )
+
+
+def preferred(keys: Iterable[Key]) -> Key | None:
+    """One that the user entered goes before our own, and the default before a named one."""
+    return min(keys, key=lambda k: (k.origin == GENERATED, k.name != DEFAULT_SECRET), default=None)
 
 
 def secret_variable(sender: str) -> str:

@@ -23,6 +23,12 @@ class Message(Struct, gc=False):
     request: Request
     payload: Payload | None = None
     json_field: str = ""
+    url: str | None = None
+    """What it is signed for, by a scheme that signs the URL."""
+
+    def to(self, url: str | None) -> Self:
+        """A copy to be signed for this URL, query included."""
+        return replace(self, url=url) if url else self
 
     @property
     def document(self) -> Any:

@@ -5,16 +5,25 @@ from typing import NamedTuple, Self
 from hookwell.render.units import parse_duration
 from hookwell.senders.definition import Definition
 
+USUAL_WAITS = (1, 2, 4)
+
 
 class RetryPolicy(NamedTuple):
     timeout: float
     waits: tuple[float, ...]
     header_templates: dict[str, str]
+    stated: bool
+    """The sender says so itself. Otherwise the waits are only our assumption."""
 
     @classmethod
     def of(cls, definition: Definition) -> Self:
-        waits = tuple(parse_duration(str(wait)) for wait in definition.retry_waits)
-        return cls(parse_duration(str(definition.timeout)), waits, definition.retry_headers)
+        given = definition.retry_waits
+        return cls(
+            parse_duration(str(definition.timeout)),
+            USUAL_WAITS if given is None else tuple(parse_duration(str(wait)) for wait in given),
+            definition.retry_headers,
+            stated=given is not None and not definition.retries_assumed,
+        )
 
     def headers(self, retry: int, status: int | None) -> dict[str, str | None]:
         """What the sender adds to a retry, given the answer to the attempt before."""

@@ -16,7 +16,7 @@ from hookwell.senders import DEFAULT_SENDER, UNKNOWN
 from hookwell.senders.definition import Definition, as_list
 from hookwell.senders.extraction import Extraction
 from hookwell.senders.handshakes import Handshake
-from hookwell.senders.keyring import Key, Keyring
+from hookwell.senders.keyring import Key, Keyring, preferred
 from hookwell.senders.labels import as_label, content_id
 from hookwell.senders.message import Message, Place
 from hookwell.senders.rejection import Rejection
@@ -176,6 +176,18 @@ class Sender:
         named = as_label(field.read(draft)) == subscription
         return draft if named else field.write(draft, subscription)
 
+    def signing_key(
+        self, keyring: Keyring, subscription: str = "", name: str | None = None
+    ) -> Key | None:
+        """Never a public key, which can only verify."""
+        keys = [k for k in keyring.keys_for(self.name, subscription) if name in (None, k.name)]
+        return preferred(key for key in keys if self.scheme.can_sign(key.secret))
+
+    def public_key(self, keyring: Keyring) -> str | None:
+        """What an app must trust to accept what we sign, if we sign with a key pair."""
+        key = self.signing_key(keyring)
+        return self.scheme.public_key(key.secret) if key else None
+
     def sign(
         self,
         draft: Message,
@@ -184,12 +196,16 @@ class Sender:
         *,
         secret: str | None = None,
         original: Message | None = None,
+        url: str | None = None,
     ) -> Request:
-        """`secret` is a secret's name. `original` is the stored request that is signed again."""
+        """`secret` is a secret's name. `original` is the stored request that is signed again.
+
+        `url` is where the request goes, query included, for schemes that sign it.
+        """
         if not self.scheme.uses_secret:
             return draft.request
         subscription = self.subscription(draft, keyring)
-        key = keyring.signing_key(self.name, subscription, secret)
+        key = self.signing_key(keyring, subscription, secret)
         if key is None:
             command = self.scheme.secret_command(name=secret or DEFAULT_SECRET)
             which = f"secret named {secret}" if secret else "secret"
@@ -200,7 +216,7 @@ class Sender:
             if original
             else [scheme.key_bytes(key.secret)]
         )
-        return scheme.sign(self.addressed(draft, subscription), keys, now)
+        return scheme.sign(self.addressed(draft, subscription).to(url), keys, now)
 
 
 def _fill(template: str) -> str:

@@ -37,6 +37,8 @@ class Scheme(ABC):
     too_old = "an old timestamp"
     """What a request is called that has outlived that."""
     uses_secret = True
+    key_pair = False
+    """Its secret is the sender's public key, so we sign with a key pair of our own."""
 
     def __init__(self, sender: str, definition: Definition) -> None:
         self.sender, self.title = sender, definition.title or sender
@@ -79,6 +81,13 @@ class Scheme(ABC):
     def key_bytes(self, secret: Secret) -> bytes:
         """The key that a secret stands for, or ValueError."""
         return secret.reveal().encode()
+
+    def can_sign(self, secret: Secret) -> bool:
+        return True
+
+    def public_key(self, secret: Secret) -> str | None:
+        """The public half of a private key, as the sender would hand it out."""
+        return None
 
     # Advice
 
