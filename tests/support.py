@@ -128,7 +128,7 @@ class Received(NamedTuple):
 class App:
     """The user's app. It holds its port from the start, and refuses connections until `start`."""
 
-    def __init__(self):
+    def __init__(self, host="127.0.0.1"):
         self.received = []
         self.answer = lambda request: (200, {}, b"thanks")
         self.gate = threading.Event()
@@ -148,30 +148,51 @@ class App:
                     self.end_headers()
                     self.wfile.write(body)
 
+            do_GET = do_POST  # noqa: N815
+
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler, bind_and_activate=False)
-        self._server.request_queue_size = 128
-        self._server.handle_error = lambda *_: None
-        self._server.server_bind()
-        self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
-        self._started = False
+        class Server(ThreadingHTTPServer):
+            address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            request_queue_size = 128
 
-    def start(self):
+            def handle_error(self, *_):
+                pass
+
+        self._new_server = lambda port: Server((host, port), Handler, bind_and_activate=False)
+        self._server = self._new_server(0)
+        self._server.server_bind()
+        self._port = self._server.server_address[1]
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._port}"
+        self.started = False
+
+    def start(self, tls=None):
         self._server.server_activate()
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        self._started = True
+        self.started = True
         return self
+
+    def go_down(self):
+        """Refuse connections again, and keep the port."""
+        self.stop()
+        self._server = self._new_server(self._port)
+        self._server.server_bind()
 
     def stop(self):
         self.gate.set()
-        if self._started:
+        if self.started:
             self._server.shutdown()
         self._server.server_close()
+        self.started = False
+
+    def notifications(self, secret=SECRET):
+        return [verify(request.body, secret)["notification"] for request in self.received]
 
     def ids(self, secret=SECRET):
-        return [verify(request.body, secret)["notification"]["id"] for request in self.received]
+        return [content["id"] for content in self.notifications(secret)]
 
     def wait_for(self, count):
         until(lambda: len(self.received) >= count)

@@ -67,3 +67,45 @@ def test_an_event_whose_relay_failed_is_forwarded_once_accepted(serve, app, data
     server.stop()
     post(serve("--forward", app.url).url, token("a"))
     assert len(app.wait_for(2)) == 2
+
+
+@pytest.fixture
+def tunnel(app):
+    """Makes the app a proxy that leads back to a receiver."""
+
+    def lead_to(receiver):
+        def pass_on(request):
+            status, headers, body = post(receiver.url, request.body, request.headers)
+            return status, {name: headers[name] for name in headers if "Length" not in name}, body
+
+        app.answer = pass_on
+
+    return lead_to
+
+
+def test_a_relay_into_our_own_tunnel_is_stopped(relaying, app, tunnel):
+    tunnel(relaying)
+    assert (post(relaying.url, token()).status, len(app.received)) == (508, 1)
+    assert "came back here" in relaying.control.status().notices[-1][1]
+
+
+def test_a_forward_into_our_own_tunnel_is_an_error_and_goes_once(receiver, app, tunnel):
+    tunnel(receiver)
+    receiver.forward(app.url)
+    for id in "ab":
+        post(receiver.url, token(id))
+    first, _ = receiver.wait("app:error", count=2)
+    assert "back to Hookwell itself" in receiver.forwards(first)[0].error
+    assert app.ids() == ["a", "b"]
+
+
+def test_the_app_answers_a_handshake_but_shows_no_other_page(relaying, app):
+    app.answer = lambda request: (
+        200,
+        {},
+        b"1158201444" if "/hook" in request.target else b"x" * 5000,
+    )
+    assert post(relaying.url + "/hook?hub.challenge=1158201444", method="GET").body == b"1158201444"
+    assert post(relaying.url + "/admin", method="GET").body == b"ok\n"
+    assert post(relaying.url + "/admin?challenge", method="GET").status == 502
+    assert len(app.received) == 2

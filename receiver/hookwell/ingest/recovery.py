@@ -23,23 +23,24 @@ class Recovery:
     def __init__(self, store: Store, config: LiveConfig, forwarder: Forwarder) -> None:
         self._store, self._config, self._forwarder = store, config, forwarder
         self._lock = asyncio.Lock()
+        self._recovered = 0
 
     async def run(self) -> int:
         """Judge unverified attempts again, each as of its arrival. Counts the events recovered."""
+        before = self._recovered  # A run that is under way may get to some of them first.
         with self._forwarder.held():
             # Two at once would take apart what the other has just recovered.
             async with self._lock:
                 await self._store.writer.flush()
                 with self._store.async_reader() as read:
                     seqs = await read(lambda r: r.find(_CANDIDATES, -1, newest_first=False))
-                recovered = 0
                 for start in range(0, len(seqs), EVENTS_AT_ONCE):
                     for portion in self._store.reader.portions(
                         seqs[start : start + EVENTS_AT_ONCE]
                     ):
-                        recovered += await self._recover(self._store.reader.events(portion))
+                        self._recovered += await self._recover(self._store.reader.events(portion))
                 await self._store.writer.flush()
-                return recovered
+                return self._recovered - before
 
     async def _recover(self, events: Sequence[Event]) -> int:
         overturned = [event.seq for event in events if await self._is_overturned(event)]
