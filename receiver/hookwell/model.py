@@ -183,7 +183,7 @@ class Verification(Struct, gc=False):
     resource_id: str = ""
     subscription: str = ""
     anonymous: bool = False
-    """It has no id and no signature, so equal content does not make it the same event."""
+    """It has no id, and equal content does not make it the same event."""
 
     payload: str | None = None
     """JSON text: exactly as sent, or what a form, XML or plain text decodes to."""
@@ -209,6 +209,8 @@ class Verification(Struct, gc=False):
     probe: bool = False
     reply: Reply | None = None
     """What the sender wants with a 2xx, as in a handshake."""
+    status: int = 200
+    """The 2xx that the sender wants."""
 
     @property
     def verified(self) -> bool:

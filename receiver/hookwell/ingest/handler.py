@@ -109,9 +109,8 @@ class DeliveryHandler:
         return attempt
 
     def _record(self, attempt: NewAttempt) -> asyncio.Future[None]:
-        if attempt.verification.secret:
-            return self._store.recorder.record(attempt)
-        recorded = self._quota.record(attempt)
+        recorder = self._store.recorder if attempt.verification.secret else self._quota
+        recorded = recorder.record(attempt)
         if attempt.verification.anonymous:
             recorded.add_done_callback(lambda _: self._anonymous.forget(attempt))
         return recorded
