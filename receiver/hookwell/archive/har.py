@@ -10,6 +10,9 @@ from hookwell.model import Event, Json, Reply, decode_headers
 from hookwell.render.units import iso_time
 from hookwell.render.views import encode
 
+_KEPT = ("id", "event", "outcome", "step", "reason", "explanation", "refused", "whole")
+"""What an import needs, and HAR has no field for."""
+
 
 def write(records: Iterable[Record]) -> Iterator[bytes]:
     from importlib.metadata import version  # It is slow to import, and the TUI imports this.
@@ -51,6 +54,7 @@ def _entry(event: Event, exchange: Exchange) -> Json:
             **_message("1.1", reply.headers, reply.body),
         },
         "cache": {},
+        "_hookwell": {name: getattr(attempt, name) for name in _KEPT},
         "timings": {"send": 0, "wait": milliseconds, "receive": 0},
     }
 

@@ -140,7 +140,7 @@ def read(lines: Iterable[str], source: object) -> Iterator[ArchivedEvent]:
         except (msgspec.DecodeError, RecursionError) as error:
             raise UsageError(
                 f"{source}, line {number}: {error}. "
-                "Import takes what `hookwell export --format ndjson` writes, an event to a line."
+                "Import takes HAR, or what `hookwell export` writes: an event to a line."
             ) from None
 
 

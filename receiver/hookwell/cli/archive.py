@@ -1,12 +1,14 @@
 """Commands that move events out, back in, and away."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import click
 
-from hookwell.archive import ndjson, source
+from hookwell.archive import har_import, ndjson, source
 from hookwell.archive.formats import write
 from hookwell.archive.ndjson import ArchivedEvent, Imported
 from hookwell.cli.common import (
@@ -37,7 +39,7 @@ IMPORT_BYTES = 4 * 2**20
 @with_project
 @filter_argument()
 @click.option("--format", type=click.Choice(FORMATS, case_sensitive=False), default="ndjson",
-              help="ndjson is what `import` takes; sample is one event's payload for `send`.",
+              help="ndjson keeps all, for `import`; sample is one event's payload, for `send`.",
               show_default=True)  # fmt: skip
 @click.option("--to", metavar="URL", help="Where curl commands go.  [default: the receiver]")
 @attempt_option
@@ -70,7 +72,7 @@ def export(
             (event,) = reader.events(reader.find(wanted, 1))
             chosen = reader.attempt(event, attempt)
             records = iter([source.record_of(reader, event, chosen, reveal=unmasked)])
-        pieces = write(format, with_progress(records, "Exported"), check_url(to) if to else "")
+        pieces = write(format, with_progress(records, "Exporting"), check_url(to) if to else "")
         sys.stdout.buffer.writelines(pieces)
         sys.stdout.buffer.flush()
     if not matching:
@@ -84,12 +86,12 @@ def export(
 )
 @json_option
 def import_events(project: Project, file: Path, as_json: bool) -> None:
-    """Take an NDJSON export back in. Every request is verified again; none is forwarded."""
+    """Take in an export or a HAR file. Every request is verified again; none is forwarded."""
 
     total = Imported()
     with click.open_file(file, encoding="utf-8-sig") as lines, project.connect() as receiver:
         try:
-            for batch in _batches(with_progress(ndjson.read(lines, file), "Imported")):
+            for batch in _batches(with_progress(_read(iter(lines), file), "Importing")):
                 total.add(receiver.import_events(batch))
         except UnicodeDecodeError:
             raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
@@ -109,11 +111,23 @@ def import_events(project: Project, file: Path, as_json: bool) -> None:
         )
 
 
-def _batches(events: "Iterable[ArchivedEvent]") -> "Iterator[list[ArchivedEvent]]":
+def _read(lines: Iterator[str], file: Path) -> Iterator[ArchivedEvent]:
+    start = ""
+    while len(start.strip()) < len('{"log":') and (line := next(lines, "")):
+        start += line
+    if har_import.START.match(start):
+        return har_import.read(start + "".join(lines), file)
+    return ndjson.read(chain(io.StringIO(start), lines), file)
+
+
+def _batches(events: Iterable[ArchivedEvent]) -> Iterator[list[ArchivedEvent]]:
     batch, size = [], 0
     for event in events:
         batch.append(event)
-        size += sum(len(attempt.body) for attempt in event.history)
+        size += sum(
+            len(attempt.body) + len(attempt.reply.body if attempt.reply else b"")
+            for attempt in event.history
+        )
         if len(batch) >= IMPORT_EVENTS or size >= IMPORT_BYTES:
             yield batch
             batch, size = [], 0

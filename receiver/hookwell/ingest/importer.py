@@ -20,6 +20,7 @@ async def import_events(
     judged = [[await _judge(config, event, one) for one in event.history] for event in events]
     result = Imported()
     taken: dict[int, bytes] = {}
+    identities: dict[tuple[str, str, bool], bool] = {}  # A HAR file lists retries apart.
     async with store.writer.transaction() as connection:
         restorer = Restorer(connection)
         fresh = [[a for a in attempts if _place(store.reader, a, taken)] for attempts in judged]
@@ -28,8 +29,8 @@ async def import_events(
             if not new:
                 result.already_there += 1
                 continue
-            result.imported += 1
-            result.unverified += new[0].verification.reason is not None
+            found = new[0].verification
+            identities[found.sender, found.id, found.verified] = found.reason is not None
             ids = {old.id: attempt.id for old, attempt in zip(event.history, attempts, strict=True)}
             forwards = [
                 f.restore(ids.get(f.attempt, new[0].id), new[0].request.path)
@@ -38,6 +39,7 @@ async def import_events(
             await restorer.add_forwards(forwards)
             if event.pinned:
                 await restorer.pin(new[0].id)
+    result.imported, result.unverified = len(identities), sum(identities.values())
     store.feed.publish(Change("imported", list(taken)))
     return result
 

@@ -51,7 +51,7 @@ def upgrade(path: Path, senders: Mapping[str, Sender]) -> None:
         (total,) = old.execute("SELECT coalesce(sum(total), 0) FROM groups").fetchone()
         old.row_factory = sqlite3.Row
         events = groupby(old.execute(_ATTEMPTS), lambda row: row["seq"])
-        for _, rows in with_progress(events, f"Upgrading {path.name}:", total):
+        for _, rows in with_progress(events, f"Upgrading {path.name}", total):
             _copy_event(new, rows, verifier)
         _copy_forwards(old, new)
         new.execute("COMMIT")
