@@ -11,9 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from hookwell.errors import NotRunning
+
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
+    from hookwell.config.directory import Directory
     from hookwell.config.settings import Sources
     from hookwell.control.client import Control
     from hookwell.store.reader import Reader
@@ -42,8 +45,20 @@ class Project:
 
         self.environment = read_environment()
         named = self.environment.get("HOOKWELL_DIR")
-        self.directory = Directory(directory or (Path(named.reveal()) if named else DEFAULT))
-        self.config = config
+        self.local_directory = Directory(directory or (Path(named.reveal()) if named else DEFAULT))
+        self.config, self._directory_given = config, directory is not None
+
+    @functools.cached_property
+    def directory(self) -> "Directory":
+        """With the receiver that HOOKWELL_CONTROL_URL names behind it."""
+        if "HOOKWELL_CONTROL_URL" not in self.environment:
+            return self.local_directory
+        from hookwell.config.directory import Directory
+        from hookwell.control.remote import RemoteReceiver
+
+        if self._directory_given:
+            note("HOOKWELL_CONTROL_URL is set, so the events are that receiver's, and not --dir's.")
+        return Directory(self.local_directory.path, RemoteReceiver.named_in(self.environment))
 
     def sources(self, **flags: Any) -> "Sources":
         from hookwell.config.settings import SETTINGS_FILE, Sources
@@ -54,7 +69,8 @@ class Project:
     def running(self) -> "Control":
         from hookwell.control.client import Control
 
-        self.await_server("receiver", START_UP)
+        if not self.await_server("receiver", START_UP) and self.directory.remote:
+            raise NotRunning(self.directory.remote.missing)
         return Control.find(self.directory)
 
     def await_server(self, server: str, seconds: float) -> bool:
@@ -67,7 +83,7 @@ class Project:
             if waited >= seconds:
                 return False
             if waited > 1 and not told:
-                note(f"Waiting for the {server} to start in {self.directory}")
+                note(f"Waiting for the {server} to start: {self.directory}")
                 told = True
             time.sleep(0.02)
         return True
@@ -76,13 +92,17 @@ class Project:
         from hookwell.store.prepare import prepare
         from hookwell.store.reader import Reader
 
-        if os.path.exists(self.directory.database):  # noqa: PTH110 - it must not raise
+        if self.directory.remote:
+            self.running()
+        elif os.path.exists(self.directory.database):  # noqa: PTH110 - it must not raise
             prepare(self.directory, self.sources())
         return Reader(self.directory)
 
     def connect(self) -> "AbstractContextManager[Control]":
         from hookwell.server.connect import connect
 
+        if self.directory.remote:
+            self.running()
         return connect(self.directory, self.sources())
 
 

@@ -12,12 +12,12 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 import uvloop
 
 from hookwell.cli.common import note, paint, say, say_json
 from hookwell.cli.secret import describe_origin
+from hookwell.config import control
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
 from hookwell.control import activity
@@ -62,7 +62,10 @@ def run_receiver(directory: Directory, sources: Sources, *, quiet: bool, as_json
     async def serve(stop: asyncio.Event) -> None:
         async with receiving(directory, sources) as receiver:
             with receiver.store.feed.listen() as listener:
-                (_announce_json if as_json else _announce)(receiver)
+                if as_json:
+                    _announce_json(receiver)
+                else:
+                    _announce(receiver, control.BIND in sources.environment)
                 log = _Log(receiver.store, listener, as_json)
                 receiver.tasks.spawn(_notices(listener) if quiet else log.run())
                 await stop.wait()
@@ -78,7 +81,8 @@ def _announce_json(receiver: Receiver) -> None:
         {
             "type": "listening",
             "url": address.url,
-            "port": urlsplit(str(address.url)).port,
+            "host": receiver.bound["delivery"][0],
+            "port": receiver.bound["delivery"][1],
             "control": address.control,
             "token_file": str(directory.address_file("receiver")),
             "dir": str(directory),
@@ -87,9 +91,11 @@ def _announce_json(receiver: Receiver) -> None:
     )
 
 
-def _announce(receiver: Receiver) -> None:
+def _announce(receiver: Receiver, chosen_control: bool) -> None:
     status = receiver.api.snapshot()
     facts = [("Data", str(receiver.store.directory))]
+    if chosen_control:
+        facts.append(("Control", _bound(*receiver.bound["control"])))
     for name, origin in status.secrets.items():
         facts.append(("Secret", f"{name}: {describe_origin(origin)}"))
     facts += [("Fault", rule.description) for rule in status.rules]
@@ -98,7 +104,13 @@ def _announce(receiver: Receiver) -> None:
         also = " and forwarded" if status.forward_unverified else ""
         facts.append(("Warning", f"unverified requests are accepted{also}"))
     details = (f"  {paint(f'{label:8}', 'dim')} {printable(fact)}" for label, fact in facts)
-    say("\n".join([f"Hookwell is listening on {paint(str(status.url), 'strong')}", *details]))
+    address = paint(_bound(*receiver.bound["delivery"]), "strong")
+    say("\n".join([f"Hookwell is listening on {address}", *details]))
+
+
+def _bound(host: str, port: int) -> str:
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    return f"{url} (every interface)" if host in ("0.0.0.0", "::") else url
 
 
 async def _notices(listener: Listener) -> None:

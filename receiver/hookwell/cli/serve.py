@@ -17,6 +17,9 @@ def serve_options(command: Command) -> Command:
         click.option("--port", type=click.IntRange(0, 65535), metavar="N",
                      help="The delivery port; 0 picks a free one.  [default: 8787]"),
         click.option("--host", metavar="HOST", help="The address to bind.  [default: 127.0.0.1]"),
+        click.option("--control", metavar="HOST:PORT",
+                     help="The control port, for another container. Beyond loopback it needs "
+                          "$HOOKWELL_CONTROL_TOKEN.  [default: 127.0.0.1:0]"),
         click.option("--subscription", "subscriptions", multiple=True, metavar="ID",
                      help="Admit only this subscription. Repeatable."),
         click.option("--respond", metavar="PLAN", help="Fail on purpose, as in 500x2,200."),
@@ -37,6 +40,10 @@ def serve_options(command: Command) -> Command:
 
 
 def _sources(project: Project, flags: dict[str, Any]) -> "Sources":
+    if (control := flags.pop("control")) is not None:
+        from hookwell.senders.keyring import Secret
+
+        project.environment["HOOKWELL_CONTROL"] = Secret(control)
     return project.sources(forward_headers=flags.pop("headers"), **flags)
 
 
@@ -60,11 +67,13 @@ def hookwell(project: Project, quiet: bool, as_json: bool, **flags: Any) -> None
     if as_json or not _has_terminal():
         from hookwell.cli.headless import run_receiver
 
-        run_receiver(project.directory, _sources(project, flags), quiet=quiet, as_json=as_json)
+        run_receiver(
+            project.local_directory, _sources(project, flags), quiet=quiet, as_json=as_json
+        )
     else:
         from hookwell.cli.launch import run_together
 
-        run_together(project.directory, _sources(project, flags))
+        run_together(project.local_directory, _sources(project, flags))
 
 
 @click.command()
@@ -74,7 +83,7 @@ def serve(project: Project, quiet: bool, as_json: bool, **flags: Any) -> None:
     """Run the receiver alone, with a line for each attempt."""
     from hookwell.cli.headless import run_receiver
 
-    run_receiver(project.directory, _sources(project, flags), quiet=quiet, as_json=as_json)
+    run_receiver(project.local_directory, _sources(project, flags), quiet=quiet, as_json=as_json)
 
 
 @click.command()

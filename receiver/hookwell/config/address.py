@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Self
 
 import msgspec
 from msgspec import Struct
@@ -20,8 +19,10 @@ class Address(Struct, frozen=True):
     pid: int
 
     @classmethod
-    def published(cls, directory: Directory, server: str = "receiver") -> Self | None:
+    def published(cls, directory: Directory, server: str = "receiver") -> "Address | None":
         """The address of the directory's receiver or emulator, if that is running."""
+        if directory.remote and server == "receiver":
+            return directory.remote.address()
         # One that was killed leaves its file behind, and its port may be another's by now.
         if directory.is_locked(server):
             with suppress(OSError, msgspec.DecodeError):

@@ -4,19 +4,34 @@ import fcntl
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, Any, Protocol, TextIO
 
 from hookwell.errors import DirectoryInUse, HookwellError
+
+if TYPE_CHECKING:
+    from hookwell.config.address import Address
 
 DEFAULT = Path(".hookwell")
 LOCK_TIMEOUT = 10
 
 
+class Remote(Protocol):
+    """A receiver that runs elsewhere. Its events and its address stand in for a directory's."""
+
+    url: str
+    missing: str
+    """What to say when it does not answer."""
+
+    def address(self) -> "Address | None": ...
+    def rows(self, sql: str, params: Sequence[Any]) -> list[Any]: ...
+
+
 class Directory:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, remote: Remote | None = None) -> None:
+        self.remote = remote
         self.path = path.expanduser().absolute()
         self.database = self.path / "hookwell.db"
         self.emulator_database = self.path / "emulator.db"
@@ -24,7 +39,7 @@ class Directory:
         self.api_key = self.path / "api-key"
 
     def __str__(self) -> str:
-        return str(self.path)
+        return self.remote.url if self.remote else str(self.path)
 
     def prepare(self) -> None:
         """Make the directory, private to the user and ignored by git."""

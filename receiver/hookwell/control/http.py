@@ -20,6 +20,9 @@ from hookwell.senders.keyring import Secret
 
 T = TypeVar("T")
 
+ANY_HOST = web.AppKey("any_host", bool)
+"""Set on an app that others are meant to reach, by names that we cannot know."""
+
 
 @asynccontextmanager
 async def listening(runner: web.BaseRunner, host: str, port: int) -> AsyncIterator[str]:
@@ -39,7 +42,7 @@ async def listening(runner: web.BaseRunner, host: str, port: int) -> AsyncIterat
     await runner.setup()
     try:
         await web.SockSite(runner, server, backlog=4096).start()
-        yield http_url(host, server.getsockname()[1])
+        yield http_url(*server.getsockname()[:2])
     finally:
         await runner.cleanup()
 
@@ -60,7 +63,8 @@ def _guard(authenticate: Callable[[web.Request], object]) -> Middleware:
         try:
             # A web page can make a browser send here, but not with our Host and without its Origin.
             host = request.headers.get("Host", "")
-            if not _is_local(host) or request.headers.get("Origin") not in (None, f"http://{host}"):
+            known = _is_local(host) or request.app.get(ANY_HOST)
+            if not known or request.headers.get("Origin") not in (None, f"http://{host}"):
                 raise web.HTTPForbidden(text="This port serves only programs on this machine.")
             authenticate(request)
             return await handler(request)

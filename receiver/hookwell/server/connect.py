@@ -7,7 +7,7 @@ from hookwell.config.address import Address
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
 from hookwell.control.client import Control
-from hookwell.errors import DirectoryInUse
+from hookwell.errors import DirectoryInUse, NotRunning
 from hookwell.store.prepare import prepare
 
 
@@ -20,6 +20,8 @@ def connect(directory: Directory, sources: Sources) -> Iterator[Control]:
     prepare(directory, sources)
     with ExitStack() as stack:
         if not (address := Address.published(directory)):
+            if directory.remote:
+                raise NotRunning(directory.remote.missing)
             from hookwell.server.background import in_thread  # aiohttp is slow to import.
             from hookwell.server.receiver import offline_receiver
 

@@ -1,7 +1,6 @@
 """Puts a receiver together, and takes it apart in an order that loses nothing."""
 
 import os
-import secrets
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import NamedTuple
@@ -9,10 +8,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hookwell.config.address import Address, exclusive_use
+from hookwell.config.control import ControlPort
 from hookwell.config.directory import Directory
 from hookwell.config.live import LiveConfig
 from hookwell.config.settings import Settings, Sources
-from hookwell.control.http import listening
+from hookwell.config.urls import is_loopback
+from hookwell.control.http import ANY_HOST, listening
+from hookwell.control.queries import QueryApi
 from hookwell.control.secrets import SecretsApi
 from hookwell.control.sending import SendingApi
 from hookwell.control.server import ControlApi
@@ -22,7 +24,6 @@ from hookwell.ingest.port import delivery_runner
 from hookwell.ingest.recovery import Recovery
 from hookwell.outbound.client import Client
 from hookwell.outbound.forward import Forwarder
-from hookwell.senders.keyring import Secret
 from hookwell.server.reload import SettingsFile, recover_and_tell
 from hookwell.store.prepare import prepare
 from hookwell.store.store import Store
@@ -41,11 +42,16 @@ class Receiver(NamedTuple):
     forwarder: Forwarder
     recovery: Recovery
     api: ControlApi
+    bound: dict[str, tuple[str, int]]
+    """The host and port of `control` and, once it listens, of `delivery`."""
 
 
 @asynccontextmanager
-async def offline_receiver(directory: Directory, settings: Settings) -> AsyncIterator[Receiver]:
+async def offline_receiver(
+    directory: Directory, settings: Settings, control_port: ControlPort | None = None
+) -> AsyncIterator[Receiver]:
     """A receiver with only a control port, unannounced, for work on a stopped one's data."""
+    host, port, token = control_port or ControlPort.of({})
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         advice = "Watch it with `hookwell tui`, stop it"
@@ -57,29 +63,36 @@ async def offline_receiver(directory: Directory, settings: Settings) -> AsyncIte
         client = await enter(Client())
         tasks = await enter(Tasks(store.feed.notify))
         forwarder = Forwarder(store, config, client, tasks)
-        recovery, token = Recovery(store, config, forwarder), Secret(secrets.token_urlsafe(32))
+        recovery = Recovery(store, config, forwarder)
         api = ControlApi(store, config, rules, forwarder, token)
         runner = api.runner(
             *SecretsApi(config, recovery, store.feed, tasks).routes(),
             *SendingApi(store, config, client, forwarder).routes(),
+            *stack.enter_context(QueryApi(store)).routes(),
         )
-        control = await enter(listening(runner, "127.0.0.1", 0))
+        runner.app[ANY_HOST] = not is_loopback(host)
+        control = await enter(listening(runner, host, port))
+        bound = {"control": runner.addresses[0][:2]}
         address = Address(None, control, token.reveal(), os.getpid())
-        yield Receiver(address, store, config, rules, client, tasks, forwarder, recovery, api)
+        yield Receiver(
+            address, store, config, rules, client, tasks, forwarder, recovery, api, bound
+        )
 
 
 @asynccontextmanager
 async def receiving(directory: Directory, sources: Sources) -> AsyncIterator[Receiver]:
     file = SettingsFile(sources)
-    settings = sources.load()
+    settings, control_port = sources.load(), ControlPort.of(sources.environment)
     prepare(directory, sources)
     async with AsyncExitStack() as stack:
-        receiver = await stack.enter_async_context(offline_receiver(directory, settings))
-        address, store, config, rules, client, tasks, forwarder, recovery, _ = receiver
+        offline = offline_receiver(directory, settings, control_port)
+        receiver = await stack.enter_async_context(offline)
+        address, store, config, rules, client, tasks, forwarder, recovery, _, bound = receiver
         runner = delivery_runner(DeliveryHandler(store, config, rules, client, tasks), store.feed)
         config.url = await stack.enter_async_context(
             listening(runner, settings.host, settings.port)
         )
+        bound["delivery"] = runner.addresses[0][:2]
         stack.callback(_stop_stalling, config, rules)
         settings.check_routes(config.url)
         tasks.spawn(recover_and_tell(recovery, store.feed))

@@ -21,7 +21,7 @@ def prepare(directory: Directory, sources: Sources) -> None:
     def worth_waiting() -> bool:
         return not Address.published(directory) and not is_current()
 
-    if is_current():
+    if directory.remote or is_current():
         return
     try:
         with directory.lock("receiver", worth_waiting):

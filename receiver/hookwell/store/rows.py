@@ -18,9 +18,9 @@ T = TypeVar("T", bound=msgspec.Struct)
 
 class Queries:
     def __init__(self, directory: Directory) -> None:
-        self._path = directory.database
+        self._path, self._remote = directory.database, directory.remote
         with explaining_failure(self._path):
-            if EVENTS.exists(self._path):
+            if not self._remote and EVENTS.exists(self._path):
                 self.connection = connect_read_only(self._path)
             else:  # Looking at nothing leaves nothing behind.
                 self.connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
@@ -34,6 +34,8 @@ class Queries:
         self.connection.close()
 
     def rows(self, sql: str, params: Sequence[Any] = ()) -> list[Any]:
+        if self._remote:
+            return self._remote.rows(sql, params)
         try:
             return self.connection.execute(sql, params).fetchall()
         except sqlite3.Error as error:

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -96,6 +97,11 @@ class Schema(NamedTuple):
             connection.create_function(name, -1, function, deterministic=True)
         connection.executescript(self.connection_script)
         return connection
+
+    @property
+    def digest(self) -> int:
+        """Queries that were written for one schema run on any other with the same digest."""
+        return zlib.crc32((self.tables + self.triggers).encode())
 
     @property
     def connection_script(self) -> str:

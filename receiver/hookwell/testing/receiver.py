@@ -1,5 +1,6 @@
 """Starting a receiver for a test, and steering it."""
 
+import os
 import secrets
 import tempfile
 from collections.abc import Mapping
@@ -9,13 +10,16 @@ from typing import Any, Self
 
 from hookwell.config.destination import Target
 from hookwell.config.directory import Directory
+from hookwell.config.live import LiveConfig
 from hookwell.config.settings import Sources
 from hookwell.control.client import Control
+from hookwell.control.remote import RemoteReceiver
+from hookwell.errors import HookwellError, NotRunning, UsageError
 from hookwell.faults.rules import RuleSpec
 from hookwell.model import DEFAULT_SECRET
 from hookwell.outbound.status import QueueStatus
 from hookwell.senders import DEFAULT_SENDER, catalog
-from hookwell.senders.keyring import LOCAL_SUBSCRIPTION, Secret, secret_variable
+from hookwell.senders.keyring import GENERATED, LOCAL_SUBSCRIPTION, Secret, secret_variable
 from hookwell.senders.sender import Sender
 from hookwell.server.background import in_thread
 from hookwell.server.receiver import receiving
@@ -29,34 +33,59 @@ class Receiver:
     """Where to deliver."""
     control: Control
 
+    subscription: str
+    """The `sub` of what `send` and `sign` make."""
+
     def __init__(self, secret: str | None = None, **settings: Any) -> None:
-        self._secret = Secret(
-            secret or f"whsec_{secrets.token_hex(24)}"
-        )  # Every scheme takes this form.
-        self._secrets: dict[str, Secret] = {}
-        self._settings = {"port": 0} | settings
+        self._given_secret = Secret(secret) if secret else None
+        self._settings = settings
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
+        environment = {
+            n: Secret(v) for n, v in os.environ.items() if n.startswith("HOOKWELL_") and v
+        }
         with ExitStack() as stack:
             self.directory = scratch_directory(stack)
-            # A mistake in the settings is best reported from this thread.
-            senders = self._senders = Sources(self._settings).load().senders
-            self._secrets = {
-                name: self._secret
-                for name, sender in senders.items()
-                if name == DEFAULT_SENDER or _takes(sender, self._secret)
-            }
-            variables = {secret_variable(name): self._secret for name in self._secrets}
-            sources = Sources(self._settings, variables)
-            receiver = stack.enter_context(in_thread(receiving(self.directory, sources)))
-            self.url, self.control = str(receiver.address.url), Control(receiver.address)
-            self.subscription = next(
-                iter(receiver.config.settings.subscriptions), LOCAL_SUBSCRIPTION
-            )
-            """The `sub` of what `send` and `sign` make."""
+            if remote := RemoteReceiver.named_in(environment):
+                self._attach(remote, environment)
+            else:
+                self._start(stack)
+            self.url = str(self.control.address.url)
             self._stack = stack.pop_all()
         return self
+
+    def _start(self, stack: ExitStack) -> None:
+        flags = {"port": 0} | self._settings
+        # A mistake in the settings is best reported from this thread.
+        senders = Sources(flags).load().senders.values()
+        # Every shared secret may have this form.
+        secret = self._given_secret or Secret(f"whsec_{secrets.token_hex(24)}")
+        takers = (s.name for s in senders if s.name == DEFAULT_SENDER or _takes(s, secret))
+        sources = Sources(flags, {secret_variable(name): secret for name in takers})
+        receiver = stack.enter_context(in_thread(receiving(self.directory, sources)))
+        self.control, self._config = Control(receiver.address), receiver.config
+        self.subscription = next(iter(receiver.config.settings.subscriptions), LOCAL_SUBSCRIPTION)
+
+    def _attach(self, remote: RemoteReceiver, environment: Mapping[str, Secret]) -> None:
+        """It tells nobody its secrets, so we know only those of our own environment."""
+        if self._settings:
+            names = ", ".join(self._settings)
+            raise UsageError(
+                f"The receiver at {remote.url} has its own settings. Set {names} there."
+            )
+        if not (address := remote.address()):
+            raise NotRunning(remote.missing)
+        self.control = Control(address)
+        subscriptions = self.control.status().subscriptions
+        known = {name: value for name, value in environment.items() if "SECRET" in name}
+        self._config = LiveConfig(
+            self.directory, Sources({"subscriptions": subscriptions}, known).load()
+        )
+        self.directory = Directory(self.directory.path, remote)
+        self.subscription = next(iter(subscriptions), LOCAL_SUBSCRIPTION)
+        if self._given_secret:
+            self.set_secret(self._given_secret.reveal())
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
@@ -67,14 +96,24 @@ class Receiver:
     @property
     def secret(self) -> str:
         """What this receiver verifies and signs with, for every sender that has no other."""
-        return self._secret.reveal()
+        return self.secret_for(DEFAULT_SENDER)
 
     def secret_for(self, sender: str) -> str:
         """The secret to give your app, also after `set_secret` has changed one sender's."""
-        chosen = catalog.choose(self._senders, sender)
-        if chosen.name not in self._secrets:
-            self.set_secret(chosen.scheme.generate_secret().reveal(), sender=chosen.name)
-        return self._secrets[chosen.name].reveal()
+        chosen, store = (
+            catalog.choose(self._config.settings.senders, sender),
+            self._config.secret_store,
+        )
+        key = store.keyring.signing_key(chosen.name)
+        if self.directory.remote and (key is None or key.origin == GENERATED):
+            variable = secret_variable(chosen.name)
+            raise HookwellError(
+                f"That receiver keeps its secrets to itself. Set {variable} here too."
+            )
+        if key:
+            return key.secret.reveal()
+        self.set_secret(secret := chosen.scheme.generate_secret().reveal(), sender=chosen.name)
+        return secret
 
     def set_secret(
         self,
@@ -86,9 +125,8 @@ class Receiver:
     ) -> int:
         """Returns how many rejected events the new secret recovered."""
         entered = self.control.enter_secret(Secret(secret), sender, subscription, name)
-        if not subscription and name == DEFAULT_SECRET:
-            self._secrets[sender.strip().lower()] = Secret(secret)
-            self._secret = self._secrets[DEFAULT_SENDER]
+        if self.directory.remote and (known := self._config.settings.senders.get(sender.lower())):
+            self._config.secret_store.enter(known, Secret(secret), subscription, name)
         return entered.recovered
 
     def respond(
@@ -109,6 +147,8 @@ class Receiver:
         else:
             rule = RuleSpec(plan, when, probability, seed, after, lasts, dict(headers or {}), body)
             self.control.add_rule(rule)
+            if self.directory.remote:  # It outlives this test, and the rule must not.
+                self._stack.callback(self.control.clear_rules)
 
     def forward(
         self,
