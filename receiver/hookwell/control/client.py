@@ -70,16 +70,24 @@ class Control:
         """A JSON line for everything that happens from now on."""
         return self._api.stream("GET", "/stream", object, query=FilterQuery(filter)).lines()
 
-    def wait(self, filter: str, count: int, timeout: float, new: bool) -> WaitResult:
-        return self._api.call(
-            "GET", "/wait", WaitResult, query=WaitQuery(filter, count, timeout, new)
-        )
+    def wait(
+        self, filter: str, count: int, timeout: float, new: bool, quiet_for: float = 0
+    ) -> WaitResult:
+        query = WaitQuery(filter, count, timeout, new, quiet_for)
+        return self._api.call("GET", "/wait", WaitResult, query=query)
 
     def add_rule(self, rule: RuleSpec) -> list[RuleStatus]:
         return self._api.call("POST", "/rules", list[RuleStatus], rule)
 
     def clear_rules(self) -> None:
         self._api.call("DELETE", "/rules", object)
+
+    def hold_stage(self, rule: RuleSpec) -> Stream[list[int]]:
+        """The rule holds until the stream closes. Its lines are ids of new or ended attempts."""
+        return self._api.stream("POST", "/stage", list[int], rule)
+
+    def change_stage(self, rule: RuleSpec) -> None:
+        self._api.call("PUT", "/stage", object, rule)
 
     def enter_secret(
         self, secret: Secret, sender: str, subscription: str = "", name: str = DEFAULT_SECRET

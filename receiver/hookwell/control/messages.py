@@ -64,6 +64,8 @@ class WaitResult(Struct, frozen=True):
     events: list[Raw]
     """Left as JSON text, so that payloads keep their exact values."""
     misses: list[dict[str, Any]]
+    quiet: bool = True
+    """False if enough came, but more was still coming when the time was up."""
 
     def found(self) -> list[dict[str, Any]]:
         return [json.loads(bytes(event)) for event in self.events]
@@ -85,6 +87,7 @@ class WaitQuery(FilterQuery):
     count: Annotated[int, Meta(ge=1, le=1_000_000)] = 1
     timeout: Annotated[float, Meta(ge=0, le=10**7)] = 30
     new: bool = False
+    quiet_for: Annotated[float, Meta(ge=0, le=10**7)] = 0
 
 
 class DeleteQuery(FilterQuery):

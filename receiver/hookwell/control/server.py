@@ -26,6 +26,7 @@ from hookwell.control.messages import (
     WaitQuery,
 )
 from hookwell.control.misses import outcome
+from hookwell.control.stage import StageApi, describe
 from hookwell.control.streaming import stream
 from hookwell.control.wait import wait
 from hookwell.faults.rules import Rules, RuleSpec
@@ -70,6 +71,7 @@ class ControlApi:
             web.post("/rules", self.add_rule),
             web.delete("/rules", self.clear_rules),
             web.post("/import", self.import_),
+            *StageApi(self._rules, self._store.feed).routes(),
         ]
         return private_runner([*routes, *more], self._authenticate, MAX_BODY)
 
@@ -80,12 +82,15 @@ class ControlApi:
 
     def snapshot(self) -> Status:
         settings, keys = self._config.settings, self._config.secret_store.keyring.keys
+        rules = [RuleStatus(str(r), r.spec, r.starts, r.ends) for r in self._rules.current()]
+        if stage := self._rules.stage:
+            rules.insert(0, RuleStatus(describe(stage), stage.spec, stage.starts, None))
         return Status(
             url=self._config.url,
             started=self._started,
             revision=self._store.feed.revision,
             received=self._store.received,
-            rules=[RuleStatus(str(r), r.spec, r.starts, r.ends) for r in self._rules.current()],
+            rules=rules,
             secrets={key.label: key.origin for key in keys},
             senders=list(settings.senders),
             subscriptions=settings.subscriptions,
@@ -160,9 +165,9 @@ class ControlApi:
     async def wait(self, request: web.Request) -> web.Response:
         query = read_query(request, WaitQuery)
         filter = Filter(query.filter)
-        seqs = await wait(self._store, filter, query.count, query.timeout, query.new)
+        seqs, quiet = await wait(self._store, filter, query)
         with self._store.async_reader() as read:
-            return reply(await read(lambda reader: outcome(reader, filter, query.count, seqs)))
+            return reply(await read(lambda r: outcome(r, filter, query.count, seqs, quiet=quiet)))
 
     async def activity(self, request: web.Request) -> web.StreamResponse:
         filter = Filter(read_query(request, FilterQuery).filter)
@@ -180,7 +185,8 @@ class ControlApi:
 
     async def clear_rules(self, request: web.Request) -> web.Response:
         self._rules.clear()
-        self._store.feed.notify("Faults are off.")
+        still = ", but an audit is under way" if self._rules.stage else ""
+        self._store.feed.notify(f"Faults are off{still}.")
         return await self.rules(request)
 
     async def import_(self, request: web.Request) -> web.Response:

@@ -5,38 +5,66 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from hookwell.control.misses import ARRIVED
+from hookwell.control.messages import WaitQuery
+from hookwell.control.misses import counted
 from hookwell.filters import Filter
 from hookwell.store.feed import Change
 from hookwell.store.reader import Reader
 from hookwell.store.store import Store
 
 
-async def wait(store: Store, filter: Filter, count: int, timeout: float, new: bool) -> list[int]:
-    """The seqs of `count` accepted or recovered events, or of fewer once the time is up."""
-    wanted = filter & ARRIVED
-    found: dict[int, None] = {}
-    fresh: set[int] | None = set() if new else None
+async def wait(store: Store, filter: Filter, query: WaitQuery) -> tuple[list[int], bool]:
+    """The seqs that were found in time, and whether the quiet that was asked for came.
+
+    A wait for quiet gives every match, so that its caller sees if there are too many.
+    """
+    now = asyncio.get_running_loop().time
+    matches, deadline = _Matches(filter, query.new), now() + query.timeout
     with store.feed.listen() as listener, store.async_reader() as read:
-        if not new:
-            found = dict.fromkeys(await read(lambda r: r.find(wanted, count, newest_first=False)))
+        if not query.new:
+            await read(partial(matches.find, -1 if query.quiet_for else query.count))
         with suppress(TimeoutError):
-            async with asyncio.timeout(timeout):
-                while len(found) < count:
-                    look = partial(_matches, await listener.next(), wanted, fresh)
-                    found |= dict.fromkeys(await read(look))
-    return list(found)[:count]
+            async with asyncio.timeout_at(deadline):
+                while len(matches.found) < query.count:
+                    await read(partial(matches.look, await listener.next()))
+        if not query.quiet_for or len(matches.found) < query.count:
+            return list(matches.found)[: query.count], True
+        quiet_until = now() + query.quiet_for
+        while True:
+            try:
+                async with asyncio.timeout_at(quiet_until):
+                    changes = await listener.next()
+            except TimeoutError:
+                return list(matches.found), True
+            if await read(partial(matches.look, changes)):
+                if now() > deadline:
+                    return list(matches.found), False
+                quiet_until = now() + query.quiet_for
+            elif now() > quiet_until:  # Other traffic never leaves the listener waiting.
+                return list(matches.found), True
 
 
-def _matches(
-    changes: Sequence[Change], wanted: Filter, fresh: set[int] | None, reader: Reader
-) -> list[int]:
-    """`fresh` collects the events that were accepted during this wait, if only those count."""
-    ids = {id for change in changes for id in change.attempts}
-    touched = {attempt.event for attempt in reader.attempts_by_id(list(ids))}
-    touched.update(change.forward.event for change in changes if change.forward)
-    touched.update(seq for change in changes for seq in change.events)
-    if fresh is not None:
-        fresh.update(e.seq for e in reader.events(list(touched)) if e.accepted_by in ids)
-        touched &= fresh
-    return reader.narrow(wanted, list(touched))
+class _Matches:
+    def __init__(self, filter: Filter, new: bool) -> None:
+        self._filter, self._counted = filter, counted(filter)
+        self._fresh: set[int] | None = set() if new else None
+        """If only those count: the events that were accepted or refused during this wait."""
+        self.found: dict[int, None] = {}
+
+    def find(self, most: int, reader: Reader) -> None:
+        self.found = dict.fromkeys(reader.find(self._counted, most, newest_first=False))
+
+    def look(self, changes: Sequence[Change], reader: Reader) -> bool:
+        """Count what these changes touched. True if they hold an attempt that breaks the quiet."""
+        ids = {id for change in changes for id in change.attempts}
+        attempts = reader.attempts_by_id(list(ids))
+        attempted = {attempt.event for attempt in attempts}
+        touched = attempted.union(change.forward.event for change in changes if change.forward)
+        touched.update(seq for change in changes for seq in change.events)
+        if self._fresh is not None:
+            events = reader.events(list(attempted))
+            self._fresh.update(e.seq for e in events if e.accepted_by in ids or not e.accepted_by)
+            touched &= self._fresh
+        self.found |= dict.fromkeys(reader.narrow(self._counted, list(touched)))
+        delivered = [attempt.event for attempt in attempts if attempt.state != "probe"]
+        return bool(attempted & self.found.keys() or reader.narrow(self._filter, delivered))

@@ -84,6 +84,8 @@ class Rules:
         self._live: list[Rule] = []
         self._configured: list[Rule] = []
         self._configured_specs: list[RuleSpec] = []
+        self.stage: Rule | None = None
+        """An audit's rule. It comes before all others, and lets in what would be rejected."""
         self.released = asyncio.Event()
         """Set to end every stall that is under way."""
 
@@ -100,7 +102,7 @@ class Rules:
         """Take the settings' rules. An edit elsewhere in the file leaves them as they stand."""
         if (specs := list(specs)) != self._configured_specs:
             self._configured, self._configured_specs = [Rule(spec) for spec in specs], specs
-        if not self:
+        if not self and not self.stage:
             self._release_stalls()
 
     def add(self, spec: RuleSpec) -> Rule:
@@ -110,6 +112,11 @@ class Rules:
             rules[:] = [other for other in rules if other.filter.text != rule.filter.text]
         self._live.insert(0, rule)
         return rule
+
+    def end_stage(self) -> None:
+        self.stage = None
+        if not self:
+            self._release_stalls()
 
     def clear(self) -> None:
         self._live, self._configured = [], []

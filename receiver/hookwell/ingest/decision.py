@@ -6,7 +6,7 @@ from typing import NamedTuple
 from hookwell.config.destination import Destination
 from hookwell.config.live import LiveConfig
 from hookwell.faults.plan import Step
-from hookwell.faults.rules import Rules
+from hookwell.faults.rules import Rule, Rules
 from hookwell.model import NewAttempt, Reply, is_success
 from hookwell.outbound.client import Client
 from hookwell.outbound.relay import has_looped, is_relayed
@@ -44,8 +44,12 @@ class Decider:
             self._store.feed.notify(
                 "A relayed request came back here. Point --forward at your app, not at the tunnel."
             )
-        elif self._rules:
-            step = self._planned_step(attempt) or step
+        elif (stage := self._rules.stage) and self._is_audited(attempt, stage):
+            # It stays unverified, and goes to the app only if the settings would have let it in.
+            attempt.routable, attempt.admitted, attempt.refused = attempt.admitted, True, False
+            step, relays = _next_step(stage, attempt), False
+        elif self._rules and (rule := self._rule_for(attempt)):
+            step = _next_step(rule, attempt)
         if attempt.reply is None:
             if is_success(step.status):
                 attempt.reply = verification.reply
@@ -61,19 +65,24 @@ class Decider:
         attempt.duration = time.time() - arrived
         return Decision(attempt, step, relay_to)
 
-    def _planned_step(self, attempt: NewAttempt) -> Step | None:
-        """The step of the rule that applies, if one does. The attempt gets the rule's reply."""
-        refused_as, reader = (
-            None if attempt.state == "failing" else attempt.state,
-            self._store.reader,
-        )
-        rule = self._rules.choose(refused_as, lambda filter: would_match(reader, filter, attempt))
-        if rule is None:
-            return None
-        step = rule.next_step(attempt)
-        attempt.step = step.text
-        if rule.template:
-            wanted = attempt.verification.reply if is_success(step.status) else None
-            body = (wanted or Reply.usual(step.status)).body
-            attempt.reply = rule.template.fill(attempt.request, attempt.verification, body)
-        return step
+    def _is_audited(self, attempt: NewAttempt, stage: Rule) -> bool:
+        found = attempt.verification
+        if found.probe or found.reason in ("too-large", "not-checked"):
+            return False
+        return not stage.filter.text or would_match(self._store.reader, stage.filter, attempt)
+
+    def _rule_for(self, attempt: NewAttempt) -> Rule | None:
+        refused_as = None if attempt.state == "failing" else attempt.state
+        reader = self._store.reader
+        return self._rules.choose(refused_as, lambda filter: would_match(reader, filter, attempt))
+
+
+def _next_step(rule: Rule, attempt: NewAttempt) -> Step:
+    """The attempt gets the rule's reply too."""
+    step = rule.next_step(attempt)
+    attempt.step = step.text
+    if rule.template:
+        wanted = attempt.verification.reply if is_success(step.status) else None
+        body = (wanted or Reply.usual(step.status)).body
+        attempt.reply = rule.template.fill(attempt.request, attempt.verification, body)
+    return step
