@@ -43,4 +43,6 @@ def pytest_runtest_makereport(
     report = yield
     if report.failed and (receiver := item.stash.get(_RECEIVER, None)):
         report.sections.append(("Hookwell received", receiver.report()))
+        if receiver.last_audit is not None:
+            report.sections.append(("Hookwell audit", receiver.last_audit.text()))
     return report

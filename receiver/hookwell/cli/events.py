@@ -8,6 +8,7 @@ from contextlib import suppress
 import click
 
 from hookwell.archive.detail import detail_json
+from hookwell.audit.sender.passive import findings
 from hookwell.cli.common import (
     FilterCommand,
     Project,
@@ -23,7 +24,7 @@ from hookwell.cli.common import (
     write,
 )
 from hookwell.cli.report import report
-from hookwell.control.misses import look_once
+from hookwell.control.misses import explain, look_once
 from hookwell.errors import HookwellError, NotRunning
 from hookwell.filters import Filter
 from hookwell.render import lines, views
@@ -79,7 +80,10 @@ def show(
     unmasked: bool,
     as_json: bool,
 ) -> None:
-    """Show one event: its payload, checks, attempts and headers. The start of an ID will do."""
+    """Show one event: its payload, checks, attempts, findings and headers.
+
+    The start of an ID will do.
+    """
 
     if raw and as_json:
         raise click.UsageError("--raw prints bytes, and --json prints JSON. Leave one of them out.")
@@ -92,7 +96,8 @@ def show(
                 body
             )
         elif as_json:
-            say_json(detail_json(reader, event, attempt, reveal=unmasked))
+            detail = detail_json(reader, event, attempt, reveal=unmasked)
+            say_json(detail | {"findings": findings(reader, event)})
         else:
             say("\n".join(report(reader, event, chosen, reveal=unmasked)))
 
@@ -128,23 +133,40 @@ def tail(project: Project, filter: str, as_json: bool) -> None:
     "--timeout", default="30", metavar="SECONDS", show_default=True, help="When to give up."
 )
 @click.option("--new", is_flag=True, help="Do not count the events that are stored already.")
+@click.option("--quiet-for", default="0", metavar="TIME",
+              help="Also wait until no attempt has matched for this long.")  # fmt: skip
 @json_option
-def wait(project: Project, filter: str, count: int, timeout: str, new: bool, as_json: bool) -> None:
-    """Wait until accepted or recovered events match. On timeout, show the nearest misses."""
+def wait(
+    project: Project,
+    filter: str,
+    count: int,
+    timeout: str,
+    new: bool,
+    quiet_for: str,
+    as_json: bool,
+) -> None:
+    """Wait until events match. On timeout, show the nearest misses.
 
-    wanted, seconds = Filter(filter), parse_duration(timeout)
+    Only accepted and recovered events count, unless FILTER has state:, status: or reason:.
+    With --quiet-for it prints every match, also those past --count.
+    """
+
+    wanted, seconds, quiet = Filter(filter), parse_duration(timeout), parse_duration(quiet_for)
     deadline = time.monotonic() + seconds
     # With no receiver, what is stored may be enough. Otherwise one may yet start.
     if not (running := project.await_server("receiver", 0)):
         with project.reader() as reader:
             waited = look_once(reader, wanted, count, new)
-        running = not waited.complete and project.await_server("receiver", seconds)
+        running = bool(quiet or not waited.complete) and project.await_server("receiver", seconds)
     if running:
-        waited = project.running().wait(filter, count, max(0, deadline - time.monotonic()), new)
+        left = max(0, deadline - time.monotonic())
+        waited = project.running().wait(filter, count, left, new, quiet)
+    elif quiet and waited.complete:
+        raise NotRunning("No receiver is running, so silence proves nothing. Run `hookwell serve`.")
     if as_json:
         say_json(*waited.events)
     elif waited.events:
         say("\n".join(lines.event_line(json.loads(bytes(e)), paint) for e in waited.events))
     if not waited.complete:
-        report = lines.timeout_report(filter, count, seconds, len(waited.events), waited.misses)
+        report = explain(waited, filter, count, seconds, quiet)
         raise HookwellError(report if running else f"No receiver is running. {report}")

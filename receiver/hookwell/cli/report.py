@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from hookwell.archive.source import exchange
+from hookwell.audit.report import verdict_text
+from hookwell.audit.sender.passive import findings
 from hookwell.cli.common import paint
 from hookwell.model import DEFAULT_SECRET, Attempt, Event, Forward, decode_headers
 from hookwell.payload import jsontext
@@ -41,6 +43,10 @@ def report(reader: Reader, event: Event, attempt: Attempt, *, reveal: bool) -> I
 
     yield _heading("Attempts")
     yield from _attempts(event, reader.attempts(event.seq, last=LAST_ATTEMPTS), attempt)
+
+    if found := findings(reader, event):
+        yield _heading("Findings on the sender")
+        yield from (verdict_text(verdict, paint, width=16) for verdict in found)
 
     if forwards := reader.forwards([event.seq]):
         yield _heading("Your app")

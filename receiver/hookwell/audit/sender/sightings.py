@@ -1,0 +1,137 @@
+"""Stored attempts, with what a verdict needs to know of each."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC
+from typing import NamedTuple
+from urllib.parse import urljoin, urlsplit
+
+import msgspec
+
+from hookwell.model import Attempt, Event, Reply, Request, is_success
+from hookwell.senders import UNKNOWN
+from hookwell.store.reader import Reader
+from hookwell.store.rows import among
+
+RUN_HEADER = "Hookwell-Audit"
+"""On a staged answer. It tells apart the runs of a trigger that sends one id every time."""
+FOLLOWS_WITHIN = 5
+
+_CONTENT_ID = re.compile(r"sha256-[0-9a-f]{20}")
+_SIGNATURE = re.compile(rb"signature|hmac", re.IGNORECASE)
+_TIME_ENTRY = re.compile(rb"\bts?=([0-9]{9,})")
+_ISSUED = """SELECT attempt, json_extract(payload, '$.iat') FROM attempt_details
+    WHERE json_valid(payload) AND """
+
+
+class Sighting(NamedTuple):
+    attempt: Attempt
+    event: Event
+    head: Request
+    answer: dict[str, str]
+    """The answer's headers, by their names in lower case."""
+    issued: object
+    """The `iat` of a token."""
+
+    @property
+    def start(self) -> float:
+        return self.attempt.received
+
+    @property
+    def end(self) -> float:
+        return self.attempt.received + self.attempt.duration
+
+    @property
+    def status(self) -> int:
+        return self.attempt.status or 0
+
+    @property
+    def failed(self) -> bool:
+        return not is_success(self.attempt.status)
+
+    @property
+    def run(self) -> str:
+        return self.answer.get(RUN_HEADER.lower(), "")
+
+    @property
+    def has_id(self) -> bool:
+        return not _CONTENT_ID.match(self.event.id)
+
+    @property
+    def id(self) -> str:
+        """The sender's id, or else one that equal content shares."""
+        content = _CONTENT_ID.match(self.event.id)
+        return content[0] if content else self.event.id
+
+    @property
+    def recipient(self) -> tuple[object, ...]:
+        attempt, event = self.attempt, self.event
+        return event.sender, event.verified, attempt.path, attempt.subscription, attempt.secret
+
+    @property
+    def retry_after(self) -> float:
+        """How long a failure asked the sender to wait."""
+        text = self.answer.get("retry-after", "").strip()
+        if not text or not self.failed:
+            return 0
+        if re.fullmatch("[0-9]{1,9}", text):
+            return int(text)
+        from email.utils import parsedate_to_datetime  # Slow to import, and seldom needed.
+
+        with suppress(ValueError, OverflowError):
+            moment = parsedate_to_datetime(text)
+            return max(0, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - self.end)
+        return 0
+
+    @property
+    def signed_time(self) -> object:
+        """A value that changes when the time under the signature does, if there is such a time."""
+        headers = self.head.headers
+        signature = b" ".join(value for name, value in headers if _SIGNATURE.search(name))
+        described = "times" in self.attempt.checks
+        if not described and not (signature and self.event.sender == UNKNOWN):
+            return None
+        stamps = [value for name, value in headers if b"timestamp" in name.lower()]
+        stamps = _TIME_ENTRY.findall(signature) + stamps if signature else []
+        return next(iter(stamps), (signature or self.issued) if described else None)
+
+    @property
+    def redirect(self) -> bytes | None:
+        """The target that a 3xx answer named, if that is another one on this receiver."""
+        if not (300 <= self.status < 400 and "location" in self.answer):
+            return None
+        host = self.head.header("Host") or ""
+        with suppress(ValueError):
+            own = f"http://{host}{self.head.target.decode()}"
+            to = urlsplit(urljoin(own, self.answer["location"]))
+            target = f"{to.path or '/'}?{to.query}".removesuffix("?").encode()
+            return target if to.netloc == host and target != self.head.target else None
+        return None
+
+
+def load(reader: Reader, attempts: Sequence[Attempt]) -> list[Sighting]:
+    """Less those that were not read whole, or have been deleted."""
+    events = {event.seq: event for event in reader.events(list({a.event for a in attempts}))}
+    whole = among("id", [a.id for a in attempts if a.whole and a.event in events])
+    rows = reader.rows(f"SELECT id, head, reply FROM attempts WHERE {whole.text}", whole.params)
+    tokens = among("attempt", [a.id for a in attempts if "times" in a.checks and not a.proof])
+    issued = dict(reader.rows(_ISSUED + tokens.text, tokens.params))
+    by_id = {attempt.id: attempt for attempt in attempts}
+    sightings = []
+    for id, head, reply in rows:
+        headers = msgspec.json.decode(reply, type=Reply).headers if reply else ()
+        answer = {name.lower(): value for name, value in headers}
+        attempt, request = by_id[id], Request.from_head(head, b"")
+        sightings.append(Sighting(attempt, events[attempt.event], request, answer, issued.get(id)))
+    return sightings
+
+
+def followers(reader: Reader, redirected: Sighting) -> dict[int, str]:
+    """The method of each request that followed a redirect. One that became a GET is a probe."""
+    if (target := redirected.redirect) is None:
+        return {}
+    sql = """SELECT id, method FROM attempts WHERE id > ? AND id < ? AND size IN (0, ?)
+        AND instr(head, ?) = length(method) + 1 ORDER BY id LIMIT 50"""
+    attempt, end = redirected.attempt, int((redirected.end + FOLLOWS_WITHIN) * 1e6)
+    return dict(reader.rows(sql, (attempt.id, end, attempt.size, b" %b HTTP/" % target)))

@@ -1,0 +1,62 @@
+"""The failures that an audit stages, in their order."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hookwell.audit.sender import waits
+from hookwell.audit.sender.deliveries import Delivery
+from hookwell.audit.sender.judges import HAMMERING, LONGEST_TIMEOUT
+
+BACKOFF_RUNS = 3
+_FAILURES_NEEDED = {
+    "retry": 1,
+    "same-id": 2,
+    "same-payload": 2,
+    "backoff": 6,
+    "fresh-signature": 6,
+    "gives-up": HAMMERING,
+}
+
+
+class Stage(NamedTuple):
+    name: str
+    doing: str
+    step: str
+    times: int = 1
+    """How many attempts at an event meet the step. Later ones get a 200."""
+    headers: dict[str, str] = {}
+
+
+def stages(cases: Sequence[str], seen: list[Delivery], limit: float) -> Iterator[Stage]:
+    """`seen` is kept up to date by the caller, as each stage follows from those before."""
+    if times := max(_FAILURES_NEEDED.get(case, 0) for case in cases):
+        yield (outage := Stage("retry", "answering 500", "500", times))
+        for _ in range(BACKOFF_RUNS - 1):
+            if "backoff" in cases and _could_be_jitter([one.waits for one in seen]):
+                yield outage._replace(name="backoff", doing="answering 500 again", times=6)
+    if "success" in cases:
+        yield Stage("success", "answering 204", "204")
+    if "reset" in cases:
+        yield Stage("reset", "resetting the connection", "reset")
+    if "retry-after" in cases:
+        # Longer than the sender would wait anyway, or it proves nothing.
+        own = [one.waits[0] for one in seen if one.waits]
+        seconds = min(math.ceil(1.5 * max(own, default=1) + 1), math.ceil(limit / 2))
+        headers = {"Retry-After": str(seconds)}
+        yield Stage("retry-after", f"answering 429, Retry-After: {seconds}", "429", 1, headers)
+    if "redirect" in cases:
+        # More clients follow a 302 than any other.
+        yield Stage("redirect", "answering 302", "302", 1, {"Location": "/hookwell-redirect"})
+    if "timeout" in cases:
+        yield Stage("timeout", "giving no answer", f"200@{min(limit, LONGEST_TIMEOUT + 1):g}s")
+    if "gone" in cases:  # Last, as a good sender never comes back.
+        yield Stage("gone", "answering 410", "410")
+
+
+def _could_be_jitter(schedules: waits.Schedules) -> bool:
+    """A few random waits can look like anything, so a bad shape must show again."""
+    longest = max(map(len, schedules), default=0)
+    if (shape := waits.shape(schedules)) == "unclear":
+        return longest > 1
+    return shape != "growing" and sum(map(len, schedules)) < 5

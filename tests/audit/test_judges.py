@@ -1,0 +1,100 @@
+"""Verdicts that hang on exact times, and so are made from given ones."""
+
+import random
+from collections import Counter
+
+import pytest
+from msgspec.structs import replace
+
+from hookwell.audit.sender import waits
+from hookwell.audit.sender.cases import judge
+from hookwell.audit.sender.deliveries import Delivery
+from hookwell.audit.sender.policy import Policy
+from hookwell.audit.sender.sightings import load
+from hookwell.audit.sender.stages import stages
+from hookwell.testing import Hookwell
+from tests.support import post
+
+FULL_JITTER = (0, 1)
+
+
+@pytest.fixture(scope="module")
+def delivery():
+    """Makes a delivery of stored failures, moved in time to have these waits."""
+    with Hookwell() as receiver, receiver.reader() as reader:
+        post(receiver.url, b"x")
+        (seen,) = load(reader, reader.attempts(receiver.events()[0].seq))
+
+    def make(gaps, answer=None, **changes):
+        changes = {"status": 500, "duration": 0} | changes
+        starts = [sum(gaps[:n]) + n * changes["duration"] for n in range(len(gaps) + 1)]
+        moved = (replace(seen.attempt, id=int(start * 1e6), **changes) for start in starts)
+        return Delivery(
+            [seen._replace(attempt=one, answer=answer or {}) for one in moved], over=True
+        )
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("gaps", "grade"),
+    [
+        ([1, 2, 4], "pass"),
+        ([1, 2], "pass"),
+        ([0, 0.4, 0.8], "pass"),
+        ([1, 2, 4, 4, 4, 4], "pass"),
+        ([0.9, 0.2, 3.1], "pass"),
+        ([0.002, 0.028, 0.003], "fail"),
+        ([1, 1.02, 1.01], "fail"),
+        ([300, 300, 301], "warn"),
+        ([0.9, 0.3, 1.1], "unknown"),
+        ([0.001], "unknown"),
+        ([], "unknown"),
+    ],
+)
+def test_backoff(delivery, gaps, grade):
+    assert judge("backoff", [delivery(gaps)]).verdict == grade
+
+
+@pytest.mark.parametrize("spread", [(0.9, 1.1), (0.5, 1.5), (0.5, 1), FULL_JITTER])
+def test_jitter_raises_no_false_alarm(delivery, spread):
+    dice, grades = random.Random(1), Counter()
+    for _ in range(1000):
+        seen = []
+        for _ in stages(["backoff"], seen, 40):
+            seen.append(delivery([wait * dice.uniform(*spread) for wait in (0.5, 1, 2)]))
+        grades[judge("backoff", seen).verdict] += 1
+    assert grades.keys() <= {"pass", "unknown"}
+    assert grades["pass"] > 900
+
+
+@pytest.mark.parametrize(
+    ("header", "gap", "grade"),
+    [
+        ("5", 0.028, "warn"),
+        ("5", 5.001, "pass"),
+        ("Thu, 01 Jan 1970 00:00:05 GMT", 2, "warn"),
+        ("Thu, 01 Jan 1970 00:00:05 GMT", 6, "pass"),
+        ("soon", 0, "unknown"),
+    ],
+)
+def test_retry_after(delivery, header, gap, grade):
+    asked = delivery([gap], {"retry-after": header}, status=429)
+    assert judge("retry-after", [asked]).verdict == grade
+
+
+def test_a_wait_that_the_sender_takes_anyway_does_not_show_that_it_reads_retry_after(delivery):
+    seen = [delivery([10]), delivery([10], {"retry-after": "5"}, status=429)]
+    assert judge("retry-after", seen).verdict == "unknown"
+
+
+def test_waiting_longer_than_is_advised_for_an_answer_is_a_warning(delivery):
+    assert judge("timeout", [delivery([], status=200, duration=34)]).verdict == "warn"
+
+
+def test_the_policy_in_words(delivery):
+    timed_out = delivery([1.2], status=None, outcome="gave-up", duration=10)
+    assert str(Policy.observed([delivery([0.8, 2, 4]), timed_out])) == (
+        "4 attempts; waits of 1, 2 and 4 s, with jitter; gives up on an answer after 10 s"
+    )
+    assert waits.listed([5, 300, 7200]) == "waits of 5 s, 5 min and 2 h"
