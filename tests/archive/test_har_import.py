@@ -43,7 +43,13 @@ def test_bodies_verify_however_their_writer_spelled_them(data):
     entries = [
         entry("browser", utf8, {"text": utf8.decode()}, **{":authority": "hooks.example"}),
         entry("latin", utf8, {"text": utf8.decode("latin-1")}, content_length=str(len(utf8))),
-        entry("inflated", utf8, {"text": utf8.decode()}, content_encoding="gzip"),
+        entry(
+            "inflated",
+            utf8,
+            {"text": utf8.decode("latin-1")},
+            content_encoding="gzip",
+            content_length="35",
+        ),
         entry("params", b"a=1+2", form | {"params": [{"name": "a", "value": "1 2"}]}),
         entry("retried", utf8, {"text": utf8.decode()}, status=0),
         entry("retried", utf8, {"text": utf8.decode()}),

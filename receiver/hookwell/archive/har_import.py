@@ -31,7 +31,7 @@ class _Content(Struct, rename="camel"):
     mime_type: str | None = None
     params: list[_Pair] = []
 
-    def as_bytes(self, length: str | None = None) -> bytes:
+    def as_bytes(self, length: object = None) -> bytes:
         """HAR holds text, and writers decode it in different ways. The length tells which."""
         if self.encoding == "base64":
             return base64.b64decode(self.text or "")
@@ -41,7 +41,7 @@ class _Content(Struct, rename="camel"):
         for charset in (*declared, "utf-8", "latin-1"):
             with suppress(UnicodeError, LookupError):
                 forms.append(text.encode(charset))
-        return next((form for form in forms if str(len(form)) == length), forms[0])
+        return next((form for form in forms if str(len(form)) == str(length)), forms[0])
 
 
 class _Request(Struct, rename="camel"):
@@ -125,7 +125,9 @@ def _request(written: _Request) -> Request:
     version = "1.0" if written.http_version.endswith("1.0") else "1.1"
     request = Request(written.method.upper(), target.encode(), headers, b"", version)
     content = written.post_data or _Content()
-    request = request.with_body(content.as_bytes(request.header("Content-Length")))
+    declared = None if request.header("Content-Encoding") else request.header("Content-Length")
+    length = declared or int(written.body_size or 0)
+    request = request.with_body(content.as_bytes(length))
     # HTTP/2 has no Host header, and writers inflate a body but keep its headers.
     changes = {
         "Host": request.header("Host") or url.netloc.rpartition("@")[2],

@@ -36,7 +36,10 @@ class Receiver:
     subscription: str
     """The `sub` of what `send` and `sign` make."""
 
-    def __init__(self, secret: str | None = None, **settings: Any) -> None:
+    def __init__(
+        self, secret: str | None = None, *, private: bool = False, **settings: Any
+    ) -> None:
+        self._private = private
         self._given_secret = Secret(secret) if secret else None
         self._settings = settings
         self._stack = ExitStack()
@@ -47,7 +50,7 @@ class Receiver:
         }
         with ExitStack() as stack:
             self.directory = scratch_directory(stack)
-            if remote := RemoteReceiver.named_in(environment):
+            if not self._private and (remote := RemoteReceiver.named_in(environment)):
                 self._attach(remote, environment)
             else:
                 self._start(stack)
