@@ -4,6 +4,7 @@ import os
 import re
 import runpy
 import signal
+import socket
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -42,6 +43,8 @@ SCRIPTS = [
 def test_a_shell_example_runs(script, app):
     app.answer = careful_endpoint
     script = script.replace("localhost:3000", app.url).replace("emulate --", "emulate --port 0 --")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        script = script.replace("localhost:8790", f"localhost:{free.getsockname()[1]}")
     environment = os.environ | {
         "PATH": f"{Path(HOOKWELL).parent}:{os.environ['PATH']}",
         "HOOKWELL_PORT": "0",
@@ -88,3 +91,15 @@ def test_every_link_leads_somewhere_and_every_page_is_in_the_readme(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
     assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
+
+
+def test_only_the_senders_and_the_emulator_know_epoch():
+    faces = {"cli/commands.py", "cli/emulate.py", "cli/launch.py", "pytest_plugin.py"}
+    sources = [path for top in ("receiver", "tui") for path in ROOT.glob(f"{top}/*/**/*.*")]
+    knowing = {
+        "/".join(path.relative_to(ROOT).parts[2:])
+        for path in sources
+        if path.suffix in (".py", ".sql")
+        and re.search(r"(?i)epoch|[\"'.]notification\b", path.read_text())
+    }
+    assert {name for name in knowing if not re.search("senders/|emulator", name)} <= faces
