@@ -76,7 +76,7 @@ def accepted_by(sender, headers, body):
     if sender == "standard":
         return Webhook(KEY).verify(text, dict(headers)) is not None
     if sender == "stripe":
-        return bool(stripe.Webhook.construct_event(text, headers["Stripe-Signature"], KEY))
+        return stripe.WebhookSignature.verify_header(text, headers["Stripe-Signature"], KEY)
     if sender == "slack":
         return SignatureVerifier(KEY).is_valid_request(text, dict(headers))
     name = "X-Hub-Signature-256" if sender == "github" else "X-Shopify-Hmac-Sha256"
