@@ -84,5 +84,6 @@ def _replayed_line(result: "Replayed") -> str:
         return f"{paint('-', 'warn')} {what}  skipped: {result.skipped}"
     mark = paint("✓", "good") if is_success(result.status) else paint("✗", "bad")
     answer = app_answer(result.status, result.error, result.duration, result.body)
-    how = " (edited)" if result.edited else "" if result.signed_afresh else " (as stored)"
+    stored = f" (as stored: {result.note})" if result.note else " (as stored)"
+    how = " (edited)" if result.edited else "" if result.signed_afresh else stored
     return f"{mark} {what}  {result.url}: {answer}{how}"

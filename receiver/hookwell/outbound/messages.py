@@ -127,6 +127,8 @@ class Replayed(Struct, frozen=True):
     body: str = ""
     skipped: str | None = None
     """Why it was not sent."""
+    note: str | None = None
+    """Why it was not signed afresh, though it is verified."""
 
 
 class GivenUp(Struct, frozen=True):
