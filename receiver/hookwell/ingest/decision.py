@@ -38,6 +38,8 @@ class Decider:
     def decide(self, attempt: NewAttempt, arrived: float) -> Decision:
         verification, settings = attempt.verification, self._config.settings
         step = _ACCEPT if attempt.admitted else _REJECT_FOR.get(verification.reason or "", _REJECT)
+        if attempt.admitted and verification.status != 200:
+            step = Step("", "answer", verification.status)
         relays = settings.relay and is_relayed(attempt, settings)
         if relays and has_looped(attempt.request, self._client):
             step = _LOOP
