@@ -90,7 +90,7 @@ def audit(
         for number in (signal.SIGTERM, signal.SIGHUP):  # So that the trigger is ended too.
             signal.signal(number, lambda number, _: sys.exit(128 + number))
         with _receiver(project, port) as control, project.reader() as reader:
-            url = control.address.url or str(control.status().url)
+            url = str(control.address.url)
             note(f"Auditing what comes to {url}")
             command = Command(trigger, url) if trigger else None
             auditor = Auditor(
@@ -122,7 +122,7 @@ def audit(
 @contextmanager
 def _receiver(project: Project, port: int | None) -> Iterator["Control"]:
     """The running one, or one of our own."""
-    if project.await_server("receiver", 0):
+    if project.directory.remote or project.await_server("receiver", 0):
         yield project.running()
         return
     from hookwell.control.client import Control

@@ -39,7 +39,7 @@ class Auditing(Receiver):
             auditor = Auditor(
                 self.control,
                 reader,
-                self._senders,
+                self._config.settings.senders,
                 Call(trigger),
                 filter=filter,
                 quiet_for=None if quiet_for is None else seconds(quiet_for),

@@ -185,7 +185,7 @@ class Auditor:
             self._notes.append(f"Other traffic came too. Only {self._source} was judged.")
 
     def _nothing_came(self, run: _Run) -> str:
-        url, wanted = self._control.status().url, self._filter or self._source
+        url, wanted = self._control.address.url, self._filter or self._source
         return (
             f"Nothing{f' matching {wanted}' if wanted else ''} came to {url} in the "
             f"{format_duration(time.monotonic() - run.started)} of the case {run.stage.name}. "
