@@ -16,6 +16,10 @@ from hookwell.payload.fingerprint import fingerprint
 OLDEST_SQLITE = (3, 34)
 CHECKED_SIZE = 16 * 2**20
 """A file up to this size is checked whole at start. In a larger one, damage shows on use."""
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "fingerprint": fingerprint,
+    "resolved_url": resolved_url,
+}
 
 
 class Schema(NamedTuple):
@@ -93,23 +97,15 @@ class Schema(NamedTuple):
                 _remove(draft, "")
 
     def equip(self, connection: sqlite3.Connection) -> sqlite3.Connection:
-        for name, function in sql_functions().items():
+        for name, function in (SQL_FUNCTIONS | _FUNCTIONS).items():
             connection.create_function(name, -1, function, deterministic=True)
-        connection.executescript(self.connection_script)
+        connection.executescript(f"PRAGMA temp_store = MEMORY; {self.triggers}")
         return connection
 
     @property
     def digest(self) -> int:
         """Queries that were written for one schema run on any other with the same digest."""
         return zlib.crc32((self.tables + self.triggers).encode())
-
-    @property
-    def connection_script(self) -> str:
-        return f"PRAGMA temp_store = MEMORY; {self.triggers}"
-
-
-def sql_functions() -> dict[str, Callable[..., Any]]:
-    return {**SQL_FUNCTIONS, "fingerprint": fingerprint, "resolved_url": resolved_url}
 
 
 def _script(name: str) -> str:

@@ -1,9 +1,11 @@
 """The one writer. Whatever waits while a commit is under way shares the next one."""
 
 import asyncio
+import math
 import sqlite3
+import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -15,12 +17,15 @@ from hookwell.errors import StorageError
 from hookwell.filters import Sql
 from hookwell.store.checkpoints import WAL_SIZE, Checkpoints
 from hookwell.store.files import OpenFiles
-from hookwell.store.schema import Schema, explain, explaining_failure, is_damage, sql_functions
+from hookwell.store.schema import Schema, explain, explaining_failure, is_damage
 
 Row = Sequence[Any]
 
 SMALL_BATCH = 16
 ROWS_PER_STATEMENT = 64
+QUICK_COMMIT = 0.001
+"""While commits take less than this, a lone row is committed in place: the trip to the database's
+thread and back would take as long again, and no other delivery is there to be served meanwhile."""
 SHRINK_STEP = 2000
 """In pages."""
 _PRAGMAS = f"""
@@ -73,10 +78,13 @@ class Writer:
     def __init__(
         self,
         connection: aiosqlite.Connection,
+        direct: sqlite3.Connection,
         path: Path,
         on_commit: Callable[[Batch, StorageError | None], None],
     ) -> None:
-        self._connection = connection
+        """`direct` is what `connection` works on in its thread."""
+        self._connection, self._direct = connection, direct
+        self._last_duration = math.inf
         self._path = path
         self._on_commit = on_commit
         self._loop = asyncio.get_running_loop()
@@ -97,12 +105,12 @@ class Writer:
         schema: Schema,
         on_commit: Callable[[Batch, StorageError | None], None] = lambda batch, error: None,
     ) -> AsyncIterator[Self]:
-        async with aiosqlite.connect(path, isolation_level=None) as connection:
+        with explaining_failure(path):
+            direct = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+        async with aiosqlite.Connection(lambda: direct, iter_chunk_size=64) as connection:
             with explaining_failure(path):
-                await connection.executescript(_PRAGMAS + schema.connection_script)
-            for name, function in sql_functions().items():
-                await connection.create_function(name, -1, function, deterministic=True)
-            writer = cls(connection, path, on_commit)
+                schema.equip(direct).executescript(_PRAGMAS)
+            writer = cls(connection, direct, path, on_commit)
             try:
                 yield writer
             finally:
@@ -181,7 +189,8 @@ class Writer:
                     writes = self._take()
                     batch = Batch(writes)
                     must_commit = list(self._must_commit)
-                    error = await self._commit(chain(must_commit, batch.sql()))
+                    lone_row = len(writes) == 1 and bool(batch.rows) and not writes[0].large
+                    error = await self._commit([*must_commit, *batch.sql()], lone_row)
                     if error:  # The rest would only wait for the same failure, batch by batch.
                         writes, self._queue = writes + self._queue, []
                     else:
@@ -206,11 +215,13 @@ class Writer:
         self._last_size = len(writes)
         return writes
 
-    async def _commit(self, batch: Iterable[Sql]) -> StorageError | None:
+    async def _commit(self, statements: list[Sql], lone_row: bool) -> StorageError | None:
+        started = time.perf_counter()
         try:
             with self._guard():
-                statements = list(batch)
-                if len(statements) == 1:  # The usual case: one trip to the database's thread.
+                if len(statements) == 1 and lone_row and self._last_duration < QUICK_COMMIT:
+                    self._direct.execute(*statements[0])
+                elif len(statements) == 1:  # The usual case: one trip to the database's thread.
                     await self._connection.execute_fetchall(*statements[0])
                 elif statements:
                     async with self._atomic():
@@ -222,6 +233,8 @@ class Writer:
         except Exception as error:  # noqa: BLE001 - or those who wait would wait for ever
             cause = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
             return StorageError(f"Cannot write {self._path}: {cause}.")
+        finally:
+            self._last_duration = time.perf_counter() - started
         return None
 
     @asynccontextmanager
