@@ -51,8 +51,8 @@ def test_files_as_people_save_them():
         ('[[routes]]\nto = "ftp://x"', "not an HTTP URL"),
         ('forward = "http://me:hunter2@x:y"', "not an HTTP URL"),
         ('[limits]\nbody = "big"', "not a size"),
-        ('[senders.acme]\nheader = "X"\nsigned = "{id}"', "must hold {body}"),
-        ('[senders.github]\nheader = "X"', "taken"),
+        ('[senders.acme]\nheader = "X"\nsigned = "{url}"', "must hold {body}"),
+        ('[senders.epoch]\nheader = "X"', "taken"),
     ],
 )
 def test_a_mistake_names_the_file_and_the_fix(text, message):

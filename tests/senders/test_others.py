@@ -101,7 +101,7 @@ def test_all_share_one_port_and_no_id_collides(keyed):
     assert found == {sender: ("same", name, 2) for sender, name in names.items()}
 
 
-@pytest.mark.parametrize("sample", [name for name in catalog() if "/" in name])
+@pytest.mark.parametrize("sample", [name for name in catalog() if name.split("/")[0] in SIGNERS])
 def test_what_we_sign_they_accept(keyed, sample):
     signed = keyed.sign(sample)
     assert accepted_by(sample.partition("/")[0], signed.headers, signed.body)
@@ -167,7 +167,7 @@ def test_one_good_signature_among_several_is_enough(keyed):
 @pytest.mark.parametrize(
     "headers",
     [
-        lambda: standard(BODY) | {"webhook-signature": "v1a,AAAA"},
+        lambda: standard(BODY) | {"webhook-signature": "v9,AAAA"},
         lambda: {"X-GitHub-Event": "push", "X-Hub-Signature": "sha1=00"},
     ],
 )

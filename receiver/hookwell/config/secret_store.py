@@ -10,6 +10,7 @@ from hookwell.config.directory import Directory
 from hookwell.config.settings import Settings
 from hookwell.errors import HookwellError, UsageError
 from hookwell.model import DEFAULT_SECRET
+from hookwell.render.mask import MASK
 from hookwell.render.text import read_text
 from hookwell.senders import UNKNOWN
 from hookwell.senders.keyring import ENTERED, GENERATED, Key, Keyring, Secret, secret_variable
@@ -29,10 +30,10 @@ class SecretStore:
 
     def configure(self, settings: Settings) -> None:
         keys = self._load()
-        for sender in settings.senders.values():
-            variable = secret_variable(sender.name)
-            if sender.scheme.uses_secret and (secret := settings.secrets.get(variable)):
-                _check(sender, secret, variable)
+        for name in settings.senders if settings.secrets else ():
+            secret = settings.secrets.get(variable := secret_variable(name))
+            if secret and (sender := settings.senders[name]).scheme.uses_secret:
+                check_secret(sender, secret, variable)
                 key = Key(sender.name, secret, "", variable)
                 stored = keys.get(key.slot)
                 _put(keys, key)
@@ -44,11 +45,11 @@ class SecretStore:
         """Put a secret in its slot. Returns whether that retired another that the user gave."""
         if not sender.scheme.uses_secret:
             raise UsageError(
-                "An unknown sender has no secret. Describe it in hookwell.toml first."
+                "An unknown sender has no secret. `hookwell learn` describes it first."
                 if sender.name == UNKNOWN
-                else f'{sender.title} has verify = "none", and so no secret.'
+                else f'{sender.title} has verify = "{sender.definition.verify}", and so no secret.'
             )
-        _check(sender, secret, "The secret")
+        check_secret(sender, secret, "The secret")
         if subscription and not sender.extraction.subscription:
             raise UsageError(
                 f"{sender.title} has no subscriptions. For a second secret, use --name."
@@ -74,8 +75,7 @@ class SecretStore:
 
     def ensure(self, sender: "Sender") -> None:
         """Generate a secret for a sender that needs one and has none."""
-        if sender.scheme.uses_secret and not self.keyring.keys_for(sender.name):
-            key = Key(sender.name, sender.scheme.generate_secret(), origin=GENERATED)
+        if key := sender.missing_key(self.keyring):
             self._change(lambda keys: keys.setdefault(key.slot, key))
             self.configure(self._settings)
 
@@ -109,14 +109,17 @@ def _put(keys: Slots, key: Key) -> None:
     keys[key.slot] = msgspec.structs.replace(key, retired=retired[:RETIRED_KEPT])
 
 
-def _check(sender: "Sender", secret: Secret, what: str) -> None:
+def check_secret(sender: "Sender", secret: Secret, what: str) -> None:
     try:
         if not secret.reveal():
             raise ValueError("it is empty")
-        if not secret.reveal().isprintable():
+        if secret.reveal() == MASK:
+            raise ValueError("it is only the mask that stands for one")
+        if not secret.reveal().isprintable() and not sender.scheme.key_pair:  # PEM has lines.
             raise ValueError("it has several lines or a control character")
         sender.scheme.key_bytes(secret)
     except ValueError as error:
+        wanted = sender.definition.key_name or "the signing secret"
         raise UsageError(
-            f"{what} cannot be used: {error}. Copy the signing secret from {sender.title} again."
+            f"{what} cannot be used: {error}. Copy {wanted} from {sender.title} again."
         ) from None

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -21,9 +21,6 @@ from hookwell.senders import catalog
 from hookwell.senders.definition import Definition
 from hookwell.senders.keyring import Secret
 
-if TYPE_CHECKING:
-    from hookwell.senders.sender import Sender
-
 Shape = TypeVar("Shape", bound=Struct)
 
 SETTINGS_FILE = Path("hookwell.toml")
@@ -37,7 +34,11 @@ _FROM_ENVIRONMENT = (
     "forward_unverified",
     "insecure",
     "ca_file",
+    "public_url",
 )
+_TABLES_AS_TYPED = ("headers", "retry_headers", "forward_headers", "json")
+_TEXT_AS_TYPED = ("body", "answer", "prefix", "signed", "separator")
+_CHOICES = ("algorithm", "encoding", "verify", "key", "timestamp_format")
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
@@ -74,6 +75,7 @@ class _Written(Struct, frozen=True, forbid_unknown_fields=True):
     forward_headers: dict[str, str] = {}
     insecure: bool = False
     ca_file: str | None = None
+    public_url: str | None = None
     routes: list[_WrittenRoute] = []
     limits: dict[str, str | float] = {}
     senders: dict[str, dict[str, Any]] = {}
@@ -92,7 +94,7 @@ class Settings(Struct, frozen=True):
     app_options: Target
     """What every destination starts from."""
     limits: Limits
-    senders: Mapping[str, "Sender"]
+    senders: catalog.Catalog
     secrets: Mapping[str, Secret]
     """By the name of their environment variable."""
 
@@ -141,14 +143,7 @@ class Sources(Struct, frozen=True):
     def _read_file(self) -> dict[str, Any]:
         if self.file is None or not self.file.exists():
             return {}
-        text = read_text(self.file)
-        with _errors_from(self.file):
-            try:
-                written: dict[str, Any] = _tidy(tomllib.loads(text))
-            except (ValueError, RecursionError) as error:
-                raise UsageError(f"This is not valid TOML: {error}.") from None
-            _resolve(_convert(written, _Written), {})
-        return written
+        return parse_settings(read_text(self.file), self.file)
 
     def _read_environment(self) -> dict[str, Any]:
         values: dict[str, Any] = {}
@@ -158,6 +153,17 @@ class Sources(Struct, frozen=True):
         if value := self.environment.get("HOOKWELL_SUBSCRIPTION"):
             values["subscriptions"] = value.reveal()
         return values
+
+
+def parse_settings(text: str, source: object) -> dict[str, Any]:
+    """A settings file's tables, once they are known to make sense."""
+    with _errors_from(source):
+        try:
+            written: dict[str, Any] = _tidy(tomllib.loads(text))
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"This is not valid TOML: {error}.") from None
+        _resolve(_convert(written, _Written), {})
+    return written
 
 
 @contextmanager
@@ -172,7 +178,7 @@ def _tidy(value: Any, key: str = "") -> Any:
     """Forgive letter case, hyphens and stray spaces wherever they cannot be meant."""
     if isinstance(value, list):
         return [_tidy(item) for item in value]
-    if isinstance(value, dict) and key not in ("headers", "retry_headers", "forward_headers"):
+    if isinstance(value, dict) and key not in _TABLES_AS_TYPED:
         tidied = {}
         for name, item in value.items():
             name = name.strip().lower()
@@ -181,12 +187,8 @@ def _tidy(value: Any, key: str = "") -> Any:
                 raise UsageError(f"`{name}` is set twice, in two spellings. Remove one.")
             tidied[name] = _tidy(item, name)
         return tidied
-    if isinstance(value, str) and key not in ("body", "answer", "prefix", "signed"):
-        return (
-            value.strip().lower()
-            if key in ("algorithm", "encoding", "verify", "key")
-            else value.strip()
-        )
+    if isinstance(value, str) and key not in _TEXT_AS_TYPED:
+        return value.strip().lower() if key in _CHOICES else value.strip()
     return value
 
 
@@ -217,11 +219,12 @@ def _resolve(written: _Written, secrets: Mapping[str, Secret]) -> Settings:
     options = Target(
         headers=written.forward_headers, insecure=written.insecure, ca_file=written.ca_file
     )
-    known = dict(catalog.built_in())
+    catalog.check_public_url(written.public_url)
+    known = {}
     for name, table in written.senders.items():
         with _errors_from(f"[senders.{name}]"):
-            definition = _convert(catalog.with_inherited(table), Definition)
-            known[name] = catalog.define(name, definition)
+            table = {"public_url": written.public_url} | catalog.with_inherited(name, table)
+            known[name] = catalog.define(name, _convert(table, Definition))
     named = written.subscriptions
     named = named.split(",") if isinstance(named, str) else named
     return Settings(
@@ -238,7 +241,7 @@ def _resolve(written: _Written, secrets: Mapping[str, Secret]) -> Settings:
         ],
         app_options=options,
         limits=_resolve_limits(written.limits),
-        senders=known,
+        senders=catalog.Catalog(known, written.public_url),
         secrets=secrets,
     )
 

@@ -10,6 +10,7 @@ from hookwell.config.settings import Settings
 from hookwell.model import Forward, NewAttempt, Reply, Request, end_to_end
 from hookwell.outbound.client import Client
 from hookwell.outbound.records import answered, unsent
+from hookwell.senders.verifier import PROBE_METHODS
 from hookwell.store.reader import Reader
 
 LONGEST_HANDSHAKE = 1024
@@ -25,7 +26,10 @@ def is_relayed(attempt: NewAttempt, settings: Settings) -> bool:
     if request.method == "GET" and _opens_every_page(request, to):
         names = b" ".join([request.target.partition(b"?")[2], *(n for n, _ in request.headers)])
         return bool(_HANDSHAKE.search(names))
-    return not request.body
+    # Anyone can dress a POST up as a handshake, so it must not choose its path in the app.
+    return not request.body and (
+        request.method in PROBE_METHODS or not _opens_every_page(request, to)
+    )
 
 
 def _opens_every_page(request: Request, to: Destination) -> bool:

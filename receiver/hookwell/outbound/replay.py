@@ -18,7 +18,8 @@ from hookwell.outbound.messages import Replayed, ReplayRequest
 from hookwell.outbound.records import answered, unsent
 from hookwell.payload import jsontext
 from hookwell.render.mask import mask_url
-from hookwell.senders.verifier import Verifier
+from hookwell.senders.public_url import FORWARDING_HEADERS
+from hookwell.senders.verifier import EXPIRY_MARGIN, Verifier
 from hookwell.store import outbox
 from hookwell.store.reader import Reader
 from hookwell.store.store import Store
@@ -88,14 +89,27 @@ class Replay:
 
     async def _send(self, event: Event, attempt: Attempt, to: Destination) -> list[Replayed]:
         order, request = self._order, self._store.reader.exchange(attempt.id)[0]
-        url = mask_url(destination_url(to.url, request))
+        address = destination_url(to.url, request)
+        url = mask_url(address, attempt.proof)
         if problem := self._obstacle(event, attempt):
             return [Replayed(event.id, attempt.name, url, skipped=problem)]
-        id, edited = event.id, False
+        id, edited, note = event.id, False, None
         afresh = not order.verbatim and (event.verified or order.edits)
+        if afresh and (note := self._why_unsignable(event, attempt)):
+            if order.edits or self._has_expired(event, attempt):
+                problem = f"it cannot be signed afresh: {note}; --verbatim sends it as it came"
+                return [Replayed(event.id, attempt.name, url, skipped=problem)]
+            afresh = False
         if afresh:
+            # An app that takes forwards expects the URL that the sender signed.
+            is_forwarded = any(known.name == to.name for known in self._known)
             request, new_id, edited = await self._config.worker.run(
-                _sign_afresh, request, event.sender, attempt.secret, order
+                _sign_afresh,
+                request,
+                event.sender,
+                attempt.secret,
+                order,
+                None if is_forwarded else address,
             )
             id = new_id or id
         record = replace(unsent(attempt, "replay", to), edited=edited)
@@ -104,7 +118,9 @@ class Replay:
         results = []
         for answer in await asyncio.gather(*sending):
             self._record(answered(record, answer, signed_afresh=afresh))
-            results.append(Replayed(id, attempt.name, url, afresh, edited, **answer.summary))
+            results.append(
+                Replayed(id, attempt.name, url, afresh, edited, note=note, **answer.summary)
+            )
         return results
 
     def _record(self, forward: Forward) -> None:
@@ -114,6 +130,19 @@ class Replay:
             statements.append(outbox.retire_errors(forward.event, names))
         stored = self._store.writer.execute(*statements)
         stored.add_done_callback(lambda _: self._store.feed.publish_forward(forward))
+
+    def _why_unsignable(self, event: Event, attempt: Attempt) -> str | None:
+        verifier = self._config.verifier
+        sender = verifier.senders[event.sender]
+        key = verifier.keyring.signing_key(event.sender, attempt.subscription, attempt.secret)
+        key = key or verifier.keyring.signing_key(event.sender, attempt.subscription)
+        if key is None or sender.scheme.can_sign(key.secret):
+            return None
+        return f"only {sender.title} has its private key"
+
+    def _has_expired(self, event: Event, attempt: Attempt) -> bool:
+        tolerance = self._config.verifier.senders[event.sender].scheme.tolerance
+        return bool(tolerance and time.time() + EXPIRY_MARGIN > attempt.received + tolerance)
 
     def _obstacle(self, event: Event, attempt: Attempt) -> str | None:
         order, verifier = self._order, self._config.verifier
@@ -139,7 +168,12 @@ class Replay:
 
 
 def _sign_afresh(
-    verifier: Verifier, request: Request, sender_name: str, secret: str, order: ReplayRequest
+    verifier: Verifier,
+    request: Request,
+    sender_name: str,
+    secret: str,
+    order: ReplayRequest,
+    url: str | None,
 ) -> tuple[Request, str | None, bool]:
     """The request to send, its new id if it has one, and whether it was edited."""
     sender = verifier.senders[sender_name]
@@ -151,5 +185,7 @@ def _sign_afresh(
             draft = draft.with_payload(new)
     id = sender.new_id() if order.new_id else None
     draft = sender.label(sender.edit(draft, order.set), id=id)
-    signed = verifier.sign_again(sender, draft, original, secret, time.time())
-    return signed, id, draft.request != original.request
+    edited = draft.request != original.request
+    if url and sender.scheme.signs_url:  # They would point the app at the old URL.
+        draft = draft.with_headers(dict.fromkeys(FORWARDING_HEADERS))
+    return verifier.sign_again(sender, draft, original, secret, time.time(), url), id, edited

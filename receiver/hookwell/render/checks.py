@@ -16,6 +16,9 @@ _PASSED = {
     "subject": "The subscription is admitted.",
     "times": "It was valid when it arrived.",
 }
+_BODY_UNSIGNED = (
+    "The body is not signed, or only in part: whoever has seen one request could send another."
+)
 
 
 class CheckLine(NamedTuple):
@@ -30,10 +33,16 @@ def check_lines(attempt: Attempt) -> Iterator[CheckLine]:
     for name, result in attempt.checks.items():
         if result == "failed":
             text = f"{attempt.reason}: {attempt.explanation}"
+        elif name == "body":
+            text = _BODY_UNSIGNED
         elif result == "skipped":
             text = "Not reached." if attempt.reason else "Not checked: this sender signs nothing."
         elif name == "signature" and attempt.secret not in ("", DEFAULT_SECRET):
             text = f"It matches the secret named {attempt.secret}."
         else:
             text = _PASSED[name]
-        yield CheckLine(name.capitalize(), result, text)
+        is_token = attempt.proof.startswith("credential:") and "algorithm" not in attempt.checks
+        if is_token and result == "passed" and name == "headers":
+            text = "It has a token."
+        title = "Token" if is_token and name == "signature" else name.capitalize()
+        yield CheckLine(title, result, text)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -36,12 +37,22 @@ def is_credential(name: str, value: str = "") -> bool:
     return bool(secret_name or _SECRET_VALUE.match(value))
 
 
-def mask_url(url: str) -> str:
+@lru_cache(256)
+def _roles(proof: str) -> dict[str, str]:
+    """An attempt's `proof`, as the role of each header, `query:NAME` and `body:PATH` in it."""
+    entries = (entry.partition(":") for entry in proof.split())
+    return {place if ":" in place else place.lower(): role for role, _, place in entries}
+
+
+def mask_url(url: str, proof: str = "") -> str:
     """A URL, or text with URLs in it, without passwords and secret parameters."""
 
     def parameter(found: re.Match[str]) -> str:
         name = unquote(found[1])
-        secret = name.lower() in _SECRET_IN_QUERY or is_credential(name, unquote(found[2]))
+        if role := _roles(proof).get(f"query:{name}"):
+            secret = role == "credential"
+        else:
+            secret = name.lower() in _SECRET_IN_QUERY or is_credential(name, unquote(found[2]))
         return f"{found[1]}={MASK}" if secret else found[0]
 
     url = _USER.sub(rf"\1{MASK}@", url) if "@" in url else url
@@ -50,10 +61,20 @@ def mask_url(url: str) -> str:
 
 def mask_header(name: str, value: str, proof: str = "") -> str:
     """`proof` is an attempt's: what its sender says of a header overrules any guess."""
-    role, _, header = proof.partition(":")
-    if name.lower() == header.lower():
+    if role := _roles(proof).get(name.lower()):
         return value if role == "signature" else MASK
-    return MASK if value and is_credential(name, value) else mask_url(value)
+    return MASK if value and is_credential(name, value) else mask_url(value, proof)
+
+
+def mask_fields(text: str, proof: str) -> str:
+    """JSON or a form, without the tokens that `proof` says are in the body."""
+    for place, role in _roles(proof).items():
+        if role == "credential" and place.startswith("body:"):
+            name = re.escape(place.removeprefix("body:").rpartition(".")[2])
+            value = r'"(?:[^"\\]|\\.)*+"|[0-9]+'
+            text = re.sub(rf'("{name}"\s*:\s*)(?:{value})', rf'\1"{MASK}"', text)
+            text = re.sub(rf'((?:^|&){name}=)[^&"]*', rf"\1{MASK}", text)
+    return text
 
 
 def mask_headers(headers: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
@@ -69,8 +90,13 @@ def mask_request(request: Request, proof: str = "") -> Request:
         )
         for name, value in request.headers
     )
-    target = mask_url(request.target.decode("latin-1")).encode("latin-1")
-    return replace(request, target=target, headers=headers)
+    target = mask_url(request.target.decode("latin-1"), proof).encode("latin-1")
+    body = request.body
+    if "credential:body:" in proof:
+        body = mask_fields(body.decode("latin-1"), proof).encode("latin-1")
+        # Compressed, in parts or in another charset, it hides the token only from us.
+        body = body if MASK.encode() in body or body[:1] in b"{[" else MASK.encode()
+    return replace(request, target=target, headers=headers, body=body)
 
 
 def mask_reply(reply: Reply) -> Reply:

@@ -1,12 +1,15 @@
 """A sender as it is written in TOML, in the catalog and in the settings file alike."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 Several = str | list[str]
 """One value, or alternatives of which the first that is there counts."""
 Algorithm = Literal["sha1", "sha256", "sha384", "sha512"]
+Encoding = Literal["hex", "base64", "base64url"]
+TimeFormat = Literal["seconds", "milliseconds", "rfc3339"]
+Success = Annotated[int, Meta(ge=200, le=299)]
 Duration = Annotated[float, Meta(gt=0)] | str
 
 
@@ -23,13 +26,17 @@ class ExtraSignature(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class HandshakeDefinition(Struct, frozen=True, forbid_unknown_fields=True):
-    when: str
-    """The place whose presence makes a request this handshake."""
-    equals: str | None = None
+    when: Several
+    """Conditions that all hold for this handshake. The first names its challenge."""
+    method: str | None = None
     signed: bool = True
     """If not, it is a probe, and is answered whatever its signature."""
     name: str = "(handshake)"
+    token: str | None = None
+    """The place of a token that must match the sender's `verify-token` secret, if it has one."""
+    status: Success = 200
     body: str = ""
+    json: dict[str, str | int] | None = None
     headers: dict[str, str] = {}
     hmac: str | None = None
     """The place whose HMAC `{hmac}` stands for in the answer."""
@@ -48,24 +55,46 @@ class ExtraCase(Struct, frozen=True, forbid_unknown_fields=True):
 class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     title: str | None = None
     like: str | None = None
+    confirmed: Literal["library", "server", "documentation", "third parties"] | None = None
+    source: str = ""
+    """The library or server that confirmed it."""
 
     # Recognising it
     path: str | None = None
     recognise: Several = []
+    requires: Several = []
+    """Conditions that tell it from others with the same header."""
 
     # Its scheme
-    verify: Literal["hmac", "jwt", "none"] = "hmac"
+    verify: Literal["hmac", "ed25519", "ecdsa", "jwt", "token", "basic", "certificate", "none"] = (
+        "hmac"
+    )
     header: Several = []
+    place: Several = []
+    """Where the signature or token is, if not in a header."""
     algorithm: Algorithm = "sha256"
-    encoding: Literal["hex", "base64"] = "hex"
+    encoding: Encoding = "hex"
     prefix: str = ""
+    separator: str | None = None
     signed: str = "{body}"
+    prehash: bool = False
+    body_hash: str | None = None
+    nonce: str | None = None
     timestamp: Several = []
+    timestamp_format: TimeFormat = "seconds"
     tolerance: Duration = 300
-    key: Literal["text", "base64"] = "text"
+    key: Literal["text", "base64", "hex"] = "text"
     key_prefix: str = ""
+    key_name: str | None = None
+    """What the sender calls the secret."""
     also_signs: list[ExtraSignature] = []
     issuer: str | None = None
+    public_url: str | None = None
+    endpoint_id: str | None = None
+    variants: list[dict[str, Any]] = []
+    """Other ways in which it signs: each is what differs from the keys above."""
+    mask: Several = []
+    """Places that hold a credential, besides the token's own."""
 
     # What is extracted
     id: Several = []
@@ -78,6 +107,8 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     envelope: str = ""
     data: str | None = None
     volatile: Several = []
+    repeats: bool | None = None
+    """Equal requests with no id are separate events. By default, only if nothing is signed."""
     json_field: str = ""
 
     # Answering it

@@ -1,67 +1,136 @@
-"""Working out which senders a request may be from."""
+"""Working out which senders a request may be from, at a cost that more senders do not raise."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from urllib.parse import parse_qsl
 
 from hookwell.model import Request
-from hookwell.payload import formats, jsontext
 from hookwell.senders import UNKNOWN
-from hookwell.senders.catalog import built_in
-from hookwell.senders.message import Message
-from hookwell.senders.schemes.base import Scheme
-from hookwell.senders.sender import Sender
+from hookwell.senders.catalog import Catalog
+from hookwell.senders.definition import as_list
+from hookwell.senders.message import Condition, Message, Place
+from hookwell.senders.signs import AUTHORIZATION, Signs, decoded
+
+LARGEST_READ = 2**20
+"""Decoding twice would be slow for a larger body, and none that only its fields give away is."""
+_MOST_RANKINGS = 1000
+
+
+class _Index:
+    """The senders' names, by what gives them away."""
+
+    def __init__(self, senders: Catalog) -> None:
+        self.signs: dict[str, Signs] = {}
+        self.by_path: defaultdict[str, list[str]] = defaultdict(list)
+        self.by_marker: defaultdict[str, list[str]] = defaultdict(list)
+        self.by_challenge: defaultdict[str, list[str]] = defaultdict(list)
+        self.by_shape: list[str] = []
+        for name in senders:
+            definition = senders.definition(name)
+            self.signs[name] = Signs(definition)
+            if definition.path:
+                self.by_path[definition.path.rstrip("/")].append(name)
+                continue
+            for key in {_key(marker) for marker in self.signs[name].markers}:
+                self.by_marker[key].append(name)
+            for handshake in definition.handshakes:
+                self.by_challenge[_key(Condition(as_list(handshake.when)[0]).place)].append(name)
+            if definition.verify == "jwt" and not (definition.header or definition.place):
+                self.by_shape.append(name)
+        self.headers = frozenset().union(*(signs.headers for signs in self.signs.values()))
 
 
 class Detector:
     """A path wins over headers, and headers over the body."""
 
-    def __init__(self, senders: Mapping[str, Sender]) -> None:
-        self._unknown = senders[UNKNOWN]
-        self._by_path: defaultdict[str, list[Sender]] = defaultdict(list)
-        self._by_header: defaultdict[bytes, list[Sender]] = defaultdict(list)
-        self._by_shape: list[Sender] = []
-        self._by_field: list[Sender] = []
-        # The user's own senders go first, and so win where nothing else tells two apart.
-        self._order = sorted(senders.values(), key=lambda sender: sender.name in built_in())
-        for sender in self._order:
-            if path := sender.definition.path:
-                self._by_path[path.rstrip("/")].append(sender)
-                continue
-            for header in {m.name.lower() for m in sender.markers if m.kind == "header"}:
-                self._by_header[header.encode()].append(sender)
-            if type(sender.scheme).recognises is not Scheme.recognises:
-                self._by_shape.append(sender)
-            if any(marker.kind != "header" for marker in sender.markers):
-                self._by_field.append(sender)
+    def __init__(self, senders: Catalog) -> None:
+        self._senders = senders
+        self._rankings: dict[frozenset[bytes], list[str]] = {}
 
-    def candidates(self, request: Request) -> list[Sender]:
-        """At least one, the likeliest first."""
-        found = self._by_path.get(request.path.rstrip("/")) if self._by_path else None
-        if not found:
-            by_header = self._by_header
-            found = [s for name, _ in request.headers for s in by_header.get(name.lower(), ())]
-        if found:
-            return self._ranked(found, request)
-        found = [sender for sender in self._by_shape if sender.scheme.recognises(request)]
-        return found or self._by_content(request) or [self._unknown]
+    @cached_property
+    def _index(self) -> _Index:
+        """It reads the whole catalog, so it waits for the first request."""
+        return _Index(self._senders)
 
-    def _ranked(self, senders: list[Sender], request: Request) -> list[Sender]:
-        """By how many of each one's headers the request has."""
+    def candidates(self, request: Request) -> list[str]:
+        """The likeliest sender's name, and then those that only a matching secret would prove."""
+        index = self._index
+        present = index.headers.intersection([name.lower() for name, _ in request.headers])
+        if index.by_path and (at_path := index.by_path.get(request.path.rstrip("/"))):
+            return self._ranked(at_path, present)
+        if (ranked := self._rankings.get(present)) is None:
+            ranked = self._by_headers(present)
+        for name in ranked:
+            if index.signs[name].fit(request):
+                found = ranked if name is ranked[0] else [name, *ranked]
+                break
+        else:
+            found = [*(self._by_shape(request) or self._by_content(request) or [UNKNOWN]), *ranked]
+        if bearers := index.by_marker.get(f"header:{AUTHORIZATION}"):
+            return [*found, *bearers]
+        return found
 
-        def rank(sender: Sender) -> tuple[int, int]:
-            names = [marker.name for marker in sender.markers if marker.kind == "header"]
-            names += *sender.extraction.id.headers, *sender.extraction.name.headers
-            present = {name.lower() for name in names if request.header(name) is not None}
-            return -len(present), self._order.index(sender)
+    def greeted(self, request: Request) -> list[str]:
+        """Those whose handshake a request with no body may be."""
+        index = self._index
+        keys = (*_query_keys(request), *(_header_key(name) for name, _ in request.headers))
+        at_path = index.by_path.get(request.path.rstrip("/"), [])
+        return [*at_path, *(name for key in keys for name in index.by_challenge.get(key, ()))]
 
-        distinct = list(dict.fromkeys(senders))
-        return sorted(distinct, key=rank) if len(distinct) > 1 else distinct
+    def _by_headers(self, present: frozenset[bytes]) -> list[str]:
+        if len(self._rankings) >= _MOST_RANKINGS:
+            self._rankings.clear()
+        names = self._marked_by(map(_header_key, present))
+        ranked = self._rankings[present] = self._ranked(names, present)
+        return ranked
 
-    def _by_content(self, request: Request) -> list[Sender]:
-        message = Message(request)
-        # Decoding twice would be slow for a large body, and none that is recognised so is large.
-        if len(request.body) <= 2**20:
-            with suppress(jsontext.TooDeep):
-                message.payload = formats.decode(request)
-        return [s for s in self._by_field if any(m.read(message) is not None for m in s.markers)]
+    def _marked_by(self, keys: Iterable[str]) -> set[str]:
+        return {name for key in keys for name in self._index.by_marker.get(key, ())}
+
+    def _ranked(self, names: Collection[str], present: frozenset[bytes]) -> list[str]:
+        """By how many of each one's headers the request has.
+
+        The user's own go first, except that a built-in one keeps a header that it shares with
+        them if another header gives it away.
+        """
+        signs, own = self._index.signs, {name for name in names if self._senders.is_own(name)}
+        claimed = frozenset().union(*(signs[name].marker_headers for name in own))
+
+        def rank(name: str) -> tuple[int, int, bool, str]:
+            shown = signs[name].marker_headers & present
+            tier = 1 if name in own else 0 if shown & claimed and shown - claimed else 2
+            return tier, -len(signs[name].headers & present), not signs[name].is_specific, name
+
+        return sorted(names, key=rank)
+
+    def _by_shape(self, request: Request) -> list[str]:
+        senders = self._senders
+        return [name for name in self._index.by_shape if senders[name].scheme.recognises(request)]
+
+    def _by_content(self, request: Request) -> list[str]:
+        message = decoded(request) if len(request.body) <= LARGEST_READ else Message(request)
+        fields = message.document if type(message.document) is dict else ("0", "*")
+        keys = (*_query_keys(request), *(f"body:{field}" for field in fields))
+        return [
+            name
+            for name in self._ranked(
+                self._marked_by([*keys, f"header:{AUTHORIZATION}"]), frozenset()
+            )
+            if any(marker.read(message) is not None for marker in self._index.signs[name].markers)
+            and self._index.signs[name].fit(request)
+        ]
+
+
+def _key(place: Place) -> str:
+    if place.kind == "header":
+        return f"header:{place.name.lower()}"
+    return f"query:{place.name}" if place.kind == "query" else f"body:{place.path[0]}"
+
+
+def _header_key(name: bytes) -> str:
+    return f"header:{name.lower().decode('latin-1')}"
+
+
+def _query_keys(request: Request) -> Iterator[str]:
+    return (f"query:{name}" for name, _ in parse_qsl(request.query))

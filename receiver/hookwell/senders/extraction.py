@@ -67,7 +67,8 @@ class Extraction:
         request = message.request
         if message.payload and self.volatile:
             return content_id(fingerprint(message.payload.text, self.volatile).encode())
-        return content_id(request.body if self._signed else request.target + request.body)
+        whole = self._signed and request.body  # A signed body says it all, wherever it was sent.
+        return content_id(request.body if whole else request.target + request.body)
 
 
 def excerpt(body: bytes) -> str:

@@ -12,6 +12,10 @@ LOCAL_SUBSCRIPTION = "hookwell-local"
 """What we sign for when no subscription is known."""
 GENERATED = "generated"
 ENTERED = "secret set"
+OWN_KEY = "own-key"
+"""The name of the private key that we sign with, in place of a sender that keeps its own."""
+VERIFY_TOKEN = "verify-token"
+"""The name of a secret that only a handshake asks for. It verifies no delivery."""
 
 
 class Secret:
@@ -74,6 +78,8 @@ class Keyring:
         self._by_scope: dict[tuple[str, str], list[Key]] = {}
         self._own: dict[str, list[str]] = {}
         for key in self.keys:
+            if key.name == VERIFY_TOKEN:
+                continue
             self._by_scope.setdefault((key.sender, key.subscription), []).append(key)
             if key.subscription:
                 self._own.setdefault(key.sender, []).append(key.subscription)
@@ -87,6 +93,13 @@ class Keyring:
     ) -> Key | None:
         """The key of that name, or else the preferred one."""
         return preferred(k for k in self.keys_for(sender, subscription) if name in (None, k.name))
+
+    def has_keys(self, sender: str) -> bool:
+        return (sender, "") in self._by_scope or sender in self._own
+
+    def verify_token(self, sender: str) -> Secret | None:
+        slot = sender, "", VERIFY_TOKEN
+        return next((key.secret for key in self.keys if key.slot == slot), None)
 
     def own_subscriptions(self, sender: str) -> Sequence[str]:
         """Those that have secrets of their own."""

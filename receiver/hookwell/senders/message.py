@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlencode
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from hookwell.model import HEADER_NAME, Request
 from hookwell.payload import formats, jsontext, paths
 from hookwell.payload.formats import Payload
 
-_PLACE = re.compile(rf"header:{HEADER_NAME}|(?:body|query):.+", re.ASCII)
+_PLACE = re.compile(rf"header:{HEADER_NAME}|(?:body|query|other):.+", re.ASCII)
 _PLACEHOLDER = re.compile(r"\{((?:header|body|query):[^{}|]+)(?:\|([^{}]*))?\}")
 
 
@@ -37,6 +37,19 @@ class Message(Struct, gc=False):
     def with_headers(self, changes: dict[str, str | None]) -> Self:
         return replace(self, request=self.request.with_headers(changes))
 
+    def with_parameter(self, name: str, value: str) -> Self:
+        """A copy with this query parameter set, or removed if the value is empty."""
+
+        def changed(url: str) -> str:
+            base, _, query = url.partition("?")
+            parts = [part for part in query.split("&") if part and part.split("=")[0] != name]
+            parts += [urlencode({name: value})] if value else []
+            return f"{base}?{'&'.join(parts)}" if parts else base
+
+        target = changed(self.request.target.decode("latin-1")).encode("latin-1")
+        request = replace(self.request, target=target)
+        return replace(self, request=request, url=self.url and changed(self.url))
+
     def with_payload(self, text: str) -> Self:
         """A copy whose body carries this JSON text, in the format that it has now."""
         format = self.payload.format if self.payload else "json"
@@ -48,36 +61,83 @@ class Message(Struct, gc=False):
     def with_value(self, path: Sequence[str], value: Any) -> Self:
         if self.payload is None:
             raise UsageError("This request has no payload to change. Replay it as it is.")
+        if type(self.document) is list and self.document and not path[0].isdecimal():
+            path = ["0", *path]  # The first event of a batch.
         return self.with_payload(paths.put(self.payload.text, path, value))
 
 
 class Place:
-    """`header:NAME`, `query:NAME` or `body:dotted.path`."""
+    """`header:NAME`, `query:NAME`, `body:dotted.path` or `other:FIELD`.
+
+    A `*` in a path stands for each item of a list. `other:` is the name of the field beside FIELD.
+    """
 
     def __init__(self, text: str) -> None:
         kind, _, name = (part.strip() for part in text.partition(":"))
         self.kind, self.name, self.path = kind.lower(), name, name.split(".")
+        self._of_each = "*" in self.path
         if not _PLACE.fullmatch(f"{self.kind}:{name}"):
             raise UsageError(f'{text!r} is not a place. Write "header:NAME" or "body:dotted.path".')
 
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.name}"
+
     def read(self, message: Message) -> Any:
-        """The value there, or None."""
-        if self.kind == "body":
-            try:
-                return paths.lookup(message.payload and message.payload.document, self.path)
-            except LookupError:
-                return None
+        """The value there, or None. The items of a batch give their distinct values, joined."""
         if self.kind == "header":
             return message.request.header(self.name)
-        return dict(parse_qsl(message.request.query)).get(self.name)
+        if self.kind == "query":
+            return dict(parse_qsl(message.request.query)).get(self.name)
+        document = message.payload and message.payload.document
+        if self.kind == "other":
+            names = document if type(document) is dict and self.name in document else ()
+            return next((name for name in names if name != self.name), None)
+        if self._of_each:
+            values = paths.lookup_all(document, [key for key in self.path if key != "*"])
+            return ", ".join({str(v): 0 for v in values if type(v) in (str, int)}) or None
+        try:
+            return paths.lookup(document, self.path)
+        except LookupError:
+            return None
 
     def write(self, message: Message, value: str) -> Message:
+        """In a batch, to its first item."""
         if self.kind == "header":
             return message.with_headers({self.name: value})
         if self.kind == "query":
-            raise UsageError(f"Cannot set query:{self.name}. Put it in the URL.")
+            return message.with_parameter(self.name, value)
+        if self.kind == "other":
+            return self._rename(message, value)
+        if self._of_each:
+            first = Place(str(self).replace("*", "0"))
+            # With no item there, a "0" would be taken for a field's name.
+            item = Place(f"body:{'.'.join(first.path[: self.path.index('*') + 1])}")
+            return message if item.read(message) is None else first.write(message, value)
         was_number = type(self.read(message)) in (int, float) and value.isdecimal()
         return message.with_value(self.path, jsontext.Number(value) if was_number else value)
+
+    def _rename(self, message: Message, name: str) -> Message:
+        if message.payload is None or (old := self.read(message)) is None:
+            return message.with_value([name], {})
+        fields = jsontext.parse_exact(message.payload.text).items()
+        return message.with_payload(jsontext.dump({name if k == old else k: v for k, v in fields}))
+
+
+class Condition:
+    """`PLACE` is there, `!PLACE` is not, or `PLACE=TEXT` holds. TEXT may end in `*`."""
+
+    def __init__(self, text: str) -> None:
+        place, equals, wanted = text.removeprefix("!").partition("=")
+        self.place, self._negated = Place(place), text.startswith("!")
+        self._wanted = wanted.strip() if equals else None
+
+    def holds(self, message: Message) -> bool:
+        value, wanted = self.place.read(message), self._wanted
+        if value is None or wanted is None:
+            return (value is None) == self._negated
+        text = jsontext.as_text(value)
+        matches = text.startswith(wanted[:-1]) if wanted.endswith("*") else text == wanted
+        return matches != self._negated
 
 
 class Template:
@@ -103,11 +163,13 @@ class Template:
         return text if complete else None
 
     def write(self, message: Message, value: str) -> Message:
-        """Set the headers that the value has parts for. The payload says the rest already."""
+        """Set each place's part. Where a header names the event, the payload stays as it is."""
         literals = _PLACEHOLDER.split(self._text)[::3]
+        in_header = any(place.kind == "header" for place in self.places)
         if found := re.fullmatch("(.+?)".join(map(re.escape, literals)), value):
             for place, part in zip(self.places, found.groups(), strict=True):
-                message = place.write(message, part) if place.kind == "header" else message
+                if place.kind == "header" or not in_header:
+                    message = place.write(message, part)
             return message
         return self.places[0].write(message, value)
 
@@ -120,8 +182,8 @@ class Field:
             Template(text) if _PLACEHOLDER.search(text) else Place(text) for text in alternatives
         ]
         self._all_headers = all_headers
-        self._places = [one for one in self._alternatives if isinstance(one, Place)]
-        self.headers = [place.name for place in self._places if place.kind == "header"]
+        self.places = [one for one in self._alternatives if isinstance(one, Place)]
+        self.headers = [place.name for place in self.places if place.kind == "header"]
 
     def __bool__(self) -> bool:
         return bool(self._alternatives)
@@ -142,3 +204,11 @@ class Field:
         if headers := used or (self.headers if self._all_headers else []):
             return message.with_headers(dict.fromkeys(headers, value))
         return first.write(message, value)
+
+    def overwrite(self, message: Message, value: str) -> Message:
+        """Like `write`, but where there is a value in the payload or the query, it goes there."""
+        for one in self._alternatives:
+            if type(one.read(message)) in (str, int):
+                in_header = isinstance(one, Place) and one.kind == "header"
+                return (self if in_header else one).write(message, value)
+        return self.write(message, value)

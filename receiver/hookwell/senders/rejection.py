@@ -1,6 +1,7 @@
 """Why a request is not genuine."""
 
 from functools import cache
+from typing import Self
 
 from hookwell.model import CheckResult, Reason, Verification, encode_checks
 from hookwell.payload import jsontext
@@ -13,11 +14,22 @@ class Rejection(Exception):
     def __init__(self, reason: Reason, explanation: str, check: str = "request") -> None:
         self.reason: Reason = reason
         self.explanation, self.check = explanation, check
+        self._checks: tuple[str, ...] | None = None
+
+    def by(self, checks: tuple[str, ...]) -> Self:
+        """Name the checks of the variant that raised it."""
+        self._checks = checks
+        return self
+
+    @property
+    def knows_the_secret(self) -> bool:
+        """The signature itself was good, or once was."""
+        return self.check in ("claims", "issuer", "subject", "times") or self.reason == "old-secret"
 
     def mark(self, verification: Verification, checks: tuple[str, ...] = ()) -> Verification:
         """`checks` are the scheme's, in the order in which it runs them."""
         verification.reason, verification.explanation = self.reason, self.explanation
-        verification.checks = _stopped_at(self.check, ("request", *checks))
+        verification.checks = _stopped_at(self.check, ("request", *(self._checks or checks)))
         return verification
 
 

@@ -9,41 +9,37 @@ from typing import Any
 
 from hookwell.errors import HookwellError, UsageError
 from hookwell.model import DEFAULT_SECRET, Reply, Request, Verification
-from hookwell.payload import jsontext, paths
-from hookwell.payload.formats import Payload
+from hookwell.payload import formats, jsontext, paths
+from hookwell.payload.formats import Format, Payload
+from hookwell.render.mask import mask_fields
 from hookwell.render.text import quote_if_needed
-from hookwell.senders import DEFAULT_SENDER, UNKNOWN
-from hookwell.senders.definition import Definition, as_list
+from hookwell.senders import DEFAULT_SENDER
+from hookwell.senders.definition import Definition
 from hookwell.senders.extraction import Extraction
 from hookwell.senders.handshakes import Handshake
-from hookwell.senders.keyring import Key, Keyring, preferred
+from hookwell.senders.keyring import GENERATED, OWN_KEY, Key, Keyring, preferred
 from hookwell.senders.labels import as_label, content_id
-from hookwell.senders.message import Message, Place
+from hookwell.senders.message import Message
 from hookwell.senders.rejection import Rejection
 from hookwell.senders.retries import RetryPolicy
-from hookwell.senders.schemes.base import Scheme
-from hookwell.senders.schemes.hmac import Hmac
-from hookwell.senders.schemes.jwt import Jwt
-from hookwell.senders.schemes.unsigned import Unknown, Unsigned
+from hookwell.senders.schemes.choice import scheme_for
+from hookwell.senders.signs import Signs
 
-_SCHEMES: dict[str, type[Scheme]] = {"hmac": Hmac, "jwt": Jwt, "none": Unsigned}
+_FORM = "application/x-www-form-urlencoded"
 
 
 class Sender:
     def __init__(self, name: str, definition: Definition) -> None:
         self.name, self.title, self.definition = name, definition.title or name, definition
-        self.scheme = (Unknown if name == UNKNOWN else _SCHEMES[definition.verify])(
-            name, definition
-        )
+        self.scheme = scheme_for(name, definition)
         self.extraction = Extraction(name, definition, signed=self.scheme.uses_secret)
         self.retries = RetryPolicy.of(definition)
-        self.markers = [Place(place) for place in as_list(definition.recognise)]
-        """Places that give this sender away."""
-        self.markers += (Place(f"header:{header}") for header in self.scheme.headers)
+        self.markers = Signs(definition).markers
         self._handshakes = [Handshake(one, self.scheme) for one in definition.handshakes]
-        self._passed = self.scheme.passed
-        answer = definition.answer
+        repeats, answer = definition.repeats, definition.answer
+        self.repeats = not self.scheme.covers_body if repeats is None else repeats
         self._answer = None if answer is None else Reply(body=answer.encode())
+        self._token_in_body = "credential:body:" in self.scheme.proof
 
     # Receiving
 
@@ -51,38 +47,48 @@ class Sender:
         """Identify and verify a request whose body is not compressed."""
         message, key = Message(request, None, self.definition.json_field), None
         try:
-            key = self.scheme.verify(message, keyring, now)
+            key, scheme = self.scheme.verify(message, keyring, now)
         except Rejection as rejection:
             verification = rejection.mark(self.extraction.describe(message), self.scheme.checks)
-            verification.anonymous &= rejection.reason == "unsigned"
+            verification.anonymous &= self.repeats or rejection.reason == "unsigned"
             if rejection.reason == "expired" and message.payload:
                 verification.explanation = f"{rejection.explanation} {self._resend(verification)}"
         else:
             verification = self.extraction.describe(message)
-            verification.checks, verification.reply = self._passed, self._answer
+            verification.checks, verification.reply = scheme.passed, self._answer
             if key:
-                verification.secret, verification.anonymous = key.name, False
+                verification.secret = key.name
+                verification.anonymous &= self.repeats
         verification.proof = self.scheme.proof
+        if self._token_in_body and verification.payload:
+            verification.payload = mask_fields(verification.payload, verification.proof)
+            verification.payload_is_body = False
         for handshake in self._handshakes:
-            if (trigger := handshake.trigger(message)) is None:
+            if not handshake.applies(message):
                 continue
             if not handshake.signed:
-                return self._probe(
-                    handshake, trigger, message, key or keyring.signing_key(self.name)
-                )
+                return self._probe(handshake, message, keyring)
             if verification.reason is None:
-                verification.reply = handshake.reply(message, key)
+                verification.reply = handshake.reply(message, key, keyring)
+                verification.status = handshake.status
+                break
         return verification
 
-    def _probe(
-        self, handshake: Handshake, trigger: Any, message: Message, key: Key | None
-    ) -> Verification:
+    def greet(self, request: Request, keyring: Keyring) -> Verification | None:
+        """The answer to a request with no body, if it is one of this sender's handshakes."""
+        message = Message(request)
+        found = (one for one in self._handshakes if not one.signed and one.applies(message))
+        return next((self._probe(handshake, message, keyring) for handshake in found), None)
+
+    def _probe(self, handshake: Handshake, message: Message, keyring: Keyring) -> Verification:
         """A handshake that is no delivery, and is answered whatever its own signature."""
-        id = content_id(jsontext.dump(trigger).encode())
-        verification = Verification(self.name, id, handshake.name)
-        if handshake.needs_key and key is None:
-            return self.scheme.bad_signature(()).mark(verification, ("signature",))
-        verification.probe, verification.reply = True, handshake.reply(message, key)
+        id = content_id(jsontext.dump(handshake.challenge.read(message)).encode())
+        verification = Verification(self.name, id, handshake.name, proof=self.scheme.proof)
+        try:
+            verification.reply = handshake.reply(message, keyring.signing_key(self.name), keyring)
+        except Rejection as rejection:
+            return rejection.mark(verification, ("signature",))
+        verification.probe, verification.status = True, handshake.status
         return verification
 
     def _resend(self, expired: Verification) -> str:
@@ -115,9 +121,15 @@ class Sender:
             enveloped = document.keys() & {envelope, "iss"}
             text = jsontext.dump(document if enveloped else {envelope: document})
         request = Request(target=(definition.path or "/").encode(), body=text.encode())
-        message = Message(request, Payload("json", text, jsontext.parse(text)))
+        format: Format = "json"
+        content_type = definition.content_type
+        if content_type == _FORM and _is_flat(document):
+            format, request = "form", request.with_body(formats.encode(request, "form", text))
+        elif content_type == _FORM:
+            content_type = "application/json"
+        message = Message(request, Payload(format, text, jsontext.parse(text)))
         headers = {name: _fill(value) for name, value in definition.headers.items()}
-        return message.with_headers({"Content-Type": definition.content_type, **headers})
+        return message.with_headers({"Content-Type": content_type, **headers})
 
     def identity(self, draft: Message) -> tuple[str, str]:
         """A draft's id and event name. Either is empty if the draft does not have it yet."""
@@ -131,7 +143,7 @@ class Sender:
             unique = {n: v for n, v in self.definition.headers.items() if v != _fill(v)}
             present = (name for name in unique if draft.request.header(name))
             draft = draft.with_headers({name: _fill(unique[name]) for name in present})
-            draft = self.extraction.id.write(draft, id)
+            draft = self.extraction.id.overwrite(draft, id)
         return draft if name is None else self.extraction.name.write(draft, name)
 
     def edit(self, draft: Message, assignments: Sequence[str]) -> Message:
@@ -205,22 +217,42 @@ class Sender:
         if not self.scheme.uses_secret:
             return draft.request
         subscription = self.subscription(draft, keyring)
-        key = self.signing_key(keyring, subscription, secret)
-        if key is None:
-            command = self.scheme.secret_command(name=secret or DEFAULT_SECRET)
-            which = f"secret named {secret}" if secret else "secret"
-            raise HookwellError(f"{self.title} has no {which} to sign with: run {command}.")
-        scheme = self.scheme
-        keys = (
-            scheme.signing_keys(original, key, keyring)
-            if original
-            else [scheme.key_bytes(key.secret)]
-        )
+        if (key := self.signing_key(keyring, subscription, secret)) is None:
+            raise HookwellError(self.why_unsignable(keyring, secret))
+        scheme = self.scheme.variant(key.secret, original)
+        if original:
+            keys = scheme.signing_keys(original, key, keyring)
+            url = url or scheme.signed_url(original, keyring)
+        else:
+            keys = [scheme.key_bytes(key.secret)]
         return scheme.sign(self.addressed(draft, subscription).to(url), keys, now)
+
+    def why_unsignable(self, keyring: Keyring, secret: str | None = None) -> str:
+        if any(secret in (None, key.name) for key in keyring.keys_for(self.name)):
+            return f"Only {self.title} has the private key that signs it."
+        command = self.scheme.secret_command(name=secret or DEFAULT_SECRET)
+        which = f"secret named {secret}" if secret else "secret"
+        return f"{self.title} has no {which} to sign with: run {command}."
+
+    def missing_key(self, keyring: Keyring) -> Key | None:
+        """A key to sign with, made up, if the sender needs one and has none."""
+        keys = keyring.keys_for(self.name)
+        if not self.scheme.uses_secret or any(self.scheme.can_sign(key.secret) for key in keys):
+            return None
+        scheme = self.scheme.variant(keys[0].secret) if keys else self.scheme
+        name = OWN_KEY if scheme.key_pair else DEFAULT_SECRET
+        return Key(self.name, scheme.generate_secret(), origin=GENERATED, name=name)
+
+
+def _is_flat(document: Any) -> bool:
+    """Whether a form can hold it."""
+    values = document.values() if isinstance(document, dict) else ()
+    return bool(values) and not any(isinstance(value, (dict, list)) for value in values)
 
 
 def _fill(template: str) -> str:
-    """`{uuid}`, `{hex}` and `{HEX}` stand for fresh random values."""
+    """`{uuid}`, `{hex}`, `{HEX}` and `{digits}` stand for fresh random values."""
     digits = secrets.token_hex(12)
     fresh = {"{uuid}": str(uuid.uuid4()), "{hex}": digits, "{HEX}": digits[:12].upper()}
+    fresh["{digits}"] = str(10**8 + secrets.randbelow(2 * 10**9))  # It fits 32 bits.
     return re.sub("|".join(map(re.escape, fresh)), lambda found: fresh[found[0]], template)

@@ -4,11 +4,11 @@ import gzip
 import io
 import time
 import zlib
-from collections.abc import Mapping
 from contextlib import suppress
 
 from hookwell.errors import HookwellError
 from hookwell.model import WRONG_SECRET, Request, Verification
+from hookwell.senders.catalog import Catalog
 from hookwell.senders.detection import Detector
 from hookwell.senders.keyring import GENERATED, Keyring
 from hookwell.senders.labels import as_label, content_id, quoted
@@ -24,34 +24,47 @@ EXPIRY_MARGIN = 15
 class Verifier:
     """Immutable: a new secret or setting makes a new one."""
 
-    def __init__(self, senders: Mapping[str, Sender], keyring: Keyring, max_size: int) -> None:
+    def __init__(self, senders: Catalog, keyring: Keyring, max_size: int) -> None:
         self.senders = senders
         self.keyring = keyring
         self.max_size = max_size
         self.detector = Detector(senders)
 
     def verify(self, request: Request, now: float, max_size: int | None = None) -> Verification:
-        if not request.body and request.method in PROBE_METHODS:
-            line = as_label(f"{request.method} {request.path}")
-            return Verification("probe", line, "(probe)", line, probe=True)
+        if not request.body and (probe := self._probe(request)):
+            return probe
         try:
             inflated = inflate(request, max_size or self.max_size)
         except Rejection as rejection:
             return self.refuse(request, rejection, whole=True)
         first, *others = self.detector.candidates(inflated)
-        verification = first.verify(inflated, self.keyring, now)
+        verification = self.senders[first].verify(inflated, self.keyring, now)
         # Where several senders share a header, the secret that matches tells them apart.
-        for sender in others:
+        for name in others:
             if verification.reason is None or _knows_the_secret(verification):
                 break
-            if _knows_the_secret(other := sender.verify(inflated, self.keyring, now)):
-                verification = other
+            if name != first and self.keyring.has_keys(name):
+                other = self.senders[name].verify(inflated, self.keyring, now)
+                verification = other if _knows_the_secret(other) else verification
         verification.payload_is_body &= inflated is request
         return verification
 
+    def _probe(self, request: Request) -> Verification | None:
+        """What a request with no body is, unless it is a delivery all the same."""
+        for name in self.detector.greeted(request):
+            if handshake := self.senders[name].greet(request, self.keyring):
+                return handshake
+        if request.method not in PROBE_METHODS:
+            return None
+        scheme = self.senders[self.detector.candidates(request)[0]].scheme
+        if scheme.signs_url and scheme.is_offered(Message(request)):  # Its query is the event.
+            return None
+        line = as_label(f"{request.method} {request.path}")
+        return Verification("probe", line, "(probe)", line, probe=True)
+
     def refuse(self, request: Request, rejection: Rejection, *, whole: bool) -> Verification:
         """The verification of a request whose body could not be had or looked at."""
-        sender = self.detector.candidates(request.with_body(request.body[:1024]))[0]
+        sender = self.senders[self.detector.candidates(request.with_body(request.body[:1024]))[0]]
         id = content_id(rejection.reason.encode() + request.target + request.body)
         line = as_label(f"{request.method} {request.path}")
         verification = Verification(sender.name, id, "(unreadable)", line, whole=whole)
@@ -68,12 +81,21 @@ class Verifier:
             raise HookwellError(rejection.explanation) from None
 
     def sign_again(
-        self, sender: Sender, draft: Message, original: Message, secret: str, now: float
+        self,
+        sender: Sender,
+        draft: Message,
+        original: Message,
+        secret: str,
+        now: float,
+        url: str | None = None,
     ) -> Request:
-        """With the secret that verified the original, or with another if that one is gone."""
+        """With the secret that verified the original, or with another if that one is gone.
+
+        Where the URL is signed, it is the original's unless `url` is given.
+        """
         subscription = sender.subscription(draft, self.keyring)
         name = secret if self.keyring.signing_key(sender.name, subscription, secret) else None
-        return sender.sign(draft, self.keyring, now, secret=name, original=original)
+        return sender.sign(draft, self.keyring, now, secret=name, original=original, url=url)
 
     def renew(self, request: Request, sender_name: str, secret: str) -> Request | None:
         """A genuine request signed afresh, if it would not verify as it is for much longer."""

@@ -1,63 +1,146 @@
-"""The built-in senders, a TOML file each, and the user's own beside them."""
+"""The built-in senders, a TOML file each, and the user's own beside them.
+
+A file is read only when its sender is needed, so that nothing starts slower as the catalog grows.
+"""
 
 import re
 import tomllib
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hookwell.errors import UsageError
 from hookwell.render.text import suggest
-from hookwell.senders import UNKNOWN
+from hookwell.senders import DEFAULT_SENDER, UNKNOWN
 
 if TYPE_CHECKING:
     from hookwell.senders.definition import Definition
     from hookwell.senders.sender import Sender
 
+_FOLDER = Path(__file__).parent
+_RESERVED = (DEFAULT_SENDER, UNKNOWN, "probe")
+
+
+class Catalog(Mapping[str, "Sender"]):
+    def __init__(
+        self, written: "Mapping[str, Sender] | None" = None, public_url: str | None = None
+    ) -> None:
+        """`written` are those in the user's settings."""
+        self._written, self._public_url = written or {}, public_url
+        self._names = dict.fromkeys((*_files(), *self._written))
+
+    def __getitem__(self, name: str) -> "Sender":
+        return self._written.get(name) or _build(name, self._public_url)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def definition(self, name: str) -> "Definition":
+        """Quicker than building the sender."""
+        return self._written[name].definition if name in self._written else _definition(name)
+
+    def is_written(self, name: str) -> bool:
+        return name in self._written
+
+    def is_own(self, name: str) -> bool:
+        """It is the user's, and no built-in one with a few changes."""
+        return name in self._written and self._written[name].definition.like != name
+
+    def including(self, sender: "Sender") -> "Catalog":
+        return Catalog({**self._written, sender.name: sender}, self._public_url)
+
 
 @cache
-def _files() -> dict[str, dict[str, Any]]:
-    paths = sorted(Path(__file__).parent.glob("*.toml"))
-    return {path.stem: tomllib.loads(path.read_text("utf-8")) for path in paths}
+def _files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
+
+
+def source(name: str) -> str:
+    return _files()[name].read_text("utf-8")
 
 
 @cache
-def envelopes() -> list[str]:
-    """The names that a path may start with, beside `data` and `payload`."""
-    return sorted({written["envelope"] for written in _files().values() if "envelope" in written})
+def _table(name: str) -> dict[str, Any]:
+    return tomllib.loads(source(name))
 
 
 @cache
-def built_in() -> "Mapping[str, Sender]":
-    # The schemes are slow to import, and a command that only reads events needs none.
+def _definition(name: str) -> "Definition":
     import msgspec
 
     from hookwell.senders.definition import Definition
+
+    return msgspec.convert(_table(name), Definition)
+
+
+@lru_cache(1000)
+def _build(name: str, public_url: str | None) -> "Sender":
+    # The schemes are slow to import, and a command that only reads events needs none.
+    from msgspec.structs import replace
+
     from hookwell.senders.sender import Sender
 
-    return {name: Sender(name, msgspec.convert(one, Definition)) for name, one in _files().items()}
+    return Sender(name, replace(_definition(name), public_url=public_url))
 
 
-def with_inherited(written: Mapping[str, Any]) -> dict[str, Any]:
-    """A user's table, with the rest filled in from the built-in sender that it is `like`."""
-    if not isinstance(like := written.get("like"), str):
+def envelopes() -> list[str]:
+    """The names that a path may start with, beside `data` and `payload`."""
+    return [_table(DEFAULT_SENDER)["envelope"]]  # A test sees to it that no other has one.
+
+
+def built_in() -> Catalog:
+    return Catalog()
+
+
+def with_inherited(name: str, written: Mapping[str, Any]) -> dict[str, Any]:
+    """A user's table, with the rest filled in from the built-in sender that it is `like`.
+
+    One that has a built-in's name changes that sender, unless it describes a scheme of its own.
+    """
+    changes_built_in = name in _files() and not written.keys() & {"header", "place"}
+    if not isinstance(like := written.get("like", name if changes_built_in else None), str):
         return dict(written)
-    model = dict(_files()[choose(built_in(), like).name])
-    del model["title"]
+    like = choose(built_in(), like).name
+    model, dropped = _table(like), set()
+    if like != name:
+        dropped |= {"title", "confirmed", "source"}
     if "header" in written:  # Then the model's other headers are no sign of this sender.
-        model.pop("recognise", None)
-    return model | dict(written) | {"like": like.lower()}
+        dropped |= {"recognise", "requires"}
+    if written.get("verify", model.get("verify")) != model.get("verify"):
+        dropped.add("variants")
+        handshakes = [one for one in model.get("handshakes", ()) if "hmac" not in one]
+        model = model | {"handshakes": handshakes}
+        if like == name:  # It is still recognised by its signature's header.
+            model["recognise"] = [str(marker) for marker in built_in()[name].markers]
+    return {k: v for k, v in model.items() if k not in dropped} | dict(written) | {"like": like}
+
+
+def check_name(name: str) -> None:
+    if name in _RESERVED:
+        like = f', and write like = "{name}" under it' if name == DEFAULT_SENDER else ""
+        raise UsageError(f"That name is taken. Choose another{like}.")
+    if not re.fullmatch(r"[a-z][a-z0-9_-]*", name):
+        raise UsageError("Use letters, digits, - and _ for a sender's name.")
+
+
+def check_public_url(url: str | None) -> None:
+    if url is not None and not re.fullmatch(r"https?://[\w.:-]+(/[!-~]*)?", url, re.ASCII):
+        raise UsageError('Write `public_url` like "https://example.ngrok.app".')
 
 
 def define(name: str, definition: "Definition") -> "Sender":
     """A sender of the user's own."""
     from hookwell.senders.sender import Sender
 
-    if name in (*_files(), "probe"):
-        raise UsageError(f'That name is taken. Choose another, and write like = "{name}" under it.')
-    if not re.fullmatch(r"[a-z][a-z0-9_-]*", name):
-        raise UsageError("Use letters, digits, - and _ for a sender's name.")
+    check_name(name)
+    check_public_url(definition.public_url)
     if definition.path is not None and not re.fullmatch(
         r"/[!-~]*", definition.path.replace("?", " ")
     ):
@@ -69,8 +152,8 @@ def define(name: str, definition: "Definition") -> "Sender":
 
 
 def choose(senders: "Mapping[str, Sender]", name: str) -> "Sender":
-    try:
-        return senders[name.strip().lower()]
-    except KeyError:
-        names = (name for name in senders if name != UNKNOWN)
-        raise UsageError(f"Unknown sender {name!r}. {suggest(name, names)}") from None
+    if (wanted := name.strip().lower()) in senders:
+        return senders[wanted]
+    hint = suggest(name, (name for name in senders if name != UNKNOWN))
+    hint = hint if hint.endswith("?") else "`hookwell senders` lists them."
+    raise UsageError(f"Unknown sender {name!r}. {hint}")

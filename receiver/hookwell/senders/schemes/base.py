@@ -5,16 +5,21 @@ import secrets
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
-from hookwell.model import DEFAULT_SECRET, Request, encode_checks
+from hookwell.model import DEFAULT_SECRET, CheckResult, Request, encode_checks
 from hookwell.payload import formats, jsontext
 from hookwell.render.text import printable
 from hookwell.senders import DEFAULT_SENDER
 from hookwell.senders.definition import Definition
 from hookwell.senders.keyring import GENERATED, Key, Keyring, Secret
-from hookwell.senders.message import Message
+from hookwell.senders.message import Message, Place
 from hookwell.senders.rejection import Rejection, too_deep
+
+PRIVATE = "whsk_"
+ASYMMETRIC = ("whpk_", PRIVATE)
+"""How the halves of a key pair start, as Standard Webhooks writes them."""
 
 
 class Forgery(NamedTuple):
@@ -28,25 +33,34 @@ class Forgery(NamedTuple):
 class Scheme(ABC):
     checks: tuple[str, ...]
     """In the order in which `verify` runs them."""
-    headers: Sequence[str] = ()
-    """Those that carry the signature."""
+    places: Sequence[Place] = ()
+    """Those that carry the signature or the token."""
     proof = ""
     """See `Verification.proof`."""
     tolerance: float | None = None
     """How long a signature lasts, if it covers a time."""
     too_old = "an old timestamp"
     """What a request is called that has outlived that."""
+    noun = "signature"
     uses_secret = True
+    covers_body = True
+    signs_url = False
     key_pair = False
     """Its secret is the sender's public key, so we sign with a key pair of our own."""
 
     def __init__(self, sender: str, definition: Definition) -> None:
         self.sender, self.title = sender, definition.title or sender
+        self.definition = definition
 
-    @property
+    @cached_property
     def passed(self) -> str:
         """The checks of a request that `verify` let through."""
-        return encode_checks(dict.fromkeys(("request", *self.checks), "passed"))
+        checks: dict[str, CheckResult] = dict.fromkeys(("request", *self.checks), "passed")
+        return encode_checks(checks if self.covers_body else checks | {"body": "skipped"})
+
+    def is_offered(self, message: Message) -> bool:
+        """Whether the request carries a signature or token of this scheme's kind."""
+        return False
 
     def recognises(self, request: Request) -> bool:
         """Whether the body has this scheme's own shape."""
@@ -60,8 +74,20 @@ class Scheme(ABC):
             raise too_deep() from None
 
     @abstractmethod
-    def verify(self, message: Message, keyring: Keyring, now: float) -> Key | None:
-        """Decode the message, and return the key that signed it or raise Rejection."""
+    def verify(self, message: Message, keyring: Keyring, now: float) -> "tuple[Key | None, Scheme]":
+        """Decode the message. Return the key and variant that signed it, or raise Rejection."""
+
+    def was_signed_with(self, message: Message, secret: Secret) -> bool:
+        """Whatever its age."""
+        try:
+            self.verify(message, Keyring([Key(self.sender, secret)]), 0)
+        except Rejection as rejection:
+            return rejection.knows_the_secret
+        return True
+
+    def variant(self, secret: Secret, original: Message | None = None) -> "Scheme":
+        """The scheme to sign in with this secret, where a sender has several."""
+        return self
 
     @abstractmethod
     def sign(self, message: Message, keys: Sequence[bytes], now: float) -> Request:
@@ -70,6 +96,10 @@ class Scheme(ABC):
     def signing_keys(self, original: Message, key: Key, keyring: Keyring) -> list[bytes]:
         """What to sign a stored request with again. `key` comes first."""
         return [self.key_bytes(key.secret)]
+
+    def signed_url(self, original: Message, keyring: Keyring) -> str | None:
+        """The URL that a stored request was signed for."""
+        return None
 
     def forgeries(self, new: Callable[[], Message], key: bytes, now: float) -> Iterator[Forgery]:
         """Beyond a wrong secret and an old time, which every scheme has. `new` drafts an event."""
@@ -81,6 +111,15 @@ class Scheme(ABC):
     def key_bytes(self, secret: Secret) -> bytes:
         """The key that a secret stands for, or ValueError."""
         return secret.reveal().encode()
+
+    def takes(self, secret: Secret) -> bool:
+        try:
+            return self.uses_secret and bool(self.key_bytes(secret))
+        except ValueError:
+            return False
+
+    def handshake_key(self, secret: Secret) -> bytes:
+        return self.key_bytes(secret)
 
     def can_sign(self, secret: Secret) -> bool:
         return True
@@ -104,23 +143,24 @@ class Scheme(ABC):
         free = next(name for name in names if name not in {key.name for key in keys})
         return self.secret_command(keys[0].subscription, free)
 
-    def bad_signature(self, keys: Sequence[Key]) -> Rejection:
+    def bad_signature(self, keys: Sequence[Key], remark: str = "") -> Rejection:
         entered = [key for key in keys if key.origin != GENERATED]
+        wanted = self.definition.key_name or "the sender's current secret"
         if not entered:
             problem = f"No secret has been entered for {self.title}"
-            fix = f"run {self.secret_command()} with the sender's current secret"
+            fix = f"run {self.secret_command()} with {wanted}"
         else:
             key = entered[0]
             source = f"from {key.origin}" if key.origin.isupper() else "that was entered"
             names = ", ".join(key.name for key in entered)
             which = f"the secret {source}" if len(entered) == 1 else f"any secret ({names})"
-            problem = f"The signature does not match {which}"
+            problem = f"The {self.noun} does not match {which}"
             fix = (
                 f"replace it with {self.secret_command(key.subscription, key.name)}, or add "
                 f"another endpoint's with {self._add_command(keys)}"
             )
         explanation = f"{problem}: {fix}. This delivery will then be recovered if it is genuine."
-        return Rejection("bad-signature", explanation, "signature")
+        return Rejection("bad-signature", explanation + remark * bool(entered), "signature")
 
     def old_secret(self, keys: Sequence[Key]) -> Rejection:
         return Rejection(

@@ -1,22 +1,21 @@
-"""HS256 tokens through PyJWT, with two of its costs per token taken out."""
+"""HS256 tokens through PyJWT, with two of its costs per token taken out.
+
+PyJWT imports `cryptography`, which is slow, so import this late.
+"""
 
 import binascii
 from functools import lru_cache
 
 import jwt
 from jwt.algorithms import HMACAlgorithm
-from jwt.utils import base64url_decode, base64url_encode
-
-from hookwell.senders.keyring import Secret
-
-prepare_key = lru_cache(64)(HMACAlgorithm(HMACAlgorithm.SHA256).prepare_key)
+from jwt.utils import base64url_decode, base64url_encode, force_bytes
 
 
 class _HS256(HMACAlgorithm):
-    """Vets each key once instead of on every token, and leaves its length to the sender."""
+    """A key is vetted when it is entered, not on every token. Its length is up to the sender."""
 
     def prepare_key(self, key: str | bytes) -> bytes:
-        return prepare_key(key)
+        return force_bytes(key)
 
     def check_key_length(self, key: bytes) -> None:
         return None
@@ -48,19 +47,20 @@ def _jwk(key: bytes) -> jwt.PyJWK:
     return jwk
 
 
-def verified_payload(token: bytes, secret: Secret) -> bytes | None:
+def verified_payload(token: bytes, key: bytes) -> bytes | None:
     try:
-        payload: bytes = _jws.decode_complete(token, _jwk(secret.reveal().encode()), ["HS256"])[
-            "payload"
-        ]
+        payload: bytes = _jws.decode_complete(token, _jwk(key), ["HS256"])["payload"]
     except jwt.InvalidTokenError:
         return None
     return payload
 
 
 def unverified_payload(token: bytes) -> bytes:
-    """Raises jwt.InvalidTokenError for what is no token."""
-    payload: bytes = _jws.decode(token, options={"verify_signature": False})
+    """Raises ValueError for what is no token."""
+    try:
+        payload: bytes = _jws.decode(token, options={"verify_signature": False})
+    except jwt.InvalidTokenError as error:
+        raise ValueError(error) from None
     return payload
 
 

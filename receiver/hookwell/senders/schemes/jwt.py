@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import jwt
-
 from hookwell.errors import UsageError
 from hookwell.model import Request
 from hookwell.payload import jsontext, paths
@@ -16,12 +14,12 @@ from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.labels import as_label, as_message, quoted
 from hookwell.senders.message import Message
 from hookwell.senders.rejection import Rejection, expired, not_yet_valid, too_deep
-from hookwell.senders.schemes import jws
 from hookwell.senders.schemes.base import Forgery, Scheme
 
 LEEWAY_AHEAD = 60
 LEEWAY_EXPIRED = 5
 
+_PUBLIC_KEY = re.compile(r'----+ ?BEGIN|^(ssh|ecdsa-sha2)-|"kty"')
 _BOM = b"\xef\xbb\xbf"
 # The start of a JSON object in base64, up to the first dot.
 _TOKEN_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+e(?:y[AIJ]|w[o0k])[\w-]{5,}+\.")
@@ -43,10 +41,12 @@ class Jwt(Scheme):
         return bool(looks_like_one or request.header("Content-Type") == "application/jwt")
 
     def decode(self, message: Message) -> None:
+        from hookwell.senders.schemes import jws
+
         token = _token(message.request)
         try:
-            message.payload = _read_claims(jws.unverified_payload(token))
-        except jwt.InvalidTokenError as error:
+            message.payload = read_claims(jws.unverified_payload(token))
+        except ValueError as error:
             detail = f" ({as_message(str(error))})" if _TOKEN_START.match(token) else ""
             raise Rejection(
                 "malformed",
@@ -55,35 +55,37 @@ class Jwt(Scheme):
                 "format",
             ) from None
 
-    def verify(self, message: Message, keyring: Keyring, now: float) -> Key:
+    def verify(self, message: Message, keyring: Keyring, now: float) -> tuple[Key | None, Scheme]:
+        from hookwell.senders.schemes import jws
+
         token, subject = _token(message.request), ""
         # Unless the secret depends on the subscription, one decoding does it all.
         if keyring.own_subscriptions(self.sender):
             self.decode(message)
             subject = as_label(message.document.get("sub"))
         for key in keyring.keys_for(self.sender, subject):
-            if (claims := jws.verified_payload(token, key.secret)) is not None:
-                message.payload = message.payload or _read_claims(claims)
+            if (claims := jws.verified_payload(token, key.secret.reveal().encode())) is not None:
+                message.payload = message.payload or read_claims(claims)
                 self._check_claims(message.payload.document, keyring, now)
-                return key
+                return key, self
         if message.payload is None:
             self.decode(message)
         raise self._diagnose(token, as_label(message.document.get("sub")), keyring)
 
     def _diagnose(self, token: bytes, subject: str, keyring: Keyring) -> Rejection:
         """Why a well-formed token did not verify."""
+        from hookwell.senders.schemes import jws
+
+        def fits(secret: Secret) -> bool:
+            return jws.verified_payload(token, secret.reveal().encode()) is not None
+
         if (algorithm := jws.algorithm(token)) != "HS256":
-            return Rejection(
-                "wrong-algorithm",
-                f"The token's algorithm is {quoted(algorithm)}, and {self.title} signs only with "
-                "HS256: treat it as forged, or fix the program that signed it.",
-                "algorithm",
-            )
+            return wrong_algorithm(algorithm, self.title)
         keys = keyring.keys_for(self.sender, subject)
         for other in keyring.keys:
             if other.sender != self.sender:
                 continue
-            if other not in keys and jws.verified_payload(token, other.secret) is not None:
+            if other not in keys and fits(other.secret):
                 if not other.subscription:  # The shared secret no longer covers it.
                     return self.old_secret(keys)
                 return Rejection(
@@ -93,7 +95,7 @@ class Jwt(Scheme):
                     f"{self.secret_command(subject)}.",
                     "signature",
                 )
-            if any(jws.verified_payload(token, secret) is not None for secret in other.retired):
+            if any(fits(secret) for secret in other.retired):
                 return self.old_secret(keys or [other])
         return self.bad_signature(keys)
 
@@ -107,12 +109,7 @@ class Jwt(Scheme):
         if issuer is None:
             raise self._missing("iss", "issuer")
         if issuer != self.issuer:
-            raise Rejection(
-                "wrong-issuer",
-                f"Its issuer is {quoted(issuer)}, not {self.issuer}: "
-                "find out what else has this secret.",
-                "issuer",
-            )
+            raise wrong_issuer(issuer, self.issuer)
         if (admitted := keyring.subscriptions) and not keyring.admits(self.sender, subject):
             raise Rejection(
                 "wrong-subject",
@@ -127,7 +124,7 @@ class Jwt(Scheme):
 
     def _time(self, claims: dict[str, Any], name: str) -> float:
         value: float = claims.get(name, "")
-        if type(value) not in (int, float) or not abs(value) < 1e18:  # NaN fails this too.
+        if not is_time(value):
             raise self._missing(name, "number of seconds")
         return value
 
@@ -140,6 +137,8 @@ class Jwt(Scheme):
         )
 
     def sign(self, message: Message, keys: Sequence[bytes], now: float) -> Request:
+        from hookwell.senders.schemes import jws
+
         return message.request.with_body(jws.sign(self._claims(message, now).encode(), keys[0]))
 
     def _claims(self, message: Message, now: float) -> str:
@@ -149,6 +148,8 @@ class Jwt(Scheme):
         return paths.update(message.payload.text, fresh)
 
     def forgeries(self, new: Callable[[], Message], key: bytes, now: float) -> Iterator[Forgery]:
+        from hookwell.senders.schemes import jws
+
         def token(signing_key: bytes | None = key, **changes: Any) -> Request:
             draft = new()
             claims = jsontext.parse_exact(self._claims(draft, now)) | changes
@@ -167,17 +168,38 @@ class Jwt(Scheme):
         yield Forgery("a missing subject", fix, token(sub=None))
 
     def key_bytes(self, secret: Secret) -> bytes:
-        try:
-            return jws.prepare_key(secret.reveal())
-        except jwt.InvalidKeyError:
-            raise ValueError("it looks like a public key or a JWK, not an HMAC secret") from None
+        return shared_key(secret)
+
+
+def shared_key(secret: Secret) -> bytes:
+    if _PUBLIC_KEY.search(secret.reveal()):
+        raise ValueError("it looks like a public key or a JWK, not an HMAC secret")
+    return secret.reveal().encode()
+
+
+def is_time(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e18  # NaN fails this too.
+
+
+def wrong_algorithm(algorithm: object, title: str) -> Rejection:
+    return Rejection(
+        "wrong-algorithm",
+        f"The token's algorithm is {quoted(algorithm)}, and {title} signs only with HS256: "
+        "treat it as forged, or fix the program that signed it.",
+        "algorithm",
+    )
+
+
+def wrong_issuer(issuer: object, expected: str) -> Rejection:
+    problem = f"Its issuer is {quoted(issuer)}, not {expected}: find out what else has this secret."
+    return Rejection("wrong-issuer", problem, "issuer")
 
 
 def _token(request: Request) -> bytes:
     return request.body.removeprefix(_BOM).strip()
 
 
-def _read_claims(payload: bytes) -> Payload:
+def read_claims(payload: bytes) -> Payload:
     try:
         text = payload.decode()
         claims = jsontext.parse(text)

@@ -1,0 +1,119 @@
+"""An HS256 JWT beside the body, which may hold the body's hash."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from hookwell.errors import UsageError
+from hookwell.model import Request
+from hookwell.payload import jsontext
+from hookwell.senders.definition import Definition
+from hookwell.senders.keyring import Key, Keyring, Secret
+from hookwell.senders.message import Message
+from hookwell.senders.rejection import Rejection, expired, not_yet_valid
+from hookwell.senders.schemes import jwt
+from hookwell.senders.schemes.base import Forgery
+from hookwell.senders.schemes.carried import Carried, altered, read_tolerance
+
+
+class HeaderJwt(Carried):
+    too_old = "an expired token"
+
+    def __init__(self, sender: str, definition: Definition) -> None:
+        self.covers_body = bool(definition.body_hash)
+        self.role = "signature" if self.covers_body else "credential"  # It then fits any body.
+        super().__init__(sender, definition)
+        if definition.body_hash and not definition.body_hash.startswith("claim:"):
+            raise UsageError('A token holds the hash in a claim: write body_hash = "claim:NAME".')
+        self._hash_claim = (definition.body_hash or "").removeprefix("claim:")
+        self.tolerance = read_tolerance(definition)
+        self.checks = ("headers", "algorithm", "signature", *["issuer"] * bool(definition.issuer))
+        self.checks += ("times",) * bool(self.tolerance)
+
+    def judge(self, message: Message, keyring: Keyring, now: float) -> Key:
+        from hookwell.senders.schemes import jws
+
+        carried = str(self.carrier.read(message) or "").removeprefix(self.definition.prefix)
+        if not (token := carried.strip().encode(errors="replace")):
+            raise self.unsigned()
+        try:
+            claims = jwt.read_claims(jws.unverified_payload(token)).document
+        except (ValueError, Rejection):
+            problem = (
+                f"Its {self.where} is not a JWT: check what stands between the sender and here."
+            )
+            raise Rejection("malformed", problem, "headers") from None
+        if (algorithm := jws.algorithm(token)) != "HS256":
+            raise jwt.wrong_algorithm(algorithm, self.title)
+        key = self._find(
+            keyring.keys_for(self.sender),
+            lambda secret: jws.verified_payload(token, secret.reveal().encode()),
+        )
+        if self._hash_claim and claims.get(self._hash_claim) != _hash(message):
+            raise Rejection(
+                "bad-signature",
+                f"The body does not match the hash in the token's `{self._hash_claim}`: check what "
+                "stands between the sender and here.",
+                "signature",
+            )
+        if (issuer := self.definition.issuer) and claims.get("iss") != issuer:
+            raise jwt.wrong_issuer(claims.get("iss"), issuer)
+        if self.tolerance:
+            self._check_times(claims, self.tolerance, now)
+        return key
+
+    def _check_times(self, claims: dict[str, Any], tolerance: float, now: float) -> None:
+        times = {n: claims[n] for n in ("iat", "nbf", "exp") if jwt.is_time(claims.get(n))}
+        if not times.keys() & {"iat", "exp"}:
+            raise Rejection(
+                "missing-claim",
+                'The token has no `exp` or `iat`: if it never does, write tolerance = "none" under '
+                f"[senders.{self.sender}].",
+                "times",
+            )
+        expires = times["exp"] if "exp" in times else times["iat"] + tolerance
+        if now > expires + jwt.LEEWAY_EXPIRED:
+            raise expired(now - expires)
+        if (starts := max(times.get("iat", 0), times.get("nbf", 0))) > now + jwt.LEEWAY_AHEAD:
+            raise not_yet_valid(starts - now)
+
+    def sign(self, message: Message, keys: Sequence[bytes], now: float) -> Request:
+        return self._signed(message, keys[0], now).request
+
+    def _signed(self, message: Message, key: bytes | None, now: float, **changes: str) -> Message:
+        from hookwell.senders.schemes import jws
+
+        claims = self._claims_of(message)
+        claims |= {"iss": self.definition.issuer} if self.definition.issuer else {}
+        claims |= {self._hash_claim: _hash(message)} if self._hash_claim else {}
+        claims |= {"iat": int(now), "exp": int(now + self.tolerance)} if self.tolerance else {}
+        token = jws.sign(jsontext.dump(claims | changes).encode(), key).decode()
+        return self.carrier.overwrite(message, self.definition.prefix + token)
+
+    def _claims_of(self, message: Message) -> dict[str, Any]:
+        """A request that is signed again keeps its other claims."""
+        from hookwell.senders.schemes import jws
+
+        carried = str(self.carrier.read(message) or "").removeprefix(self.definition.prefix)
+        try:
+            return dict(jwt.read_claims(jws.unverified_payload(carried.strip().encode())).document)
+        except (ValueError, Rejection):
+            return {}
+
+    def forgeries(self, new: Callable[[], Message], key: bytes, now: float) -> Iterator[Forgery]:
+        if self.covers_body:
+            fix = f"Compare the token's `{self._hash_claim}` with the SHA-256 of the raw body."
+            yield Forgery("an altered payload", fix, altered(self._signed(new(), key, now)).request)
+        fix = "Allow only the HS256 algorithm."
+        yield Forgery("alg: none", fix, self._signed(new(), None, now).request)
+        if issuer := self.definition.issuer:
+            forged = self._signed(new(), key, now, iss="someone")
+            yield Forgery("a wrong issuer", f"Require the issuer {issuer}.", forged.request)
+        yield from super().forgeries(new, key, now)
+
+    def key_bytes(self, secret: Secret) -> bytes:
+        return jwt.shared_key(secret)
+
+
+def _hash(message: Message) -> str:
+    return hashlib.sha256(message.request.body).hexdigest()
