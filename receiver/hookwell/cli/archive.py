@@ -107,7 +107,8 @@ def import_events(project: Project, file: Path, as_json: bool) -> None:
     say(f"Imported {plural(total.imported, 'event')}.{there}")
     if total.unverified:
         note(
-            f"{total.unverified:,} did not verify. `hookwell secret set` recovers the genuine ones."
+            f"{total.unverified:,} did not verify: `hookwell list verified:false` says why. "
+            "Entering a missing secret recovers them."
         )
 
 

@@ -58,19 +58,19 @@ def _may_hold(column: str, text: str) -> Sql:
 
 
 def _may_compare(field: str, compared: Comparison) -> list[Sql]:
-    """False only where SQLite finds a number at the path, and that is plainly not the one."""
+    """False only where SQLite finds one value at the path, and that is plainly not in range."""
     root, _, rest = field.partition(".")
     keys = [root, *rest.split(".")][root in ("data", "payload") :]
     if not all(key.isascii() and key.isidentifier() for key in keys):
         return []
     start = "'$.' || data_path" if root == "data" else "'$'"
-    found = f"json_extract(payload, {start} || ?)"
     path, bound = "".join(f".{key}" for key in keys), float(compared.bound)
     if not math.isfinite(bound):
         return []
     slack = abs(bound) * 1e-9  # SQLite rounds to a float, and Python does not.
     low = -math.inf if "<" in compared.sign else bound - slack
     high = math.inf if ">" in compared.sign else bound + slack
-    sql = f"""iif(json_valid(payload) AND typeof({found}) IN ('integer', 'real'),
-        {found} BETWEEN ? AND ?, 1)"""
+    # Where SQLite finds nothing, a list may lie halfway along the path.
+    sql = f"""iif(json_valid(payload) AND json_type(payload, {start} || ?) != 'array',
+        CAST(json_extract(payload, {start} || ?) AS REAL) BETWEEN ? AND ?, 1)"""
     return [Sql(sql, (path, path, low, high))]

@@ -13,7 +13,7 @@ from hookwell.payload import jsontext
 from hookwell.payload.paths import field_path, lookup_all
 from hookwell.payload.search import fold
 
-_NUMBER = re.compile(r"\s*[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?\s*")
+_NUMBER = re.compile(r"\s*[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?\s*", re.ASCII)
 _OPERATORS = {
     ">=": operator.ge,
     "<=": operator.le,

@@ -1,7 +1,7 @@
 """Everything that is written about events and attempts."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -9,7 +9,7 @@ from hookwell.filters import Sql
 from hookwell.model import WRONG_SECRET, NewAttempt, Verification
 from hookwell.payload.fingerprint import fingerprint
 from hookwell.store.rows import among
-from hookwell.store.writer import Row, Writer
+from hookwell.store.writer import Row, Writer, inserts
 
 NEW_ATTEMPTS = "new_attempts"
 LARGE_ROW = 64 * 2**10
@@ -65,8 +65,12 @@ def attempt_row(attempt: NewAttempt) -> Row:
     )
 
 
-def insert_attempts(count: int) -> str:
-    return f"INSERT INTO {NEW_ATTEMPTS} VALUES ({','.join('?' * count)})"
+def insert_attempts(attempts: Sequence[NewAttempt]) -> Iterator[Sql]:
+    return inserts(NEW_ATTEMPTS, [*map(attempt_row, attempts)], large=any(map(_is_large, attempts)))
+
+
+def _is_large(attempt: NewAttempt) -> bool:
+    return len(attempt.request.body) + len(attempt.verification.payload or "") > LARGE_ROW
 
 
 def charge(attempt: NewAttempt) -> int:
@@ -99,8 +103,7 @@ class Recorder:
         return id
 
     def record(self, attempt: NewAttempt) -> asyncio.Future[None]:
-        size = len(attempt.request.body) + len(attempt.verification.payload or "")
-        return self._writer.insert(NEW_ATTEMPTS, attempt_row(attempt), large=size > LARGE_ROW)
+        return self._writer.insert(NEW_ATTEMPTS, attempt_row(attempt), large=_is_large(attempt))
 
     def settle(self, attempt: NewAttempt, *also: Sql) -> asyncio.Future[None]:
         """Record how a stall ended."""

@@ -7,7 +7,7 @@ import aiosqlite
 from hookwell.filters import Sql
 from hookwell.model import Forward, NewAttempt
 from hookwell.store import outbox
-from hookwell.store.recorder import attempt_row, insert_attempts
+from hookwell.store.recorder import insert_attempts
 from hookwell.store.rows import among
 
 
@@ -21,8 +21,8 @@ class Restorer:
         await self._connection.execute_fetchall(*sql)
 
     async def add(self, attempts: Sequence[NewAttempt]) -> None:
-        if rows := [attempt_row(attempt) for attempt in attempts]:
-            await self._connection.executemany(insert_attempts(len(rows[0])), rows)
+        for statement in insert_attempts(attempts):
+            await self._run(statement)
 
     async def take_apart(self, seqs: Sequence[int]) -> None:
         """Delete events whose attempts will be added again. Their forwards wait for `reattach`."""

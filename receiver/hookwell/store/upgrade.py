@@ -23,7 +23,7 @@ from hookwell.senders.extraction import excerpt
 from hookwell.senders.keyring import Keyring
 from hookwell.senders.sender import Sender
 from hookwell.senders.verifier import Verifier
-from hookwell.store.recorder import attempt_row, insert_attempts
+from hookwell.store.recorder import insert_attempts
 from hookwell.store.schema import EVENTS, check_whole, explaining_failure
 
 _REFUSALS = (400, 401, 408, 413)
@@ -74,8 +74,8 @@ def _open_alone(path: Path) -> sqlite3.Connection:
 
 def _copy_event(new: sqlite3.Connection, rows: Iterator[sqlite3.Row], verifier: Verifier) -> None:
     for row in rows:
-        values = attempt_row(_attempt(row, verifier))
-        new.execute(insert_attempts(len(values)), values)
+        for statement in insert_attempts([_attempt(row, verifier)]):
+            new.execute(*statement)
     if row["pinned"] or row["attempts"] > 1:
         keep = "UPDATE events SET pinned = ?, accepted_by = ? WHERE seq = ?"
         new.execute(keep, (row["pinned"], row["accepted_by"], row["seq"]))

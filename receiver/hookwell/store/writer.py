@@ -45,17 +45,23 @@ class _Write(NamedTuple):
     large: bool
 
 
+def inserts(table: str, rows: Sequence[Row], *, large: bool = False) -> Iterator[Sql]:
+    # A cached statement keeps its last values in memory, so large rows all use the same one.
+    step = 1 if large else ROWS_PER_STATEMENT
+    for start in range(0, len(rows), step):
+        part = rows[start : start + step]
+        values = ",".join([f"({','.join('?' * len(part[0]))})"] * len(part))
+        yield Sql(f"INSERT INTO {table} VALUES {values}", tuple(chain.from_iterable(part)))
+
+
 class Batch:
     """One transaction: first the rows, table by table, then the other statements in order."""
 
     def __init__(self, writes: list[_Write]) -> None:
         self.rows: defaultdict[str, list[Row]] = defaultdict(list)
         self.statements: list[Sql] = []
-        # A cached statement keeps its last values in memory, so large rows all use the same one.
-        self._step = ROWS_PER_STATEMENT
-        for _, table, content, large in writes:
-            if large:
-                self._step = 1
+        self._large = any(write.large for write in writes)
+        for _, table, content, _ in writes:
             if table:
                 self.rows[table].append(content)
             else:
@@ -63,11 +69,7 @@ class Batch:
 
     def sql(self) -> Iterator[Sql]:
         for table, rows in self.rows.items():
-            marks = f"({','.join('?' * len(rows[0]))})"
-            for start in range(0, len(rows), self._step):
-                part = rows[start : start + self._step]
-                values = ",".join([marks] * len(part))
-                yield Sql(f"INSERT INTO {table} VALUES {values}", tuple(chain.from_iterable(part)))
+            yield from inserts(table, rows, large=self._large)
         yield from self.statements
 
 
