@@ -8,7 +8,6 @@ from contextlib import suppress
 import click
 
 from hookwell.archive.detail import detail_json
-from hookwell.audit.sender.passive import findings
 from hookwell.cli.common import (
     FilterCommand,
     Project,
@@ -23,7 +22,6 @@ from hookwell.cli.common import (
     with_project,
     write,
 )
-from hookwell.cli.report import report
 from hookwell.control.misses import explain, look_once
 from hookwell.errors import HookwellError, NotRunning
 from hookwell.filters import Filter
@@ -84,6 +82,10 @@ def show(
 
     The start of an ID will do.
     """
+
+    # `list` and `wait` start a tenth sooner without these.
+    from hookwell.audit.sender.passive import findings
+    from hookwell.cli.report import report
 
     if raw and as_json:
         raise click.UsageError("--raw prints bytes, and --json prints JSON. Leave one of them out.")

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from hookwell.audit.sender.cases import judge
 from hookwell.audit.sender.deliveries import Delivery, group
 from hookwell.audit.sender.patience import Patience
 from hookwell.audit.sender.result import Audit
@@ -99,10 +100,8 @@ class Auditor:
                 run.heard = time.monotonic()
                 current = self._regroup(run, watch)
                 self._patience.detached |= bool(run.exited and run.heard > run.exited + 0.2)
-            elif (
-                (awaited := _awaited(run, current)) != told and run.idle > 2 and 3 < left < math.inf
-            ):
-                told = awaited
+            elif run.idle > 2 and 3 < left < math.inf and _awaited(run, current) not in ("", told):
+                told = _awaited(run, current)
                 self._tell(f"  Waiting up to {format_duration(round(left - 1))} more for {told}")
             if run.failing and self._has_failed_enough(run, current):
                 run.failing = False
@@ -148,10 +147,14 @@ class Auditor:
         return [one for one in self._deliveries if one.last.run == run.tag]
 
     def _has_failed_enough(self, run: _Run, current: Sequence[Delivery]) -> bool:
-        """The plan ends by itself for an event that keeps its id, but not for one that does not."""
-        done = bool(current) and all(len(one.attempts) > run.stage.times for one in current)
-        renamed = any(one.first.id != one.last.id for one in current)
-        return (done and renamed) or bool(current and time.monotonic() > run.started + self._limit)
+        if not current:
+            return False
+        stage, fewest = run.stage, min(len(one.attempts) for one in current)
+        # The plan ends by itself for an event that keeps its id, but not for one that does not.
+        if fewest > stage.times or time.monotonic() > run.started + self._limit:
+            return True
+        verdicts = {judge(case, current).verdict for case in stage.until_passed}
+        return fewest > 3 and verdicts == {"pass"}
 
     def _end(self, run: _Run, current: Sequence[Delivery]) -> float:
         """When the run ends unless more happens. The sender gets as long again to recover."""
@@ -196,7 +199,7 @@ class Auditor:
 
 def _awaited(run: _Run, current: Sequence[Delivery]) -> str:
     if any(one.last.attempt.outcome == "stalling" for one in current):
-        return "the sender to hang up"
+        return ""
     if run.exited is None:
         return "the trigger to end"
     return f"attempt {len(current[0].attempts) + 1}" if current else "the first attempt"

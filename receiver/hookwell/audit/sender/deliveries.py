@@ -69,7 +69,9 @@ def group(reader: Reader, sightings: Sequence[Sighting]) -> list[Delivery]:
     """In the order of their first attempts."""
     follows = {one.attempt.id: found for one in sightings if (found := followers(reader, one))}
     following = {id for found in follows.values() for id in found}
-    own = [one for one in sightings if one.attempt.id not in following]
+    # With no id, equal requests that were all turned away may as well be a monitor's pings.
+    telling = (one for one in sightings if one.has_id or one.event.state != "rejected")
+    own = [one for one in telling if one.attempt.id not in following]
     deliveries = _by_id(sorted(own, key=lambda one: one.attempt.id))
     deliveries = list(_join_new_ids(reader, deliveries))
     for delivery in deliveries:
@@ -83,14 +85,15 @@ def _by_id(sightings: Sequence[Sighting]) -> list[Delivery]:
         # A trigger fires once, so within its run, equal content with no id is one event.
         return one.id if one.run else one.event.seq, one.recipient
 
-    first_runs: dict[tuple[object, ...], str] = {}
+    firsts: dict[tuple[object, ...], Sighting] = {}
     for one in sightings:
-        first_runs.setdefault(key(one), one.run)
+        firsts.setdefault(key(one), one)
     # A run with a new event shows that the trigger makes new ones, so old ones are late retries.
-    with_news = set(first_runs.values())
+    with_news = {(one.run, one.recipient) for one in firsts.values()}
     deliveries: defaultdict[object, list[Sighting]] = defaultdict(list)
     for one in sightings:
-        deliveries[key(one), first_runs[key(one)] if one.run in with_news else one.run].append(one)
+        run = firsts[key(one)].run if (one.run, one.recipient) in with_news else one.run
+        deliveries[key(one), run].append(one)
     return [Delivery(attempts) for attempts in deliveries.values()]
 
 

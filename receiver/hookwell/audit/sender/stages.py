@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hookwell.audit.sender import waits
 from hookwell.audit.sender.deliveries import Delivery
 from hookwell.audit.sender.judges import HAMMERING, LONGEST_TIMEOUT
+from hookwell.render.units import format_duration
 
 BACKOFF_RUNS = 3
 _FAILURES_NEEDED = {
@@ -26,15 +27,17 @@ class Stage(NamedTuple):
     times: int = 1
     """How many attempts at an event meet the step. Later ones get a 200."""
     headers: dict[str, str] = {}
+    until_passed: Sequence[str] = ()
+    """Once these cases pass, there is no need to go on failing."""
 
 
 def stages(cases: Sequence[str], seen: list[Delivery], limit: float) -> Iterator[Stage]:
     """`seen` is kept up to date by the caller, as each stage follows from those before."""
-    if times := max(_FAILURES_NEEDED.get(case, 0) for case in cases):
-        yield (outage := Stage("retry", "answering 500", "500", times))
-        for _ in range(BACKOFF_RUNS - 1):
-            if "backoff" in cases and _could_be_jitter([one.waits for one in seen]):
-                yield outage._replace(name="backoff", doing="answering 500 again", times=6)
+    if needed := {case: _FAILURES_NEEDED[case] for case in cases if case in _FAILURES_NEEDED}:
+        yield Stage("retry", "answering 500", "500", max(needed.values()), {}, list(needed))
+    for _ in range(BACKOFF_RUNS - 1):
+        if "backoff" in cases and _could_be_jitter([one.waits for one in seen]):
+            yield Stage("backoff", "answering 500 again", "500", _FAILURES_NEEDED["backoff"])
     if "success" in cases:
         yield Stage("success", "answering 204", "204")
     if "reset" in cases:
@@ -49,14 +52,15 @@ def stages(cases: Sequence[str], seen: list[Delivery], limit: float) -> Iterator
         # More clients follow a 302 than any other.
         yield Stage("redirect", "answering 302", "302", 1, {"Location": "/hookwell-redirect"})
     if "timeout" in cases:
-        yield Stage("timeout", "giving no answer", f"200@{min(limit, LONGEST_TIMEOUT + 1):g}s")
+        late = min(limit, LONGEST_TIMEOUT + 1)
+        yield Stage("timeout", f"giving no answer for {format_duration(late)}", f"200@{late:f}s")
     if "gone" in cases:  # Last, as a good sender never comes back.
         yield Stage("gone", "answering 410", "410")
 
 
 def _could_be_jitter(schedules: waits.Schedules) -> bool:
     """A few random waits can look like anything, so a bad shape must show again."""
-    longest = max(map(len, schedules), default=0)
-    if (shape := waits.shape(schedules)) == "unclear":
-        return longest > 1
-    return shape != "growing" and sum(map(len, schedules)) < 5
+    counts = [len(one) for one in schedules]
+    if max(counts, default=0) < 2 or (shape := waits.shape(schedules)) == "growing":
+        return False
+    return shape == "unclear" or sum(counts) < waits.MANY

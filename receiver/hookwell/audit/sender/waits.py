@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import fmean
+from statistics import fmean, median
 from typing import Literal
 
 from hookwell.render.units import format_duration
@@ -12,7 +12,9 @@ Schedules = Sequence[Sequence[float]]
 
 NOISE = 0.03
 """What a busy machine adds to a wait."""
-AT_ONCE = 0.1
+SHORT = 0.1
+MANY = 7
+"""Waits that together say something, however random each is."""
 MOST_LISTED = 10
 
 
@@ -20,17 +22,21 @@ def shape(schedules: Schedules) -> Literal["growing", "immediate", "constant", "
     schedules = [waits for waits in schedules if len(waits) > 1]
     if not schedules:
         return "unclear"
-    every, usual = [wait for waits in schedules for wait in waits], typical(schedules)
+    every, usual = sorted(wait for waits in schedules for wait in waits), typical(schedules)
     early, late = usual[0], fmean(usual[(len(usual) + 1) // 2 :])
     steady = all(after >= 1.3 * before for before, after in pairwise(usual))
-    if steady and usual[-1] - early > (NOISE / 2 if len(usual) > 2 else AT_ONCE / 2):
+    if steady and usual[-1] - early > (NOISE * 0.8 if len(usual) > 2 else SHORT / 2):
         return "growing"
-    # Two random waits are too often short, or alike, by chance.
-    if max(every) < (AT_ONCE if len(every) > 2 else NOISE):
+    # A few random waits are too often short, or alike, by chance.
+    many = len(every) >= MANY
+    if late >= 2 * early and late - early > (NOISE if many else 2 * NOISE):
+        return "growing"
+    if many and (every[-1] < SHORT or median(every) < NOISE / 2):
         return "immediate"
-    if late >= 2 * early and late - early > 2 * NOISE:
-        return "growing"
-    return "constant" if len(every) > 2 and _are_alike(every) else "unclear"
+    if every[-1] < (SHORT / 2 if len(every) > 2 else NOISE):
+        return "immediate"
+    alike = every[-1] <= (1.6 if many else 1.05) * every[0] + NOISE / 2
+    return "constant" if alike and len(every) > 2 and late < 1.2 * early else "unclear"
 
 
 def typical(schedules: Schedules) -> list[float]:
@@ -59,7 +65,7 @@ def _are_alike(waits: Sequence[float]) -> bool:
 def listed(waits: Sequence[float]) -> str:
     """`waits of 1, 2 and 4 s`."""
     shown = waits[:MOST_LISTED]
-    if AT_ONCE <= max(shown) < 120:
+    if SHORT <= max(shown) < 120:
         words = [f"{round(wait, 1 if wait >= 0.95 else 2):g}" for wait in shown]
         words[-1] += " s"
     else:
