@@ -15,7 +15,7 @@ from hookwell.audit.sender.stages import Stage, stages
 from hookwell.audit.sender.trigger import Trigger
 from hookwell.audit.sender.watch import Watch
 from hookwell.control.client import Control
-from hookwell.errors import HookwellError
+from hookwell.errors import HookwellError, UsageError
 from hookwell.faults.rules import RuleSpec
 from hookwell.filters import Filter, quote
 from hookwell.render.units import format_duration
@@ -59,6 +59,8 @@ class Auditor:
         tell: Callable[[str], object] = lambda text: None,
     ) -> None:
         """With no trigger, the user is told to fire each event."""
+        if limit < 1:
+            raise UsageError("A case needs a timeout of at least 1 s.")
         self._control, self._reader, self._senders = control, reader, senders
         self._trigger, self._limit, self._tell = trigger, limit, tell
         self._filter, self._source = Filter(filter).text, ""

@@ -27,8 +27,8 @@ class Patience:
         expected = [self.least]
         if self.detached:
             expected += (GROWTH * wait for wait in [*firsts, *delivery.waits])
-        if self._quiet_for is None and not firsts:
-            expected.append(UNKNOWN_PACE)
+        if self._quiet_for is None and len(delivery.attempts) == 1:
+            expected.append(1.5 * max(firsts) if firsts else UNKNOWN_PACE)
         if self._quiet_for is None and (self.detached or not firsts):
             expected.append(1.5 * self._described_wait(delivery, firsts))
         return last.retry_after + max(expected)

@@ -53,7 +53,7 @@ def stages(cases: Sequence[str], seen: list[Delivery], limit: float) -> Iterator
         yield Stage("redirect", "answering 302", "302", 1, {"Location": "/hookwell-redirect"})
     if "timeout" in cases:
         late = min(limit, LONGEST_TIMEOUT + 1)
-        yield Stage("timeout", f"giving no answer for {format_duration(late)}", f"200@{late:f}s")
+        yield Stage("timeout", f"giving no answer for {format_duration(late)}", f"200@{late:g}s")
     if "gone" in cases:  # Last, as a good sender never comes back.
         yield Stage("gone", "answering 410", "410")
 
