@@ -11,6 +11,8 @@ COMMANDS = {
     "serve": ("serve:serve", "Run the receiver alone, with a line for each attempt."),
     "tui": ("serve:tui", "Watch a running receiver, or browse a stopped one's events."),
     "secret": ("secret:secret", "Manage the senders' signing secrets."),
+    "senders": ("senders:senders", "List the senders, or print one's definition."),
+    "learn": ("learn:learn_sender", "Work out any other sender's scheme from one request."),
     "respond": ("respond:respond", "Fail on purpose, to see the sender retry."),
     "forward": ("forward:forward", "See the queues for your app, and steer them."),
     "send": ("send:send", "Sign samples, scenarios, files or an export, and deliver them."),

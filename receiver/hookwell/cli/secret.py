@@ -10,7 +10,7 @@ from hookwell.control.messages import SecretInfo, SecretName
 from hookwell.model import DEFAULT_SECRET
 from hookwell.render.text import decode_text, plural, printable
 from hookwell.senders import DEFAULT_SENDER
-from hookwell.senders.keyring import ENTERED, GENERATED, Secret, secret_variable
+from hookwell.senders.keyring import ENTERED, GENERATED, OWN_KEY, Secret, secret_variable
 
 MAX_SECRET = 4096
 _ORIGINS = {
@@ -21,6 +21,19 @@ _ORIGINS = {
 
 def describe_origin(origin: str) -> str:
     return _ORIGINS.get(origin, f"from {origin}")
+
+
+def read_secret() -> Secret:
+    """For a command that allows extra arguments: Click's refusal would repeat the secret."""
+    if click.get_current_context().args:
+        raise click.UsageError(
+            "A secret is never an argument. Type it at the prompt, or pipe it in."
+        )
+    if sys.stdin.isatty():
+        return Secret(click.prompt("Secret", hide_input=True, err=True))
+    if len(typed := sys.stdin.buffer.read(MAX_SECRET + 1)) > MAX_SECRET:
+        raise click.UsageError(f"That is over {MAX_SECRET} bytes. Pipe in the secret alone.")
+    return Secret(decode_text(typed, "The secret"))
 
 
 def _which_secret(command: Command) -> Command:
@@ -51,19 +64,10 @@ def secret(project: Project) -> None:
 def set_secret(project: Project, sender: str, name: str, subscription: str, as_json: bool) -> None:
     """Read a secret from a hidden prompt or stdin, and use it at once.
 
-    Deliveries that were rejected for want of it are recovered.
+    Deliveries that were rejected for want of it are recovered. For a sender that signs with a key
+    pair, the secret is its public key.
     """
-
-    if click.get_current_context().args:  # Click's own message would repeat the secret.
-        raise click.UsageError(
-            "A secret is never an argument. Type it at the prompt, or pipe it in."
-        )
-    if sys.stdin.isatty():
-        value = Secret(click.prompt("Secret", hide_input=True, err=True))
-    elif len(typed := sys.stdin.buffer.read(MAX_SECRET + 1)) > MAX_SECRET:
-        raise click.UsageError(f"That is over {MAX_SECRET} bytes. Pipe in the secret alone.")
-    else:
-        value = Secret(decode_text(typed, "The secret"))
+    value = read_secret()
     with project.connect() as receiver:
         entered = receiver.enter_secret(value, sender, subscription, name)
     if as_json:
@@ -97,7 +101,9 @@ def list_secrets(project: Project, as_json: bool) -> None:
         return
     for one in secrets:
         scope = f"for subscription {printable(one.subscription)}, " if one.subscription else ""
-        say(f"{one.sender:12} {one.name:12} {scope}{describe_origin(one.origin)}")
+        is_own_key = one.name == OWN_KEY and one.origin == GENERATED
+        origin = "generated for `send` and `check`" if is_own_key else describe_origin(one.origin)
+        say(f"{one.sender:14} {one.name:12} {scope}{origin}")
     if not secrets:
         note("There are no secrets yet. `hookwell secret set` enters one.")
 

@@ -43,10 +43,10 @@ class Signs:
         return all(condition.holds(message) for condition in self._conditions)
 
 
-def decoded(request: Request) -> Message:
-    message = Message(request)
+def decoded(request: Request, json_field: str = "") -> Message:
+    message = Message(request, None, json_field)
     with suppress(jsontext.TooDeep):
-        message.payload = formats.decode(request)
+        message.payload = formats.decode(request, json_field)
     return message
 
 

@@ -27,11 +27,11 @@ class Catalog(Mapping[str, "Sender"]):
         self, written: "Mapping[str, Sender] | None" = None, public_url: str | None = None
     ) -> None:
         """`written` are those in the user's settings."""
-        self._written, self._public_url = written or {}, public_url
+        self._written, self.public_url = written or {}, public_url
         self._names = dict.fromkeys((*_files(), *self._written))
 
     def __getitem__(self, name: str) -> "Sender":
-        return self._written.get(name) or _build(name, self._public_url)
+        return self._written.get(name) or _build(name, self.public_url)
 
     def __contains__(self, name: object) -> bool:
         return name in self._names
@@ -54,7 +54,7 @@ class Catalog(Mapping[str, "Sender"]):
         return name in self._written and self._written[name].definition.like != name
 
     def including(self, sender: "Sender") -> "Catalog":
-        return Catalog({**self._written, sender.name: sender}, self._public_url)
+        return Catalog({**self._written, sender.name: sender}, self.public_url)
 
 
 @cache

@@ -33,23 +33,19 @@ class HeaderJwt(Carried):
     def judge(self, message: Message, keyring: Keyring, now: float) -> Key:
         from hookwell.senders.schemes import jws
 
-        carried = str(self.carrier.read(message) or "").removeprefix(self.definition.prefix)
-        if not (token := carried.strip().encode(errors="replace")):
+        if not (text := self._token(message)):
             raise self.unsigned()
-        try:
-            claims = jwt.read_claims(jws.unverified_payload(token)).document
-        except (ValueError, Rejection):
-            problem = (
-                f"Its {self.where} is not a JWT: check what stands between the sender and here."
-            )
-            raise Rejection("malformed", problem, "headers") from None
+        if (claims := claims_of(text)) is None:
+            problem = f"Its {self.where} is no JWT: check what stands between the sender and here."
+            raise Rejection("malformed", problem, "headers")
+        token = text.encode()
         if (algorithm := jws.algorithm(token)) != "HS256":
             raise jwt.wrong_algorithm(algorithm, self.title)
         key = self._find(
             keyring.keys_for(self.sender),
             lambda secret: jws.verified_payload(token, secret.reveal().encode()),
         )
-        if self._hash_claim and claims.get(self._hash_claim) != _hash(message):
+        if self._hash_claim and claims.get(self._hash_claim) != body_hash(message):
             raise Rejection(
                 "bad-signature",
                 f"The body does not match the hash in the token's `{self._hash_claim}`: check what "
@@ -83,22 +79,15 @@ class HeaderJwt(Carried):
     def _signed(self, message: Message, key: bytes | None, now: float, **changes: str) -> Message:
         from hookwell.senders.schemes import jws
 
-        claims = self._claims_of(message)
+        claims = claims_of(self._token(message)) or {}  # One that is signed again keeps its own.
         claims |= {"iss": self.definition.issuer} if self.definition.issuer else {}
-        claims |= {self._hash_claim: _hash(message)} if self._hash_claim else {}
+        claims |= {self._hash_claim: body_hash(message)} if self._hash_claim else {}
         claims |= {"iat": int(now), "exp": int(now + self.tolerance)} if self.tolerance else {}
         token = jws.sign(jsontext.dump(claims | changes).encode(), key).decode()
         return self.carrier.overwrite(message, self.definition.prefix + token)
 
-    def _claims_of(self, message: Message) -> dict[str, Any]:
-        """A request that is signed again keeps its other claims."""
-        from hookwell.senders.schemes import jws
-
-        carried = str(self.carrier.read(message) or "").removeprefix(self.definition.prefix)
-        try:
-            return dict(jwt.read_claims(jws.unverified_payload(carried.strip().encode())).document)
-        except (ValueError, Rejection):
-            return {}
+    def _token(self, message: Message) -> str:
+        return str(self.carrier.read(message) or "").removeprefix(self.definition.prefix).strip()
 
     def forgeries(self, new: Callable[[], Message], key: bytes, now: float) -> Iterator[Forgery]:
         if self.covers_body:
@@ -115,5 +104,15 @@ class HeaderJwt(Carried):
         return jwt.shared_key(secret)
 
 
-def _hash(message: Message) -> str:
+def body_hash(message: Message) -> str:
     return hashlib.sha256(message.request.body).hexdigest()
+
+
+def claims_of(token: str) -> dict[str, Any] | None:
+    """Unverified."""
+    from hookwell.senders.schemes import jws
+
+    try:
+        return dict(jwt.read_claims(jws.unverified_payload(token.encode())).document)
+    except (ValueError, Rejection):
+        return None

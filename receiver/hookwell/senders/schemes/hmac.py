@@ -9,6 +9,8 @@ from hookwell.senders.schemes import encodings
 from hookwell.senders.schemes.base import ASYMMETRIC
 from hookwell.senders.schemes.signature import Signature
 
+_URL_SAFE = str.maketrans("+/", "-_")
+
 
 class Hmac(Signature):
     def _algorithm(self) -> str:
@@ -20,10 +22,13 @@ class Hmac(Signature):
     def _matching(self, secret: Secret, text: bytes, signatures: list[str]) -> bytes | None:
         encoding = self.definition.encoding
         for key in self._key_forms(secret):
-            expected = encodings.encode(self._signature(key, text), encoding).encode()
+            digest = self._signature(key, text)
+            expected = encodings.encode(
+                digest, "hex" if encoding == "hex" else "base64url"
+            ).encode()
             for one in signatures:
-                one = one.lower() if encoding == "hex" else one
-                one = one.rstrip("=") if encoding == "base64url" else one
+                # One signature seldom shows which base64 a sender uses, so either will do.
+                one = one.lower() if encoding == "hex" else one.rstrip("=").translate(_URL_SAFE)
                 if hmac.compare_digest(expected, one.encode(errors="replace")):
                     return key
         return None

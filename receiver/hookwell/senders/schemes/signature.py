@@ -23,7 +23,10 @@ from hookwell.senders.schemes.carried import Carried, altered, read_tolerance
 from hookwell.senders.schemes.signed_text import SignedText, is_form
 
 _IN_SIGNATURE = "signature:"
-"""As in `signature:t`, for a time that is an entry of the signature's own header."""
+"""As in `signature:t`, for a time that is an entry of the signature's own header.
+
+With no key after it, the time is the first entry.
+"""
 
 
 class Claim(NamedTuple):
@@ -42,7 +45,10 @@ class Signature(Carried):
         self.covers_body, self.signs_url = self._text.covers_body, "url" in self._text.parts
         places = as_list(definition.timestamp)
         in_signature = bool(places) and places[0].startswith(_IN_SIGNATURE)
-        self._time_entry = places[0].removeprefix(_IN_SIGNATURE) if in_signature else None
+        self._time_prefix = None
+        if in_signature:
+            key = places[0].removeprefix(_IN_SIGNATURE).strip()
+            self._time_prefix = key and f"{key}="
         self._time = Field([] if in_signature else places, all_headers=definition.all_headers)
         self.tolerance = read_tolerance(definition) if places else None
         self.checks = ("headers", "algorithm", "signature", *(["times"] if self.tolerance else []))
@@ -53,8 +59,8 @@ class Signature(Carried):
         ):
             raise UsageError("`body_hash` proves nothing unless `signed` covers its place.")
         self._nonce = Place(definition.nonce) if definition.nonce else None
-        # Commas, semicolons or spaces part the entries, and the prefix may hold any of them.
-        self._entries = re.compile(rf"(?:^|[\s,;]){re.escape(definition.prefix)}([^\s,;]+)")
+        self._entries = entries(definition.prefix, definition.separator)
+        self._times = entries(self._time_prefix or "", definition.separator)
 
     @abstractmethod
     def _matching(self, secret: Secret, text: bytes, signatures: list[str]) -> bytes | None:
@@ -140,9 +146,8 @@ class Signature(Carried):
 
     def _read_timestamp(self, message: Message, carried: str) -> str:
         timestamp, format = as_label(self._time.read(message)), self.definition.timestamp_format
-        if self._time_entry:
-            entries = (entry.partition("=") for entry in re.split(r"[\s,;]", carried))
-            timestamp = next((value for key, _, value in entries if key == self._time_entry), "")
+        if self._time_prefix is not None:
+            timestamp = next(iter(self._times.findall(carried)), "")
         if not timestamp or (self.tolerance and encodings.read_time(timestamp, format) is None):
             raise Rejection(
                 "malformed" if timestamp else "missing-claim",
@@ -178,14 +183,14 @@ class Signature(Carried):
             url = message.url or public_url.candidates(message.request, definition.public_url)[0]
             url = public_url.to_sign(url, definition.public_url)
         text = self._text.build(message, timestamp, url)
-        entries = [f"{self._time_entry}={timestamp}"] if self._time_entry else []
-        entries += (
+        parts = [] if self._time_prefix is None else [self._time_prefix + timestamp]
+        parts += (
             definition.prefix + encodings.encode(self._signature(key, text), definition.encoding)
             for key in keys
         )
         separator = definition.separator or (" " if "," in definition.prefix else ",")
         return self.carrier.overwrite(
-            self._also_signed(message, keys[0], text), separator.join(entries)
+            self._also_signed(message, keys[0], text), separator.join(parts)
         )
 
     def _prepared(self, message: Message, timestamp: str) -> Message:
@@ -232,6 +237,12 @@ class Signature(Carried):
             fix = f"Verify the signature, which covers {place.name}."
             yield Forgery("an altered signed field", fix, forged.request)
         yield from super().forgeries(new, key, now)
+
+
+def entries(prefix: str, separator: str | None) -> re.Pattern[str]:
+    """Finds the values that follow this prefix in a list, with or without quotes around them."""
+    breaks = rf"\s,;{re.escape(separator or '')}"
+    return re.compile(rf'(?:^|[{breaks}]){re.escape(prefix)}"?([^"{breaks}]+)')
 
 
 def _url_remark(url: str) -> str:

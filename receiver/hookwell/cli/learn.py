@@ -1,0 +1,99 @@
+"""`hookwell learn`: a sender's scheme from one of its requests."""
+
+import click
+
+from hookwell.cli.common import (
+    Project,
+    attempt_option,
+    json_option,
+    note,
+    say,
+    say_json,
+    with_project,
+)
+from hookwell.cli.secret import read_secret
+from hookwell.config.secret_store import SecretStore
+from hookwell.errors import HookwellError, UsageError
+from hookwell.model import Event, Request
+from hookwell.render.text import plural
+from hookwell.senders import catalog
+from hookwell.senders.learning import explain, learn
+
+
+@click.command("learn", context_settings={"allow_extra_args": True})
+@with_project
+@click.argument("id")
+@click.option("--name", metavar="NAME", help="What to call the sender.")
+@click.option("--save", is_flag=True,
+              help="Add it to hookwell.toml, store the secret and recover its events.")  # fmt: skip
+@click.option("--sender", metavar="NAME", help="Whose event, if several senders use the id.")
+@attempt_option
+@json_option
+def learn_sender(
+    project: Project,
+    id: str,
+    name: str | None,
+    save: bool,
+    sender: str | None,
+    attempt: int | None,
+    as_json: bool,
+) -> None:
+    """Work out a stored request's scheme from its secret, and print the TOML.
+
+    The secret is read from a hidden prompt or stdin. With no --name, it reads none, and looks for
+    the reason why a bad signature does not match the secrets that you have entered.
+    """
+    sources = project.sources()
+    senders = sources.load().senders
+    with project.reader() as reader:
+        event = reader.resolve(id, sender)
+        chosen = reader.attempt(event, attempt)
+        request = reader.exchange(chosen.id)[0]
+    if name is None:
+        if save or chosen.reason != "bad-signature":
+            raise UsageError("Say what to call the sender: add --name NAME.")
+        _explain(project, event, request, as_json)
+        return
+    catalog.check_name(name.strip().lower())
+    if not chosen.whole:
+        raise HookwellError("That request was not read whole. Choose another.")
+    secret = read_secret()
+    learned = learn.learn(request, chosen.received, secret, name, senders)
+    name, recovered = learned.sender.name, None
+    if not as_json:
+        say(learned.toml.rstrip())
+        note(_verdict(learned))
+    if save:
+        from hookwell.server.save_sender import save_sender
+
+        recovered = save_sender(project.directory, sources, learned, secret)
+    if as_json:
+        found = {"name": name, "definition": learned.table, "guesses": learned.guesses}
+        say_json(found | {"toml": learned.toml, "saved": save, "recovered": recovered or 0})
+    elif recovered is None:
+        note("Nothing has changed. To use it, run this again with --save.")
+    else:
+        note(f"Saved in {sources.file}, with its secret. Recovered {plural(recovered, 'event')}.")
+
+
+def _verdict(learned: learn.Learned) -> str:
+    said = ["The request verifies with this definition."]
+    if guesses := learned.guesses:
+        keys = " and ".join(f"`{key}`" for key in guesses)
+        said.append(f"Only {keys} {'are guesses' if len(guesses) > 1 else 'is a guess'}.")
+    if not learned.sender.scheme.covers_body:
+        said.append("This scheme leaves the body unsigned.")
+    if learned.sender.name in catalog.built_in():
+        said.append(f"It would take the place of the built-in {learned.sender.name}.")
+    return " ".join(said)
+
+
+def _explain(project: Project, event: Event, request: Request, as_json: bool) -> None:
+    settings = project.sources().load()
+    keyring = SecretStore(project.directory, settings).keyring
+    if not (cause := explain.explain(request, event.sender, settings.senders, keyring)):
+        raise HookwellError(
+            "None of your secrets made that signature, in any usual way. Enter the right one with "
+            "`hookwell secret set`, or add --name NAME to search with a secret that you type."
+        )
+    say_json({"id": event.id, "sender": event.sender, "cause": cause}) if as_json else say(cause)

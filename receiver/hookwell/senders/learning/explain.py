@@ -1,0 +1,149 @@
+"""Why a signature did not match, found by trying what may have gone wrong."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
+
+from hookwell.model import Request
+from hookwell.payload import jsontext
+from hookwell.render.mask import mask_url
+from hookwell.render.text import printable
+from hookwell.senders.catalog import Catalog
+from hookwell.senders.definition import as_list
+from hookwell.senders.keyring import GENERATED, Key, Keyring, Secret
+from hookwell.senders.learning import search
+from hookwell.senders.learning.clues import Clues
+from hookwell.senders.learning.search import KeyForm
+from hookwell.senders.message import Message
+from hookwell.senders.rejection import Rejection
+from hookwell.senders.sender import Sender
+from hookwell.senders.signs import decoded
+from hookwell.senders.verifier import inflate
+
+_SECONDS = 0.2
+_LARGEST_BODY = 2**30
+_LARGEST_REWRITTEN = 2**20
+_LAYOUTS = ((None, (",", ":")), (None, None), (2, None), (4, None))
+
+
+def explain(request: Request, sender: str, senders: Catalog, keyring: Keyring) -> str | None:
+    """A sentence on why this sender's stored request is a `bad-signature`, if we can tell."""
+    if sender not in senders:
+        return None
+    with suppress(Rejection):
+        causes = _causes(inflate(request, _LARGEST_BODY), senders[sender], senders, keyring)
+        return next(map(printable, causes), None)
+    return None
+
+
+def _causes(request: Request, sender: Sender, senders: Catalog, keyring: Keyring) -> Iterator[str]:
+    def signed(request: Request, secret: Secret) -> bool:
+        message = Message(request, None, sender.definition.json_field)
+        return sender.scheme.was_signed_with(message, secret)
+
+    own = [key for key in keyring.keys if key.sender == sender.name and key.origin != GENERATED]
+    tried = {key.secret for key in own}
+    for key in keyring.keys:
+        if key.secret not in tried and signed(request, key.secret):
+            yield (
+                f"It matches your {_describe(key, senders)}. If that is {sender.title}'s too, "
+                f"enter it with {sender.scheme.secret_command()}."
+            )
+        tried.add(key.secret)
+    for change, body in _earlier_bodies(request.body):
+        if any(signed(request.with_body(body), key.secret) for key in own):
+            yield f"It matches the body before {change}: pass the bytes on as they are signed."
+    for secret in dict.fromkeys(key.secret for key in own):
+        yield from _other_schemes(request, sender, secret, senders.public_url)
+
+
+def _describe(key: Key, senders: Catalog) -> str:
+    title = senders[key.sender].title if key.sender in senders else key.sender
+    return f"{title} secret" + ("" if key.label == key.sender else f" ({key.label})")
+
+
+def _earlier_bodies(body: bytes) -> Iterator[tuple[str, bytes]]:
+    """What the body may have been when it was signed."""
+    if len(body) > _LARGEST_REWRITTEN:
+        return
+    unix = body.replace(b"\r\n", b"\n")
+    bodies = {
+        body.rstrip(): "white space was added at its end",
+        body + b"\n": "it lost its last newline",
+        unix: "its line ends were changed",
+        unix.replace(b"\n", b"\r\n"): "its line ends were changed",
+    }
+    with suppress(ValueError, RecursionError):
+        document = json.loads(body)
+        texts = [jsontext.dump(jsontext.parse_exact(body.decode()))]
+        for (indent, marks), sort, escape in product(_LAYOUTS, (False, True), (False, True)):
+            write = json.JSONEncoder(
+                ensure_ascii=escape, sort_keys=sort, indent=indent, separators=marks
+            )
+            texts.append(write.encode(document))
+        texts += [text.replace("/", "\\/") for text in texts[:3]]  # As PHP writes it.
+        for text in texts:
+            bodies.setdefault(text.encode(errors="replace"), "it was re-serialised")
+    yield from ((change, earlier) for earlier, change in bodies.items() if earlier != body)
+
+
+def _other_schemes(
+    request: Request, sender: Sender, secret: Secret, public_url: str | None
+) -> Iterator[str]:
+    definition, forms = sender.definition, [*search.key_forms(secret), *_slips(secret)]
+    if definition.verify == "jwt":
+        yield from _jwt_key_forms(request, sender, forms[1:])
+        return
+    clues = Clues(decoded(request, definition.json_field), definition.public_url or public_url)
+    places = {str(place).lower() for place in sender.scheme.places}
+    offers = [offer for offer in clues.offers if offer.place.lower() in places]
+    is_form = bool(clues.message.payload and clues.message.payload.format.startswith("form"))
+    for match in search.Search(clues).matches(search.hmac_provers(forms, offers), _SECONDS):
+        if differences := list(_differences(match, sender, is_form)):
+            yield " ".join(differences)
+        return
+
+
+def _slips(secret: Secret) -> Iterator[KeyForm]:
+    """What becomes of a secret that is copied about."""
+    text = secret.reveal()
+    yield KeyForm("followed by a newline", f"{text}\n".encode(), {"key": "slip"})
+    yield KeyForm("followed by CRLF", f"{text}\r\n".encode(), {"key": "slip"})
+    yield KeyForm("in quotes", f'"{text}"'.encode(), {"key": "slip"})
+    if (bare := text.strip("\"'")) != text:
+        yield KeyForm("without its quotes", bare.encode(), {"key": "slip"})
+    if rest := text.partition("_")[2]:
+        yield KeyForm("without its prefix", rest.encode(), {"key": "slip"})
+
+
+def _jwt_key_forms(request: Request, sender: Sender, forms: list[KeyForm]) -> Iterator[str]:
+    from hookwell.senders.schemes import jws
+
+    carried = (str(place.read(Message(request)) or "") for place in sender.scheme.places)
+    token = next(carried, "").removeprefix(sender.definition.prefix).encode() or request.body
+    for form in forms:
+        if jws.verified_payload(token.strip(), form.key) is not None:
+            yield f"It matches if the secret is {form.name}."
+
+
+def _differences(match: search.Match, sender: Sender, is_form: bool) -> Iterator[str]:
+    definition, form = sender.definition, match.prover.form
+    if form.settings.get("key", "text") != definition.key:
+        yield f"It matches if the secret is {form.name}."
+    if (algorithm := match.prover.settings["algorithm"]) != definition.algorithm:
+        yield f"It is signed with {algorithm}, where {sender.title} uses {definition.algorithm}."
+    if (match.offer.encoding == "hex") != (definition.encoding == "hex"):
+        yield f"Its signature is in {match.offer.encoding}, not {definition.encoding}."
+    for part in match.parts:
+        if part.template == "{url}" and part.place:
+            url = mask_url(part.place, sender.scheme.proof)
+            yield f"It was signed for {url}: set `public_url` in hookwell.toml."
+    names = {f"{{{place}}}".lower(): "{id}" for place in as_list(definition.id)}
+    names = {part.template: names.get(part.template.lower(), part.template) for part in match.parts}
+    signed = match.template(names)
+    # With no form to read, `{payload}` is the body, and `{fields}` is the body or nothing.
+    expected = (re.sub(r"\{(payload|fields)\}", body, definition.signed) for body in ("{body}", ""))
+    if signed not in (definition.signed, *(() if is_form else expected)):
+        yield f"What it signs is {jsontext.dump(signed)}, not {jsontext.dump(definition.signed)}."

@@ -1,0 +1,193 @@
+"""From a stored request and its secret to a sender's definition."""
+
+import base64
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import msgspec
+
+from hookwell.errors import HookwellError, UsageError
+from hookwell.model import Request, Verification
+from hookwell.render.mask import MASK
+from hookwell.render.text import plural
+from hookwell.senders import catalog, guess
+from hookwell.senders.definition import Definition
+from hookwell.senders.detection import Detector
+from hookwell.senders.keyring import Key, Keyring, Secret
+from hookwell.senders.learning import search
+from hookwell.senders.learning.clues import Clues
+from hookwell.senders.rejection import Rejection
+from hookwell.senders.schemes import header_jwt
+from hookwell.senders.schemes.signed_text import CONTENT
+from hookwell.senders.sender import Sender
+from hookwell.senders.signs import decoded
+from hookwell.senders.toml_text import table_text
+from hookwell.senders.verifier import Verifier, inflate
+
+Table = dict[str, Any]
+
+_SECONDS = 1.0
+_LARGEST_BODY = 2**30
+"""It is stored already, so it was within the user's own limit."""
+_NONCE = re.compile(r"nonce|token|salt", re.IGNORECASE)
+_ID_HEADER = re.compile(r"header:.*(hook|message|msg|delivery|event|notification).?id", re.I)
+_JWT = re.compile(r"(.{0,20} )?(eyJ[\w-]+\.[\w-]+\.[\w-]+)", re.ASCII)
+_USUAL = {"algorithm": "sha256", "encoding": "hex", "signed": "{body}"}
+_USUAL |= {"timestamp_format": "seconds", "prefix": ""}
+_COMMENTS = {
+    "id": "A guess: it must be the same on a retry, and differ between events.",
+    "event": "A guess.",
+    "tolerance": "The request had no fresh time to check.",
+    "path": "Its headers alone do not tell it from another sender.",
+}
+
+
+class NoMatch(HookwellError):
+    """Its text says what was tried."""
+
+
+class Learned(NamedTuple):
+    sender: Sender
+    table: Table
+    guesses: list[str]
+    """The keys that the match does not prove."""
+
+    @property
+    def toml(self) -> str:
+        return table_text(self.sender.name, self.table, _COMMENTS)
+
+
+def learn(
+    request: Request, received: float, secret: Secret, name: str, senders: catalog.Catalog
+) -> Learned:
+    """The definition under which the request verifies as of its arrival, or NoMatch."""
+    catalog.check_name(name := name.strip().lower())
+    if not secret.reveal():
+        raise UsageError("The secret is empty. Type it at the prompt, or pipe it in.")
+    try:
+        request = inflate(request, _LARGEST_BODY)
+    except Rejection as rejection:
+        raise HookwellError(rejection.explanation) from None
+    clues = Clues(message := decoded(request, "payload"), senders.public_url)
+    is_wrapped = message.payload and message.payload.format == "form-field"
+    searching = search.Search(clues)
+
+    def verify(table: Table) -> tuple[Sender, Verification]:
+        written = {"public_url": senders.public_url} | catalog.with_inherited(name, table)
+        sender = catalog.define(name, msgspec.convert(written, Definition))
+        verifier = Verifier(senders.including(sender), Keyring([Key(name, secret)]), _LARGEST_BODY)
+        return sender, verifier.verify(request, received)
+
+    for table in _tables(clues, searching, secret, senders):
+        table |= {"json_field": message.json_field} if is_wrapped else {}
+        # Each match is proven by the very code that will verify, and mended where that objects.
+        with suppress(UsageError):
+            sender, found = verify(table)
+            if found.sender != name:
+                sender, found = verify(table := {"path": request.path} | table)
+            if found.checks.endswith("-times"):
+                sender, found = verify(table := table | {"tolerance": "none"})
+            if found.sender == name and found.verified:
+                return Learned(sender, table, [key for key in ("id", "event") if key in table])
+    raise NoMatch(_what_was_tried(clues, searching, secret))
+
+
+def _tables(
+    clues: Clues, searching: search.Search, secret: Secret, senders: catalog.Catalog
+) -> Iterator[Table]:
+    """A signature proves more than a token, so it goes first."""
+    guesses, forms = _guesses(clues), search.key_forms(secret)
+    yield from (table | guesses for table in _jwts(clues))
+    for match in searching.matches(search.hmac_provers(forms, clues.offers), _SECONDS):
+        yield _signature_table(match, guesses)
+    for match in searching.matches(search.key_pair_provers(forms, clues.offers), _SECONDS / 4):
+        yield _signature_table(match, guesses)
+    yield from (table | guesses for table in _tokens(clues, secret))
+    likeliest = Detector(senders).candidates(clues.message.request)
+    yield from ({"like": name} for name in likeliest if not senders.is_own(name))
+
+
+def _carrier(place: str) -> Table:
+    kind, _, name = place.partition(":")
+    return {"header": name} if kind == "header" else {"place": place}
+
+
+def _tokens(clues: Clues, secret: Secret) -> Iterator[Table]:
+    text = secret.reveal()
+    for place, value in clues.values:
+        if value == f"Basic {base64.b64encode(text.encode()).decode()}":
+            yield {"verify": "basic"} | _carrier(place)
+        elif found := re.fullmatch(rf"(\w{{1,20}}[ =:])?{re.escape(text)}", value):
+            yield {"verify": "token"} | _carrier(place) | ({"prefix": found[1]} if found[1] else {})
+
+
+def _jwts(clues: Clues) -> Iterator[Table]:
+    """Only their shapes. Whether the secret signed one is for the verifier to say."""
+    for place, value in clues.values:
+        if (found := _JWT.fullmatch(value)) and (claims := header_jwt.claims_of(found[2])):
+            table = {"verify": "jwt"} | _carrier(place) | ({"prefix": found[1]} if found[1] else {})
+            digest = header_jwt.body_hash(clues.message)
+            if hashes := [name for name in claims if claims[name] == digest]:
+                table["body_hash"] = f"claim:{hashes[0]}"
+            yield table | ({"issuer": claims["iss"]} if type(claims.get("iss")) is str else {})
+
+
+def _signature_table(match: search.Match, guesses: Table) -> Table:
+    offer, guesses = match.offer, dict(guesses)
+    table = _carrier(offer.place) | match.prover.settings
+    table |= {"encoding": offer.encoding, "prefix": offer.prefix, "separator": offer.separator}
+    table |= {"signed": ""} | match.prover.form.settings
+    covers_body = any(part.template[1:-1] in CONTENT for part in match.parts)
+    for part in match.parts:
+        if part.time_format:
+            table |= {"timestamp": part.place, "timestamp_format": part.time_format}
+        elif part.template == "{url}":
+            table["public_url"] = part.place.partition("?")[0] or None
+        elif _NONCE.search(part.place):
+            table["nonce"] = part.place
+        elif _ID_HEADER.match(part.place) and not guesses.get("id", "").startswith("header:"):
+            guesses["id"] = part.place
+    names = {f"{{{guesses['id']}}}": "{id}"} if covers_body and "id" in guesses else {}
+    table["signed"] = match.template(names)
+    stated = {key: value for key, value in table.items() if value not in (None, _USUAL.get(key))}
+    return stated | dict(sorted(guesses.items(), reverse=True))
+
+
+def _guesses(clues: Clues) -> Table:
+    """The places of what an unknown sender's id and name are taken to be."""
+    message = clues.message
+    guessed = {"id": guess.guess_id(message), "event": guess.guess_name(message)}
+    places = {value: place for place, value in reversed(clues.values)}
+    return {key: places[str(value)] for key, value in guessed.items() if str(value) in places}
+
+
+def _what_was_tried(clues: Clues, searching: search.Search, secret: Secret) -> str:
+    tried = ["No scheme matches. Tried:", "- the secret as a token, as Basic, and as a JWT's key"]
+    if places := dict.fromkeys(offer.place for offer in clues.offers):
+        forms = dict.fromkeys(form.name for form in search.key_forms(secret))
+        sizes = {len(offer.data) for offer in clues.offers}
+        algorithms = [f"HMAC-{a.upper()}" for size, a in search.ALGORITHMS.items() if size in sizes]
+        algorithms += ["Ed25519", "ECDSA"] * (max(sizes) >= 64)
+        parts = [part.place or part.template for part in (*clues.times(), *clues.ids())]
+        tried += [
+            f"- signatures in {', '.join(places)}",
+            f"- {', '.join(algorithms)}, with the secret {', '.join(forms)}",
+            f"- {plural(searching.tried, 'combination')} of the body, the method, the URL, "
+            f"{', '.join([*parts, 'the version label'])}, in any order, with the usual separators"
+            + ("" if searching.complete else " (the likeliest: time ran out for the rest)"),
+        ]
+    else:
+        tried.append(
+            "- no signature: nothing in the request has the length of one in hex or base64"
+        )
+    if any(value == MASK for _, value in clues.values):
+        tried.append(
+            "Some of the request is masked. If it was imported, export it with --unmasked."
+        )
+    tried.append(
+        "Check the secret, and set `public_url` if the URL may be signed. Or describe the sender "
+        "by hand, as docs/senders.md shows."
+    )
+    return "\n".join(tried)

@@ -1,0 +1,157 @@
+"""Trying keys, algorithms and signed texts until a signature matches, the likeliest first."""
+
+import hmac
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import combinations, permutations, product
+from typing import Any, NamedTuple
+
+from hookwell.senders.definition import Encoding
+from hookwell.senders.keyring import Secret
+from hookwell.senders.learning.clues import Clues, Offer, Part
+from hookwell.senders.schemes import encodings
+from hookwell.senders.schemes.base import ASYMMETRIC
+from hookwell.senders.schemes.signed_text import CONTENT, content
+
+SEPARATORS = (".", "", ":", "\n", "|", ",", " ", ";", "-", "_", "&", "+")
+ALGORITHMS = {20: "sha1", 32: "sha256", 48: "sha384", 64: "sha512"}
+_COMMON_SEPARATORS = SEPARATORS[:5]
+_MOST_DOUBT = 9
+_KEY_PREFIX = re.compile(r"^[A-Za-z]+(?:_[a-z]+)?_")
+_KEY_ENCODINGS: tuple[Encoding, ...] = ("hex", "base64")
+
+
+class KeyForm(NamedTuple):
+    name: str
+    key: bytes
+    settings: dict[str, Any]
+    """What a definition says to read the secret so."""
+
+
+class Prover(NamedTuple):
+    form: KeyForm
+    settings: dict[str, Any]
+    find: Callable[[bytes], Offer | None]
+    """The signature that covers this text."""
+
+
+class Match(NamedTuple):
+    offer: Offer
+    prover: Prover
+    parts: Sequence[Part]
+    separators: Sequence[str]
+    """The one after each part."""
+
+    def template(self, names: dict[str, str]) -> str:
+        """`names` has other spellings for some parts."""
+        pairs = zip(self.parts, self.separators, strict=True)
+        return "".join(names.get(part.template, part.template) + after for part, after in pairs)
+
+
+def key_forms(secret: Secret) -> list[KeyForm]:
+    text = secret.reveal()
+    forms = [KeyForm("as text", text.encode(), {})]
+    for start, encoding in product((*_KEY_PREFIX.findall(text), ""), _KEY_ENCODINGS):
+        if key := encodings.decode(text.removeprefix(start), encoding):
+            settings = {"key": encoding} | ({"key_prefix": start} if start else {})
+            forms.append(KeyForm(f"{encoding}-decoded", key, settings))
+    return forms
+
+
+def hmac_provers(forms: Sequence[KeyForm], offers: Sequence[Offer]) -> list[Prover]:
+    by_digest = {offer.data: offer for offer in reversed(offers)}
+
+    def find(key: bytes, algorithm: str, text: bytes) -> Offer | None:
+        return by_digest.get(hmac.digest(key, text, algorithm))
+
+    sizes = dict.fromkeys(len(offer.data) for offer in offers)
+    return [
+        Prover(form, {"algorithm": algorithm}, partial(find, form.key, algorithm))
+        for algorithm in filter(None, map(ALGORITHMS.get, sizes))
+        for form in forms
+        if not form.settings.get("key_prefix", "").startswith(ASYMMETRIC)
+    ]
+
+
+def key_pair_provers(forms: Sequence[KeyForm], offers: Sequence[Offer]) -> list[Prover]:
+    """None, unless the secret may be a public key and the request has a signature of its size."""
+    if not (offers := [offer for offer in offers if len(offer.data) >= 64]):
+        return []
+    from hookwell.senders.schemes import curves
+
+    def find(key: curves.Public, text: bytes) -> Offer | None:
+        return next((one for one in offers if curves.verifies(key, one.data, text, "sha256")), None)
+
+    provers = []
+    for form, kind in product(forms[1:], ("ed25519", "ecdsa")):
+        with suppress(ValueError):
+            provers.append(
+                Prover(form, {"verify": kind}, partial(find, curves.load(kind, form.key)))
+            )
+    return provers
+
+
+class Search:
+    def __init__(self, clues: Clues) -> None:
+        self._clues = clues
+        self.tried = 0
+        self.complete = True
+        """It never ran out of time."""
+
+    def matches(self, provers: Sequence[Prover], seconds: float) -> Iterator[Match]:
+        """A large body gets more time, within reason. It is CPU time, so load changes nothing."""
+        size = len(self._clues.message.request.body)
+        deadline = time.thread_time() + seconds * min(max(1, size / 20_000), 8)
+        for parts, separators in self._texts() if provers else ():
+            if time.thread_time() > deadline:
+                self.complete = False
+                return
+            pairs = zip(parts, separators, strict=True)
+            text = b"".join(
+                [piece for part, after in pairs for piece in (part.value, after.encode())]
+            )
+            self.tried += len(provers)
+            for prover in provers:
+                if offer := prover.find(text):
+                    yield Match(offer, prover, parts, separators)
+
+    def _texts(self) -> Iterator[tuple[Sequence[Part], Sequence[str]]]:
+        choices = list(self._choices())
+        for level in range(_MOST_DOUBT + 1):
+            for doubt, parts in choices:
+                # A mix of separators waits until other parts have had their turn.
+                gaps = len(parts) - 1
+                if level == doubt:
+                    joints = [(*[one] * gaps, "") for one in SEPARATORS[: None if gaps else 1]]
+                elif level == doubt + 3:
+                    mixed = product(_COMMON_SEPARATORS, repeat=gaps) if gaps in (2, 3) else ()
+                    joints = [(*some, "") for some in mixed if len(set(some)) > 1]
+                    joints.append(("\n",) * len(parts))
+                else:
+                    continue
+                yield from product(permutations(parts), joints)
+
+    def _choices(self) -> Iterator[tuple[int, list[Part]]]:
+        """Each set of parts that may be signed together, with how much it is doubted."""
+        clues, message = self._clues, self._clues.message
+        # Where `{payload}` and `{fields}` are the body itself, the plain name wins.
+        bodies = {content(name, message): name for name in reversed(CONTENT)}
+        contents = [([Part(f"{{{name}}}", value)], 0) for value, name in bodies.items()]
+        ids, method = clues.ids(), Part("{method}", message.request.method.encode())
+        two_ids = [(list(pair), 2) for pair in combinations(ids[:4], 2)]
+        groups: list[list[tuple[list[Part], int]]] = [
+            [*contents, ([], 2)],
+            [([], 0), *(([part], 0) for part in clues.times())],
+            [([], 0), *(([part], 0) for part in ids), *two_ids],
+            [([], 0), *(([part], 0) for part in clues.urls())],
+            [([], 0), *(([part], 0) for part in clues.labels()[:2])],
+            [([], 0), ([method], 1)],
+        ]
+        for chosen in product(*groups):
+            parts = [part for some, _ in chosen for part in some]
+            doubt = sum(extra for _, extra in chosen) + sum(part.doubt for part in parts)
+            if 0 < len(parts) <= 5 and (doubt := doubt + len(parts) - 1) <= _MOST_DOUBT:
+                yield doubt, parts
