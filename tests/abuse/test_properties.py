@@ -24,9 +24,9 @@ from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.verifier import Verifier
 from hookwell.store.reader import Reader
 from hookwell.testing import Hookwell
-from hookwell_tui import grouping
 from hookwell_tui.detail import story
-from hookwell_tui.event_list import event_row
+from hookwell_tui.events.pane import event_row
+from hookwell_tui.groups import grouping
 from hookwell_tui.spans import plain
 from tests.support import (
     SECRET,

@@ -7,7 +7,7 @@ import pytest
 
 from hookwell.config.directory import Directory
 from hookwell.filters import SQL_FUNCTIONS
-from hookwell_tui import event_list
+from hookwell_tui.events import pane as event_list
 from tests.support import OTHER_SECRET, begin, notification, post, token, token_with_data
 from tests.tui.conftest import watching
 

@@ -20,12 +20,12 @@ from hookwell.filters import Filter
 from hookwell.render.text import printable, printable_lines
 from hookwell.store.async_reader import AsyncReader
 from hookwell.store.reader import Reader
-from hookwell_tui import grouping
-from hookwell_tui.completion import recent_data
 from hookwell_tui.detail.pane import DetailPane
-from hookwell_tui.event_list import EventList
-from hookwell_tui.filter_bar import FilterBar
-from hookwell_tui.group_tree import GroupTree
+from hookwell_tui.events.pane import EventList
+from hookwell_tui.filter.bar import FilterBar
+from hookwell_tui.filter.completion import recent_data
+from hookwell_tui.groups import grouping
+from hookwell_tui.groups.pane import GroupTree
 from hookwell_tui.link import Link
 from hookwell_tui.status_bar import StatusBar
 from hookwell_tui.tasks import start

@@ -5,8 +5,8 @@ import re
 from textual.binding import Binding
 
 from hookwell_tui.detail.sections import Section
-from hookwell_tui.line_list import LineList
 from hookwell_tui.spans import Line, highlight, width_of
+from hookwell_tui.widgets.line_list import LineList
 
 _ABOVE = 2
 """A titled section starts with a blank line and its heading."""

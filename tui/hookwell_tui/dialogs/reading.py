@@ -12,9 +12,9 @@ from hookwell_tui import keys
 from hookwell_tui.detail.diff import Side, diff
 from hookwell_tui.detail.document import Document
 from hookwell_tui.detail.sections import Section
-from hookwell_tui.line_list import LineList
 from hookwell_tui.spans import Line, wrap
 from hookwell_tui.tasks import in_background, start
+from hookwell_tui.widgets.line_list import LineList
 
 _SIGNS = (
     ("✓ ! ✗ ↻", "Accepted; failing; rejected; recovered by a later secret"),

@@ -15,8 +15,8 @@ from hookwell.render import lines
 from hookwell.render.text import printable
 from hookwell.render.units import local_time
 from hookwell.store.reader import Reader
-from hookwell_tui.line_list import LineList
 from hookwell_tui.spans import Line, fit, plain, width_of
+from hookwell_tui.widgets.line_list import LineList
 
 REACH = 300
 """How many events the window holds on each side of the cursor."""

@@ -6,9 +6,9 @@ from textual.binding import Binding
 from textual.message import Message
 
 from hookwell.render.text import printable
-from hookwell_tui.grouping import ALL, MODES, Node
-from hookwell_tui.line_list import LineList
+from hookwell_tui.groups.grouping import ALL, MODES, Node
 from hookwell_tui.spans import Line, fit, width_of
+from hookwell_tui.widgets.line_list import LineList
 
 
 class GroupTree(LineList):

@@ -14,7 +14,7 @@ from textual.widgets import Input, Static
 from hookwell.errors import ParseError, UsageError
 from hookwell.filters import Filter
 from hookwell.render.text import printable
-from hookwell_tui.completion import Completions
+from hookwell_tui.filter.completion import Completions
 from hookwell_tui.spans import Line, as_text, wrap
 
 _PROMPT = " / "

@@ -1,0 +1,1 @@
+"""What the panes and the dialogs are built from."""
