@@ -24,10 +24,12 @@ from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.verifier import Verifier
 from hookwell.store.reader import Reader
 from hookwell.testing import Hookwell
-from hookwell_tui.detail import story
-from hookwell_tui.events.pane import event_row
+from hookwell_tui.detail import story, verdict
+from hookwell_tui.detail.tabs import TABS
+from hookwell_tui.events import columns, rows
+from hookwell_tui.events.window import traits
 from hookwell_tui.groups import grouping
-from hookwell_tui.spans import plain
+from hookwell_tui.spans import plain, width_of
 from tests.support import (
     SECRET,
     begin,
@@ -238,9 +240,17 @@ def test_any_delivery_is_answered_stored_and_shown_as_text(shared, body, fields)
         *report(reader, event, reader.attempt(event), reveal=False),
         lines.event_line(views.event_json(event)),
     ]
+    loaded, filter = story.load(reader, event.seq), Filter("data.event:* header.host:* id:*")
+    (row,) = rows.load(reader, [event.seq], rows.filtered_fields(filter))
     for width in (30, 90):
-        shown.append(plain(event_row(event, reader.attempts(event.seq), width, False)))
-        for section in story.load(reader, event.seq, None, width, None).sections:
+        chosen = columns.choose(traits(reader, [event.seq]), filter, [row], width)
+        drawn = verdict.draw(verdict.findings(loaded), width, roomy=False)
+        for line in (columns.header(chosen), columns.line(chosen, row), *drawn):
+            shown.append(plain(line))
+            assert width_of(line) <= width
+        for section in (
+            one for tab in TABS.values() for one in tab.sections(reader, loaded, width)
+        ):
             for index in range(len(section)):
                 shown.append(plain(section[index]))
                 assert isinstance(section.value(index), str)
@@ -259,12 +269,21 @@ def test_any_delivery_is_answered_stored_and_shown_as_text(shared, body, fields)
         assert json.loads(exported if format == "har" else exported.split(b"\n")[0])
 
 
-@given(st.lists(st.text("aAb./*", min_size=1, max_size=5), max_size=6))
-def test_each_group_lists_exactly_what_it_counts(shared, names):
+@given(
+    st.lists(
+        st.tuples(st.sampled_from("12345"), st.text("aAb./*", min_size=1, max_size=5)), max_size=6
+    ),
+    st.sampled_from(["", "event:a*", "-event:b", "data.n:>1", "is:changed"]),
+)
+def test_each_group_lists_exactly_what_it_counts(shared, deliveries, text):
+    """An id may come again under another name, and is then in both groups."""
     receiver, reader = shared
     receiver.clear()
-    for name in names:
-        post(receiver.url, token(notification(event=name)))
-    nodes, _ = grouping.load(reader, "event")
-    assert [reader.count(Filter(node.filter)) for node in nodes] == [node.total for node in nodes]
-    assert sum(node.total for node in nodes[1:] if node.depth == 0) == len(names)
+    for n, (id, name) in enumerate(deliveries):
+        post(receiver.url, token(notification(id, name, n=n) | {"resource_id": name}))
+    for mode in ("event", "resource"):
+        nodes, _ = grouping.load(reader, mode, Filter(text))
+        assert nodes[0].total == len(dict(deliveries))
+        for node in nodes:
+            assert len(reader.find(Filter(node.filter), 99)) == node.total
+            assert len(reader.find(grouping.listed(node, Filter(text)), 99)) == node.matching

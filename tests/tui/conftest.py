@@ -4,10 +4,33 @@ from contextlib import asynccontextmanager
 
 import pyperclip
 import pytest
+from textual.events import Key, Paste
 
 from hookwell.config.settings import Sources
 from hookwell_tui.app import HookwellApp
-from tests.support import PATIENCE
+from tests.support import PATIENCE, notification, post, token
+
+KEY_NAMES = {
+    " ": "space",
+    "/": "slash",
+    "?": "question_mark",
+    ".": "full_stop",
+    "=": "equals_sign",
+    "[": "left_square_bracket",
+    "]": "right_square_bracket",
+}
+TRACEBACK = b"""Traceback (most recent call last):
+  File "/venv/lib/site-packages/flask/app.py", line 880, in dispatch_request
+    return view()
+  File "/shop/hooks.py", line 12, in hook
+    plots = data["plots"]
+KeyError: 'plots'
+"""
+
+
+def deliver(receiver, *names, **data):
+    for name in names:
+        post(receiver.url, token(notification(event=name, **data)))
 
 
 class User:
@@ -15,14 +38,37 @@ class User:
 
     def __init__(self, pilot):
         self.pilot, self.app = pilot, pilot.app
-        self.press, self.click = pilot.press, pilot.click
+        self.click = pilot.click
+
+    def strips(self):
+        return self.app.screen._compositor.render_strips()
 
     def screen(self):
-        strips = self.app.screen._compositor.render_strips()
-        return "\n".join(strip.text.rstrip() for strip in strips)
+        return "\n".join(strip.text.rstrip() for strip in self.strips())
+
+    def line(self, text):
+        return next((line for line in self.screen().split("\n") if text in line), "")
+
+    def footer(self):
+        return self.screen().rpartition("\n")[2]
+
+    def place(self, text):
+        """Where the text first stands on the screen."""
+        line = self.line(text)
+        return line.index(text), self.screen().split("\n").index(line)
+
+    async def press(self, *keys):
+        """All at once, as over SSH. A single character stands for itself."""
+        for key in keys:
+            character = key if len(key) == 1 else " " if key == "space" else None
+            self.app.post_message(Key(KEY_NAMES.get(key, key), character))
+        await self.pilot.pause(0)
 
     async def type(self, text):
         await self.press(*text)
+
+    async def paste(self, text):
+        self.app.post_message(Paste(text))
 
     async def until(self, condition):
         deadline = time.monotonic() + PATIENCE

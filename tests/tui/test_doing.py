@@ -2,11 +2,10 @@ import json
 from pathlib import Path
 
 import pytest
-from textual.events import Key
 
 from hookwell_tui import keys
 from hookwell_tui.dialogs.faults import PRESETS
-from tests.support import OTHER_SECRET, notification, post, token, verify
+from tests.support import OTHER_SECRET, notification, post, token
 
 
 @pytest.fixture
@@ -43,14 +42,6 @@ async def test_a_typed_plan_for_the_selected_group(receiver, watch):
     assert post(receiver.url, token()).status == 200
 
 
-async def test_a_sample_is_sent(receiver, watch):
-    async with watch() as user:
-        await user.press("s")
-        await user.sees("Send a sample")
-        await user.press(*"refund", "enter")
-        await user.sees("✓ accepted  checkout.refunded")
-
-
 async def test_a_secret_is_masked_and_recovers(receiver, watch):
     post(receiver.url, token(secret=OTHER_SECRET))
     async with watch() as user:
@@ -60,7 +51,7 @@ async def test_a_secret_is_masked_and_recovers(receiver, watch):
         await user.type(OTHER_SECRET)
         await user.sees("•••••", without=[OTHER_SECRET[-8:]])
         await user.press("enter")
-        await user.sees("Recovered 1", "↻ recovered", without=["✗ Rejected", "untrusted"])
+        await user.sees("Recovered 1", "↻ thing.happened", without=["✗ Rejected", "untrusted"])
 
 
 async def test_a_crash_report_shows_no_local_variable(watch, capsys, monkeypatch):
@@ -75,30 +66,6 @@ async def test_a_crash_report_shows_no_local_variable(watch, capsys, monkeypatch
     report = "".join(capsys.readouterr())
     assert "RuntimeError" in report
     assert OTHER_SECRET[:12] not in report
-
-
-async def test_a_replay_shows_the_apps_error_as_plainly_as_a_rejection(receiver, watch, app):
-    app.answer = lambda request: (500, {}, b"KeyError: 'plots'")
-    async with watch() as user:
-        await user.sees('"my.second"')
-        await user.press("r")
-        await user.sees("Copies at once")
-        await user.press(*app.url, "enter")
-        await user.sees("✗ App errors", "→✗app", "│ KeyError: 'plots'")
-    assert app.ids() == ["second"]
-
-
-async def test_a_replay_can_be_edited_first(receiver, watch, app):
-    async with watch() as user:
-        await user.sees('"my.second"')
-        await user.press("r")
-        await user.sees("Copies at once")
-        await user.press(*app.url, "tab", "tab", "space")
-        editor = user.app.screen.query_one("TextArea")
-        editor.text = editor.text.replace("Something", "Nothing")
-        await user.press("ctrl+s")
-        await user.until(lambda: app.received)
-    assert verify(app.received[0].body)["notification"]["message"] == "Nothing happened"
 
 
 async def test_saving_never_overwrites(watch):
@@ -160,19 +127,70 @@ async def test_the_theme_is_switched_from_the_palette_and_remembered(watch):
 
 
 async def test_the_help_lists_every_key_and_q_quits(watch):
-    async with watch(size=(120, 100)) as user:
-        await user.press("question_mark")
+    async with watch(size=(120, 130)) as user:
+        await user.press("?")
         await user.sees(*(binding.tooltip for binding in keys.KEYS), "state:failing")
         await user.press("escape", "q")
-    assert user.app.return_code == 0
+        await user.until(lambda: user.app.return_code == 0)
 
 
-async def test_keys_that_come_together_open_and_close_one_dialog(watch):
+async def test_keys_that_come_together_go_where_they_would_if_typed_slowly(receiver, watch):
     async with watch() as user:
         await user.sees('"my.second"', "● up")
-        for key in "fff":
-            user.app.post_message(Key(key, key))
-        await user.sees("Fail twice")
-        for _ in range(2):
-            user.app.post_message(Key("enter", None))
-        await user.sees("FAULTS ON", without=["Fail twice"])
+        await user.type("/queue")
+        await user.sees("/ queue", "nothing matches")
+        # As keys of the main screen, this secret would delete an event and quit.
+        await user.press("escape", "S", *f"Dyq{OTHER_SECRET}", "enter", "f", *"418", "enter")
+        await user.sees("FAULTS ON  418", "All events · 2")
+    assert post(receiver.url, token(secret=f"Dyq{OTHER_SECRET}")).status == 418
+
+
+@pytest.mark.parametrize(
+    ("key", "option", "selected", "done"),
+    [
+        ("w", "The raw body", "second.bin", "Saved my"),
+        ("f", "Always 500", "▌Always", "FAULTS ON  500 "),
+    ],
+)
+async def test_one_click_selects_an_option_and_two_submit(watch, key, option, selected, done):
+    async with watch() as user:
+        await user.sees('"my.second"', "● up")
+        await user.press(key)
+        await user.sees(option)
+        await user.click(offset=user.place(option))
+        await user.sees(selected, "esc Cancel")
+        await user.click(offset=user.place(option), times=2)
+        await user.sees(done)
+
+
+async def test_the_footer_and_each_dialog_show_the_keys_that_apply(receiver, watch):
+    async def offers(*keys, without):
+        await user.until(lambda: all(key in user.footer() for key in keys))
+        assert [key for key in without if key in user.footer()] == []
+
+    async with watch(size=(80, 24)) as user:
+        await offers("r Replay", "e Edit", "q Quit", without=["Repeat", "Diff", "esc"])
+        post(receiver.url, token(secret=OTHER_SECRET))
+        await offers("S Secret", "? Help", without=["e Edit"])
+        await user.press("/")
+        await offers("tab Complete", "↑ History", without=["q Quit", "Replay"])
+        await user.press("escape", "enter")
+        await offers("/ Search", "esc Back", "J K Event", without=["/ Filter"])
+        await user.press("D")
+        await user.sees("y Delete", "esc Cancel", without=["Replay", "enter"])
+        await user.until(lambda: not user.app.workbench.footer.line(0))
+        await user.click(offset=user.place("y Delete"))
+        await user.sees("All events · 2")
+
+
+async def test_dragging_selects_text_and_ctrl_c_then_copies_it(watch, clipboard):
+    async with watch() as user:
+        await user.sees('"Something happened"')
+        x, y = user.place('Something happened"')
+        await user.pilot.mouse_down(offset=(x, y))
+        await user.pilot.hover(offset=(x + 8, y))
+        await user.pilot.mouse_up(offset=(x + 8, y))
+        await user.sees("Copy the selection")
+        await user.press("ctrl+c")
+        await user.sees("Copied the selection")
+    assert clipboard == ["Something"]

@@ -7,20 +7,15 @@ import pytest
 
 from hookwell.config.directory import Directory
 from hookwell.filters import SQL_FUNCTIONS
-from hookwell_tui.events import pane as event_list
+from hookwell_tui.events import window
 from tests.support import OTHER_SECRET, begin, notification, post, token, token_with_data
-from tests.tui.conftest import watching
-
-
-def deliver(receiver, *names, **data):
-    for name in names:
-        post(receiver.url, token(notification(event=name, **data)))
+from tests.tui.conftest import deliver, watching
 
 
 async def test_the_empty_screen_says_where_to_point_and_offers_samples(receiver, watch):
     async with watch(size=(80, 24)) as user:
         await user.sees(f"Point your sender at {receiver.url}", "● up")
-        await user.press("slash", "enter")
+        await user.press("/", "enter")
         await user.sees("All events · 6", "parcel.ingest.failed")
 
 
@@ -37,23 +32,26 @@ async def test_groups_nest_and_count_live(receiver, watch):
 
         await user.press("left", "end")
         await user.sees("dds.report.ready · 2")
-        assert re.search(r"report\.ready +!2  2 ", user.screen())  # Read now.
+        await user.until(lambda: re.search(r"report\.ready +!2  2 ", user.screen()))  # Read now.
         await user.press("up", "up", "space")
         await user.sees("▸ dds", without=["   record.created"])
 
 
-async def test_a_second_sender_adds_a_level_and_a_key_regroups(receiver, watch):
+async def test_a_second_sender_adds_a_level_and_a_picker_regroups(receiver, watch):
     receiver.send("checkout.paid", subscription="sub-9")
     receiver.send("github/push")
     async with watch() as user:
         await user.sees("▾ epoch", "▾ github")
         for mode, label in [
+            ("sender", "github"),
             ("namespace", "billing"),
             ("resource type", "checkout"),
             ("resource", "example-org/storefront"),
             ("subscription", "sub-9"),
         ]:
             await user.press("b")
+            await user.sees("Group by", "What it came through")
+            await user.press("down", "enter")
             await user.sees(f"By {mode} ", f"│ {label} ")
 
 
@@ -74,7 +72,7 @@ async def test_the_list_follows_until_the_user_moves(receiver, watch):
 async def test_every_event_is_reached_through_a_window_smaller_than_the_store(
     receiver, watch, monkeypatch
 ):
-    monkeypatch.setattr(event_list, "REACH", 6)
+    monkeypatch.setattr(window, "REACH", 6)
     deliver(receiver, *(f"e{n:02}" for n in range(20)))
     async with watch() as user:
         await user.sees('"e19"')
@@ -89,7 +87,7 @@ async def test_the_mouse_selects(receiver, watch):
     deliver(receiver, "first", "second")
     async with watch() as user:
         await user.sees('"second"')
-        await user.click("EventList", offset=(10, 1))
+        await user.click("EventList", offset=(10, 2))
         await user.sees('"first"')
         await user.click("GroupTree", offset=(10, 3))
         await user.sees("second · 1")
@@ -98,18 +96,21 @@ async def test_the_mouse_selects(receiver, watch):
 async def test_the_timeline_shows_a_stall_the_giving_up_and_the_gaps(receiver, watch):
     receiver.respond("hang,500,200")
     async with watch() as user:
+        await user.press("3")
         with begin(receiver.url, token("a")):
             await user.sees("stall…", "▶ stalling (hang)", "FAULTS ON  hang,500,200")
         await user.sees("the sender gave up after")
         for _ in range(3):
             post(receiver.url, token("a"))
-        await user.sees("timeout 500 ✓ dup", " later", "answered 200, duplicate")
+        await user.sees("timeout 500 200 dup", " later", "answered 200, duplicate")
 
 
 async def test_a_rejection_is_explained_check_by_check(receiver, watch):
     post(receiver.url, token(iss="mallory"))
     async with watch() as user:
-        await user.sees("Payload (untrusted)", "✓ Signature", "✗ Issuer", "· Times", "Expires")
+        await user.sees("Payload untrusted", "✗ Signature  wrong-issuer")
+        await user.press("2")
+        await user.sees("✓ Signature", "✗ Issuer", "· Times", "Expires")
 
 
 async def test_values_are_as_sent_and_senders_text_stays_text(receiver, watch):
@@ -134,7 +135,7 @@ async def test_the_payload_folds_searches_and_copies(receiver, watch, clipboard)
     deliver(receiver, "a", plots=[{"id": 1}, {"id": 2, "crop": 'co"coa'}])
     async with watch() as user:
         await user.sees('"plots": [')
-        await user.press("enter", "1", "down", "space")
+        await user.press("enter", "g", "down", "space")
         await user.sees("lines }", without=['"plots"'])
         await user.type("/COA")
         await user.press("enter", "y", "Y", "up", "up", "y")
@@ -149,7 +150,7 @@ async def test_the_end_of_a_large_payload_can_be_seen(receiver, watch):
         await user.sees('"rows": [')
         await user.press("enter")
         await user.type("/end")
-        await user.sees('end"', '"iss"')
+        await user.sees('end"', '"iss"', "1 of 1 · data.text")
 
 
 async def test_two_events_or_two_attempts_are_compared(receiver, watch):
@@ -158,11 +159,13 @@ async def test_two_events_or_two_attempts_are_compared(receiver, watch):
     async with watch() as user:
         await user.sees('"count": 2')
         await user.press("d")
-        await user.sees("- attempt 1", '-       "count": 2', '+       "count": 3')
-        await user.press("escape", "right_square_bracket")
+        await user.sees("from attempt 1", "data.count: 2 → 3")
+        await user.press("escape", "]")
         await user.sees("attempt 2 of 2", '"count": 3')
         await user.press("m", "up", "d")
-        await user.sees('-       "count": 2', '+       "count": 1')
+        await user.sees("data.count: 2 → 1", "with ids or times", without=["notification.id"])
+        await user.press("i")
+        await user.sees("notification.id: b → a", without=["with ids or times"])
 
 
 async def test_the_filter_applies_completes_and_explains_as_it_is_typed(receiver, watch):
@@ -242,13 +245,13 @@ async def test_a_move_while_another_group_loads_does_not_keep_the_old_rows(
     receiver, watch, monkeypatch
 ):
     deliver(receiver, "aaa", "aaa", "bbb")
-    release, fetch = threading.Event(), event_list.WindowQuery.fetch
+    release, fetch = threading.Event(), window.WindowQuery.fetch
     async with watch() as user:
         await user.sees("All events · 3")
         await user.press("left", "down")
         await user.sees('"aaa"')
         monkeypatch.setattr(
-            event_list.WindowQuery, "fetch", lambda *args: release.wait(30) and fetch(*args)
+            window.WindowQuery, "fetch", lambda *args: release.wait(30) and fetch(*args)
         )
         await user.press("down", "enter", "up", "C")
         await user.sees("still loading")

@@ -1,4 +1,4 @@
-"""The application: themes, the command palette, and ending cleanly."""
+"""The application: themes, the keyboard, the command palette, messages and ending cleanly."""
 
 import asyncio
 import signal
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
@@ -15,50 +16,71 @@ from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
 from hookwell.store.prepare import prepare
 from hookwell_tui import keys, themes
+from hookwell_tui.keyboard import Keyboard
 from hookwell_tui.link import Link
+from hookwell_tui.tasks import start
+from hookwell_tui.widgets.buttons import key_name
 from hookwell_tui.workbench import Workbench
 
 
 class HookwellApp(App[None]):
     TITLE = "Hookwell"
     CSS_PATH = "app.tcss"
-    BINDINGS = [Binding("ctrl+c", "quit", show=False, priority=True)]
+    BINDINGS = [Binding("ctrl+c", "interrupt", show=False, priority=True)]
+    ALLOW_SELECT = False  # The panes select text by themselves.
 
     def __init__(self, directory: Directory, sources: Sources) -> None:
         super().__init__()
         prepare(directory, sources)
-        self._link = Link(directory, sources)
-        self.register_theme(themes.DARK)
-        self.register_theme(themes.LIGHT)
+        self._link, self._keyboard = Link(directory, sources), Keyboard(self)
+        for name in (themes.DARK, themes.LIGHT):
+            self.register_theme(themes.theme(self, name))
         self.theme = themes.remembered()
         self.animation_level = "none"
+        self.set_class(self.console.color_system == "standard", "-sixteen-colours", update=False)
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
-        return themes.DARK.variables
+        return themes.theme(self, themes.DARK).variables
 
     def get_default_screen(self) -> Workbench:
-        self.workbench = Workbench(self._link)
+        self.workbench = Workbench(self._link, self._keyboard)
         return self.workbench
 
     def on_mount(self) -> None:
+        start(self, partial(self._keyboard.run, super().on_event))
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
 
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, (events.Key, events.Paste)) and not event.is_forwarded:
+            self._keyboard.typed.put_nowait(event)
+        else:
+            await super().on_event(event)
+
     def get_system_commands(self, screen: Screen[Any]) -> Iterator[SystemCommand]:
-        if screen is self.workbench:
-            for binding in (*keys.DOING, *keys.SEEING, *keys.GENERAL):
-                key = self.get_key_display(Binding(binding.key.split(",")[0], ""))
-                run = partial(screen.run_action, binding.action)
-                yield SystemCommand(binding.description, f"{binding.tooltip}  ({key})", run)
+        for binding in keys.KEYS if screen is self.workbench else ():
+            key = key_name(self, binding.key.split(",")[0])
+            run = partial(screen.run_action, binding.action)
+            yield SystemCommand(binding.description, f"{binding.tooltip}  ({key})", run)
 
     def action_switch_theme(self) -> None:
-        self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+        self.theme = themes.LIGHT if self.current_theme.dark else themes.DARK
         themes.remember(self.theme)
         self.call_after_refresh(self.workbench.repaint)
 
+    def action_interrupt(self) -> None:
+        """With text selected, Ctrl+C is meant to copy it."""
+        if self.workbench.selected_text():
+            self.workbench.action_copy()
+        else:
+            self.exit()
+
     def _fatal_error(self) -> None:
-        """Textual's own report prints every local variable, and one may hold a typed secret."""
+        """Textual's own report prints every local variable, and one may hold a typed secret.
+
+        It has no setting for that, and no public hook that is given the exception.
+        """
         from rich.traceback import Traceback  # It is slow to import.
 
         self.panic(Traceback(show_locals=False))

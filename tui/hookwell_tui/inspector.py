@@ -1,4 +1,4 @@
-"""The main screen's layout, and keeping its panes in step with the store."""
+"""The main screen's panes, and keeping them in step with the store."""
 
 import asyncio
 import time
@@ -8,28 +8,31 @@ from functools import partial
 
 from rich.text import Text
 from textual import on
-from textual.containers import Container
+from textual.containers import Container, Horizontal
 from textual.message import Message
 from textual.screen import Screen
 from textual.widget import Widget
-from textual.widgets import Footer
 
 from hookwell.control.messages import Status
 from hookwell.errors import StorageError
-from hookwell.filters import Filter
+from hookwell.filters import EVERYTHING, Filter
 from hookwell.render.text import printable, printable_lines
 from hookwell.store.async_reader import AsyncReader
 from hookwell.store.reader import Reader
+from hookwell_tui import advice
 from hookwell_tui.detail.pane import DetailPane
 from hookwell_tui.events.pane import EventList
 from hookwell_tui.filter.bar import FilterBar
-from hookwell_tui.filter.completion import recent_data
+from hookwell_tui.filter.completion import recent_values
+from hookwell_tui.filter.history import History
 from hookwell_tui.groups import grouping
 from hookwell_tui.groups.pane import GroupTree
+from hookwell_tui.keyboard import Keyboard
 from hookwell_tui.link import Link
 from hookwell_tui.status_bar import StatusBar
 from hookwell_tui.tasks import start
 from hookwell_tui.welcome import Welcome
+from hookwell_tui.widgets.buttons import KeyHints
 
 BUSY_RATE = 200
 BUSY_PAUSE = 0.5
@@ -37,7 +40,6 @@ BUSY_PAUSE = 0.5
 
 
 class Inspector(Screen[None]):
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-medium"), (160, "-wide")]
     AUTO_FOCUS = "EventList"
 
     class Reported(Message):
@@ -45,27 +47,30 @@ class Inspector(Screen[None]):
             super().__init__()
             self.status = status
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, keyboard: Keyboard) -> None:
         super().__init__()
-        self.link = link
+        self.link, self.keyboard = link, keyboard
         self._resources = resources = ExitStack()
         resources.callback(link.close)
-        # A thread for each pane, so that a slow filter holds up neither of the others.
-        self._read_list, self._read_groups, self.read = (
-            resources.enter_context(AsyncReader(link.directory)) for _ in range(3)
+        # A thread for each job, so that a slow filter or a large payload holds up no other.
+        self._read_list, self._read_groups, read_details, self.read = (
+            resources.enter_context(AsyncReader(link.directory)) for _ in range(4)
         )
         self.reader = resources.enter_context(Reader(link.directory))
-        self.status_bar, self.filter_bar, self.welcome = StatusBar(), FilterBar(), Welcome()
+        self.status_bar, self.welcome, self.footer = StatusBar(), Welcome(), KeyHints()
+        self.filter_bar = FilterBar(History(link.directory))
         self.groups, self.events = GroupTree(), EventList(self.reader)
-        self.detail = DetailPane(self.read)
-        self._panes = Container(self.groups, self.events, self.detail, id="panes")
+        self.detail = DetailPane(read_details)
         self._list_stale, self._groups_stale = asyncio.Event(), asyncio.Event()
+        self.listed = asyncio.Event()
+        """Set while the list shows the group and the filter that were chosen last."""
         self._told_a_problem = False
         self._notices_seen: tuple[float, int] | None = None
 
     def compose(self) -> Iterator[Widget]:
-        yield from (self.status_bar, self.filter_bar, self._panes, self.welcome)
-        yield Footer(show_command_palette=False)
+        yield from (self.status_bar, self.filter_bar)
+        yield Horizontal(self.groups, Container(self.events, self.detail, id="main"), id="panes")
+        yield from (self.welcome, self.footer)
 
     def on_mount(self) -> None:
         self.set_class(not self.reader.newest(), "-empty")
@@ -79,9 +84,17 @@ class Inspector(Screen[None]):
     def on_resize(self) -> None:
         self.repaint()
 
+    @property
+    def status(self) -> Status | None:
+        return self.status_bar.status
+
+    @property
+    def has_no_events(self) -> bool:
+        return self.has_class("-empty")
+
     def repaint(self) -> None:
         self.status_bar.paint()
-        self.welcome.show(self.status_bar.status)
+        self.welcome.show(self.status)
 
     def reload(self) -> None:
         self._list_stale.set()
@@ -89,13 +102,13 @@ class Inspector(Screen[None]):
 
     @on(Reported)
     def _take_status(self, message: Reported) -> None:
-        status, was = message.status, self.status_bar.status
+        status, was = message.status, self.status
         self.status_bar.show(status)
         self.reload()
-        if self.has_class("-empty"):
+        if self.has_no_events:
             self.welcome.show(status)
             if status and not was:
-                self.welcome.button.focus()
+                self.set_focus(self.welcome.button)
         if status:
             started, seen = self._notices_seen or (status.started, status.revision)
             for revision, notice in status.notices:
@@ -104,52 +117,67 @@ class Inspector(Screen[None]):
             self._notices_seen = status.started, status.revision
 
     def tell(self, message: str, *, problem: bool = False) -> None:
-        text = printable_lines(message)
-        if not self._told_a_problem:  # News replaces news, so that it does not cover the panes.
+        text = printable_lines(advice.with_keys(message))
+        if problem or not self._told_a_problem:  # One at a time, so that the panes stay in view.
             self.app.clear_notifications()
         self._told_a_problem = problem
         self.notify(text, severity="error" if problem else "information", markup=False)
-
-    # Groups
-
-    def restart_groups(self) -> None:
-        start(self, self._keep_groups_fresh, replacing="groups")
-
-    async def _keep_groups_fresh(self) -> None:
-        while True:
-            self._groups_stale.clear()
-            started = time.monotonic()
-            with suppress(StorageError):  # The list reports it.
-                load = partial(grouping.load, mode=self.groups.mode)
-                nodes, self.filter_bar.completions.groups = await self._read_groups(load)
-                self.groups.show(nodes)
-                if not self.filter_bar.filter.text:
-                    self._name_the_list()
-                self._set_empty(not self.filter_bar.completions.groups)
-            await self._rest(started)
-            await self._groups_stale.wait()
-
-    def _set_empty(self, empty: bool) -> None:
-        if empty != self.has_class("-empty"):
-            self.set_class(empty, "-empty")
-            self.welcome.show(self.status_bar.status)
-            self.action_back()
 
     async def _rest(self, started: float) -> None:
         """A costly query is repeated less often."""
         busy = BUSY_PAUSE if self.status_bar.rate > BUSY_RATE else 0
         await asyncio.sleep(max(busy, 3 * (time.monotonic() - started)))
 
+    # Groups
+
+    def restart_groups(self) -> None:
+        if self.filter_bar.filter.terms:
+            self.groups.start_counting()
+        start(self, self._keep_groups_fresh, replacing="groups")
+
+    async def _keep_groups_fresh(self) -> None:
+        typed = self.filter_bar.filter
+        if not typed.only_groups:  # Counting may take a scan, so the groups and the list go first.
+            await self._load_groups(EVERYTHING)
+            self.groups.start_counting()
+            await self.listed.wait()
+        while True:
+            self._groups_stale.clear()
+            started = time.monotonic()
+            await self._load_groups(typed)
+            self._name_the_list()
+            await self._rest(started)
+            await self._groups_stale.wait()
+
+    async def _load_groups(self, typed: Filter) -> None:
+        with suppress(StorageError):  # The list reports it.
+            load = partial(grouping.load, mode=self.groups.mode, typed=typed)
+            nodes, self.filter_bar.completions.groups = await self._read_groups(load)
+            self.groups.show(nodes, filtered=bool(self.filter_bar.filter.terms))
+            empty = not self.filter_bar.completions.groups
+            if empty != self.has_no_events:
+                self.set_class(empty, "-empty")
+                self.welcome.show(self.status)
+                await self.run_action("back")
+
     # Events
 
-    @on(GroupTree.Selected)
     @on(FilterBar.Changed)
+    def _refilter(self) -> None:
+        self.groups.start_counting()
+        self.choose_events()
+        self.restart_groups()
+
+    @on(GroupTree.Selected)
+    def _switch_group(self) -> None:
+        self.events.follow()
+        self.choose_events()
+
     def choose_events(self) -> None:
-        group, typed = self.groups.selected, self.filter_bar.filter
-        # "All events" leaves probes out, unless they are what the user asks for.
-        everything = group.filter == grouping.ALL.filter and "probe" in typed.asks_for
-        self.events.choose(typed if everything else Filter(group.filter) & typed)
-        self._name_the_list(searching=not typed.only_groups)
+        self.listed.clear()
+        self.events.choose(grouping.listed(self.groups.selected, self.filter_bar.filter))
+        if not self.filter_bar.filter.only_groups:
+            self._name_the_list()
         self._restart_list()
 
     @on(EventList.NeedsMore)
@@ -162,78 +190,44 @@ class Inspector(Screen[None]):
             self._list_stale.clear()
             started, query = time.monotonic(), self.events.window_query()
             try:
-                self.events.show(query, await self._read_list(query.fetch))
+                window = await self._read_list(query.fetch)
             except StorageError as error:
                 self.tell(str(error), problem=True)
-            self._name_the_list()
+            else:
+                self._pass_on_the_count()
+                self.events.show(query, window)
+                self.listed.set()
             self._show_selected()
+            self._name_the_list()
             await self._rest(started)
             await self._list_stale.wait()
 
-    def _name_the_list(self, *, searching: bool = False) -> None:
+    def _pass_on_the_count(self) -> None:
+        group, is_filtered = self.groups.selected, bool(self.filter_bar.filter.terms)
+        counted = None if self.groups.counting else group.matching
+        self.events.total = counted if is_filtered else group.total
+
+    def _name_the_list(self) -> None:
+        self._pass_on_the_count()
         group = self.groups.selected
-        named = self.groups.mode == "event" and group.scope.replace("event:", "").replace('"', "")
-        name = named or group.label
-        if searching:
+        named = self.groups.mode == "event" and group.scope.rpartition("event:")[2].strip('"')
+        count, is_exact = self.events.matches
+        if not self.events.is_current:
             detail = "searching…"
-        elif self.filter_bar.filter.text:
-            detail = self.events.describe_matches()
-        else:
+        elif not self.filter_bar.filter.terms:
             detail = f"{group.total:,}"
+        elif not is_exact:
+            detail = f"{count:,}+ matching, counting…"
+        else:
+            detail = f"{count:,} matching" if count else "nothing matches"
+        name = named if named and "event:" in group.scope else group.label
         self.events.border_title = Text(printable(f"{name} · {detail}"))
 
     @on(EventList.Selected)
     def _show_selected(self) -> None:
         self.detail.follow(self.events.selected)
 
-    # Moving about
-
-    def action_filter(self) -> None:
-        if self.has_class("-empty"):
-            return
-        self.remove_class("-zoomed")
-        self.filter_bar.input.focus()
-        start(self, self._sample_data, replacing="completions")
-
-    async def _sample_data(self) -> None:
+    async def sample_completions(self) -> None:
         with suppress(StorageError):
-            sample = partial(recent_data, also=self.events.selected)
-            self.filter_bar.completions.data = await self._read_groups(sample)
-
-    def action_regroup(self) -> None:
-        self.groups.regroup()
-        self.restart_groups()
-
-    def action_focus_pane(self, step: int) -> None:
-        panes: list[Widget] = [self.groups, self.events, self.detail.document]
-        here = panes.index(self.focused) if self.focused in panes else 1
-        if not self.has_class("-empty"):
-            if step < 0:
-                self.remove_class("-zoomed")
-            panes[max(0, min(here + step, 2))].focus()
-
-    def action_back(self) -> None:
-        self.remove_class("-zoomed")
-        (self.welcome.button if self.has_class("-empty") else self.events).focus()
-
-    def action_escape(self) -> None:
-        self.filter_bar.input.value = ""
-
-    def action_zoom(self) -> None:
-        if self.has_class("-zoomed"):
-            self.action_back()
-        elif self.detail.story:
-            self.add_class("-zoomed")
-            self.detail.document.focus()
-
-    def on_descendant_focus(self) -> None:
-        if self.detail.has_focus_within:
-            self.events.hold()
-
-    def action_jump(self, section: str) -> None:
-        self.events.hold()
-        self.detail.document.jump(section)
-
-    def action_attempt(self, steps: int) -> None:
-        self.events.hold()
-        self.detail.step_attempt(steps)
+            sample = partial(recent_values, also=self.events.selected)
+            self.filter_bar.completions.recent = await self.read(sample)

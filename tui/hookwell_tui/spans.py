@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.text import Text
 
-from hookwell_tui.themes import tones
+from hookwell_tui.themes import Palette, tones
 
 Span = tuple[str, str]
 Line = list[Span]
@@ -27,10 +27,29 @@ def fit(text: str, width: int) -> str:
     return set_cell_size(text, width - 1) + "…"
 
 
+def cut(line: Iterable[Span], width: int) -> Line:
+    """No wider than this, with an ellipsis if anything is left out."""
+    kept = list(line)
+    if width_of(kept) <= width:
+        return kept
+    while len(kept) > 1 and width_of(kept[:-1]) >= width:
+        kept.pop()
+    text, tone = kept.pop()
+    return [*kept, (fit(text + "…", width - width_of(kept)), tone)]
+
+
+def pad(line: Iterable[Span], width: int) -> Line:
+    """Exactly this wide."""
+    kept = cut(line, width)
+    return [*kept, (" " * (width - width_of(kept)), "")]
+
+
 def wrap(lead: Line, text: str, tone: str, width: int) -> list[Line]:
     """Text after a lead, broken at spaces where it can be, and hanging under its own start."""
     indent = width_of(lead)
     room = max(8, width - indent)
+    if cell_len(text) <= room:
+        return [[*lead, (text, tone)]]
     pieces: list[str] = [""]
     for word in re.findall(r"\S+\s*|\s+", text):
         if cell_len(pieces[-1] + word.rstrip()) <= room:
@@ -51,8 +70,8 @@ def highlight(line: Line, pattern: re.Pattern[str]) -> Line:
     return [(char, "match" if n in marked else tone) for n, (char, tone) in enumerate(characters)]
 
 
-def as_text(lines: Iterable[Line], dark: bool) -> Text:
+def as_text(lines: Iterable[Line], colours: Palette) -> Text:
     """For a widget that takes a renderable."""
-    styles = tones(dark)
+    styles = tones(colours)
     rows = (Text.assemble(*((text, styles[tone]) for text, tone in line)) for line in lines)
     return Text("\n").join(rows)

@@ -1,8 +1,9 @@
-"""What is always in view: the URL, whether the receiver is up, the rate, and any fault."""
+"""What is always in view: the receiver, the rate, the app's health, and any fault."""
 
 import time
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 
 from rich.text import Text
 from textual.containers import Vertical
@@ -10,12 +11,15 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from hookwell.control.messages import Status
-from hookwell.outbound.status import HEALTH_LABELS
+from hookwell.outbound.status import HEALTH_LABELS, QueueStatus
 from hookwell.render.text import printable
 from hookwell.render.units import format_duration
-from hookwell_tui.spans import Line, as_text, fit, width_of
+from hookwell_tui import advice, themes
+from hookwell_tui.signs import short_url
+from hookwell_tui.spans import Line, as_text, cut, fit, pad, width_of
 
 HISTORY = 20
+MOST_BANNERS = 3
 _BARS = "▁▂▃▄▅▆▇█"
 
 
@@ -27,8 +31,8 @@ class StatusBar(Vertical):
         self._url = ""
         self._rates = deque([0] * HISTORY, HISTORY)
         self._counted = 0
-        self._top, self._faults, self._problem = (
-            Static(id=id) for id in ("top", "faults", "problem")
+        self._top, self._faults, self._problem, self._trouble = (
+            Static(id=id) for id in ("top", "faults", "problem", "trouble")
         )
 
     @property
@@ -36,7 +40,7 @@ class StatusBar(Vertical):
         return self._rates[-1]
 
     def compose(self) -> Iterator[Widget]:
-        yield from (self._top, self._faults, self._problem)
+        yield from (self._top, self._faults, self._problem, self._trouble)
 
     def on_mount(self) -> None:
         # It ticks only while there is something to count, so that an idle TUI sleeps.
@@ -63,17 +67,21 @@ class StatusBar(Vertical):
         self.paint()
 
     def paint(self) -> None:
-        status, width = self.status, self.size.width
-        _update(self._top, as_text([self._top_line(width)], self.app.current_theme.dark))
+        status, width, colours = self.status, self.size.width, themes.palette(self.app)
+        _update(self._top, as_text([self._top_line(width)], colours))
         rules = [_describe(rule.description, rule.ends) for rule in status.rules] if status else []
-        hint = " x turns them off "
-        faults = fit(printable(f" FAULTS ON  {'  │  '.join(rules)}"), width - len(hint)) + hint
+        faults = _banner(f"FAULTS ON  {'  │  '.join(rules)}", "x turns them off", width)
         _update(self._faults, Text(faults if rules else ""))
         stopped = "The receiver is not running. `hookwell serve` starts it, and this reconnects."
-        problem = (
-            (status.problem or _app_trouble(status)) if status else stopped if self.known else None
-        )
+        problem = status.problem if status else stopped if self.known else None
         _update(self._problem, Text(printable(problem or "")))
+        troubles = (_banner(_trouble(queue), "a for options", width) for queue in self.blocked)
+        _update(self._trouble, Text("\n".join(islice(troubles, MOST_BANNERS))))
+
+    @property
+    def blocked(self) -> list[QueueStatus]:
+        queues = self.status.queues if self.status else []
+        return [queue for queue in queues if queue.problem and queue.waiting]
 
     def _top_line(self, width: int) -> Line:
         status = self.status
@@ -81,29 +89,39 @@ class StatusBar(Vertical):
         left: Line = [(" Hookwell ", "heading"), (" ", ""), up, (f" {self._url}", "strong")]
         if status and status.accept_unverified:
             left.append(("  accepts unverified", "bad"))
-        rates = list(self._rates)[-(HISTORY if width >= 100 else HISTORY // 2) :]
-        peak = max(1, *rates)
-        right: Line = [
+        right: Line = [(f" {self.rate:,}/s ".rjust(6), "dim")]
+        room = width - width_of(left + right)
+        apps = _apps(status, room) if status else []
+        rates = list(self._rates)[max(0, HISTORY - (room - width_of(apps) - 2)) :]
+        peak = max([1, *rates])
+        bars: Line = [
             (_BARS[-(-rate * (len(_BARS) - 1) // peak)], "accent" if rate else "faint")
             for rate in rates
         ]
-        right.append((f" {self.rate:,}/s ".rjust(6), "dim"))
-        urls = ", ".join(url.partition("//")[2] for url in status.forward) if status else ""
-        apps = urls and f"  {'⇄ relay' if status and status.relay else '→'} {urls}"
-        return [
-            *left,
-            (fit(printable(apps), width - width_of(left + right) - 1) + " ", "dim"),
-            *right,
-        ]
+        return [*left, *pad(apps, room - len(bars)), *bars, *right]
 
 
-def _app_trouble(status: Status) -> str:
-    troubled = (queue for queue in status.queues if queue.problem and queue.waiting)
-    return "  ".join(
-        f"{HEALTH_LABELS[queue.health][0]}: {queue.destination}, "
-        f"{queue.waiting:,} waiting ({queue.problem})"
-        for queue in troubled
-    )
+def _apps(status: Status, room: int) -> Line:
+    """Each app with its health and backlog. Where room is short, the URLs give way."""
+    line: Line = []
+    for queue in status.queues:
+        health: Line = [(" ", ""), HEALTH_LABELS[queue.health]] * (queue.health != "untried")
+        health += [(f" {queue.waiting:,} waiting", "warn")] * bool(queue.waiting)
+        name = [(f"  → {short_url(queue.destination)}", "dim")]
+        line += [*cut(name, max(4, room // len(status.queues) - width_of(health))), *health]
+    if status.relay and status.forward:
+        line.append((f"  ⇄ relay {short_url(status.forward[0])}", "dim"))
+    return line
+
+
+def _trouble(queue: QueueStatus) -> str:
+    label = HEALTH_LABELS[queue.health][0][2:].upper()
+    problem = advice.with_keys(queue.problem or "")
+    return f"APP {label}  {queue.waiting:,} waiting for {short_url(queue.destination)}: {problem}"
+
+
+def _banner(text: str, hint: str, width: int) -> str:
+    return f" {fit(printable(text), width - len(hint) - 4)}  {hint} "
 
 
 def _describe(description: str, ends: float | None) -> str:
@@ -114,4 +132,4 @@ def _describe(description: str, ends: float | None) -> str:
 def _update(line: Static, text: Text) -> None:
     line.display = bool(text)
     if line.content != text:
-        line.update(text, layout=line.id == "problem")
+        line.update(text, layout=line.id in ("problem", "trouble"))

@@ -6,13 +6,13 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from textual.widget import Widget
+from textual.dom import DOMNode
 
 T = TypeVar("T")
 
 
 def start(
-    widget: Widget, work: Callable[[], Coroutine[None, None, None]], replacing: str = ""
+    widget: DOMNode, work: Callable[[], Coroutine[None, None, None]], replacing: str = ""
 ) -> None:
     """It ends with the widget, or when other work is started under the same name."""
     untyped: Any = work  # Textual's annotation admits no coroutine function that mypy can see.

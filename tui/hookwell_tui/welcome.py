@@ -9,6 +9,7 @@ from textual.widgets import Button, Static
 from hookwell.control.messages import Status
 from hookwell.senders import DEFAULT_SENDER
 from hookwell.senders.keyring import GENERATED
+from hookwell_tui import themes
 from hookwell_tui.spans import Line, as_text
 
 
@@ -16,7 +17,7 @@ class Welcome(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self._text = Static()
-        self.button = Button("Enter sends some samples", "primary", action="screen.send_samples")
+        self.button = Button("Enter sends some samples", action="screen.send_samples", compact=True)
 
     def compose(self) -> Iterator[Widget]:
         yield self._text
@@ -37,5 +38,8 @@ class Welcome(Vertical):
                     [("Press ", ""), ("S", "accent"), (" to enter its signing secret.", "")],
                     [("What comes before that is kept, and recovered once you do.", "dim")],
                 ]
-        self._text.update(as_text(lines, self.app.current_theme.dark))
+            if not status.forward:
+                forward = " to forward what arrives to your app."
+                lines += [[], [("Press ", ""), ("a", "accent"), (forward, "")]]
+        self._text.update(as_text(lines, themes.palette(self.app)))
         self.button.display = status is not None

@@ -1,72 +1,123 @@
-"""The difference between two payloads, line by line."""
+"""The difference between two payloads, field by field."""
 
-from collections.abc import Iterator
-from difflib import SequenceMatcher
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
 
 from hookwell.errors import HookwellError
-from hookwell.model import Event
 from hookwell.payload import jsontext
-from hookwell.render.text import clip
+from hookwell.render.text import clip, printable
 from hookwell.store.reader import Reader
-from hookwell_tui.detail.story import LAST_ATTEMPTS
-from hookwell_tui.spans import Line, wrap
+from hookwell_tui.detail.json_section import spell_path
+from hookwell_tui.detail.story import Story
+from hookwell_tui.spans import Line, width_of, wrap
 
-Side = tuple[str, str]
-"""A label and a payload."""
-
-CONTEXT = 4
-MOST_LINES = 3000
-"""Matching takes quadratic time, so only this much of the part that differs is compared."""
-
-
-def diff(old: str, new: str, width: int) -> Iterator[Line]:
-    before, after = (jsontext.readable(text).split("\n") for text in (old, new))
-    if before == after:
-        yield [("The payloads are the same.", "dim")]
-        return
-    pairs = enumerate(zip(before, after, strict=False))
-    skipped = max(0, next((n for n, (a, b) in pairs if a != b), 0) - CONTEXT)
-    compared = slice(skipped, skipped + MOST_LINES)
-    matcher = SequenceMatcher(None, before[compared], after[compared])
-    for number, hunk in enumerate(matcher.get_grouped_opcodes(CONTEXT)):
-        if number or skipped or hunk[0][1]:
-            yield [(f"  ⋯ line {skipped + hunk[0][1] + 1:,}", "dim")]
-        for change, a_start, a_end, b_start, b_end in hunk:
-            removed = before[skipped + a_start : skipped + a_end]
-            added = [] if change == "equal" else after[skipped + b_start : skipped + b_end]
-            mark, tone = ("  ", "dim") if change == "equal" else ("- ", "bad")
-            for line in removed:
-                yield from _marked(mark, line, tone, width)
-            for line in added:
-                yield from _marked("+ ", line, "good", width)
-    if max(len(before), len(after)) > compared.stop:
-        yield [(f"  ⋯ not compared past line {compared.stop:,}", "warn")]
+MOST_CHANGES = 2000
+_ABSENT = object()
+_ID_OR_TIME = re.compile(
+    r"(?i:(?:^|[_-])(?:id|uuid|guid|at|ts|time|timestamp|date)|^(?:iat|exp|nbf|created|updated))$"
+    r"|[a-z](?:I[dD]|At|Time|Timestamp|Date)$"
+)
+_ID_OR_TIME_INSIDE = re.compile(
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)?", re.I
+)
 
 
-def _marked(mark: str, line: str, tone: str, width: int) -> Iterator[Line]:
-    """Each row of a long line has the mark, so that colour is not all that tells."""
-    indent = " " * min(len(line) - len(line.lstrip()), width // 2)
-    for row in wrap([(indent, "")], clip(line.lstrip(), 2000), tone, width - len(mark)):
-        yield [(mark, tone), *row]
+class Side(NamedTuple):
+    label: str
+    payload: str
 
 
-def two_events(reader: Reader, marked: int, event: Event) -> list[Side]:
-    pair = [*reader.events([marked], payloads=True), event]
-    sides = [(f"{one.name} {one.id}", one.payload_text) for one in pair if one.payload_text]
-    if len(sides) < 2:
+class Change(NamedTuple):
+    keys: tuple[str, ...]
+    old: Any
+    new: Any
+
+    def is_id_or_time(self, volatile: Collection[str]) -> bool:
+        """A field that comes, goes or stops being null is news, whatever it is called."""
+        if not isinstance(self.old, str) or not isinstance(self.new, str):
+            return False
+        names = [key for key in self.keys if not key.isdecimal()]
+        if ".".join(names) in volatile or (names and _ID_OR_TIME.search(names[-1])):
+            return True
+        old, new = (_ID_OR_TIME_INSIDE.sub("", text) for text in (self.old, self.new))
+        return old == new != self.old and new != self.new
+
+
+def changes(old: Side, new: Side) -> list[Change]:
+    """Up to one more than can be shown."""
+    before, after = (jsontext.parse_exact(side.payload) for side in (old, new))
+    return list(islice(_compare((), before, after), MOST_CHANGES + 1))
+
+
+def _compare(keys: tuple[str, ...], old: Any, new: Any) -> Iterator[Change]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from _compare((*keys, key), old.get(key, _ABSENT), new.get(key, _ABSENT))
+    elif isinstance(old, list) and isinstance(new, list):
+        # With the common end set aside, an item that is put in does not shift those after it.
+        shorter = min(len(old), len(new))
+        same = next((n for n in range(shorter) if old[-1 - n] != new[-1 - n]), shorter)
+        same *= len(old) != len(new)
+        pairs = zip_longest(old[: len(old) - same], new[: len(new) - same], fillvalue=_ABSENT)
+        for position, pair in enumerate(pairs):
+            yield from _compare((*keys, str(position)), *pair)
+        for position, pair in enumerate(zip(old[-same:], new[-same:], strict=True) if same else ()):
+            yield from _compare((*keys, str(len(new) - same + position)), *pair)
+    elif old != new or type(old) is not type(new):
+        yield Change(keys, old, new)
+
+
+def draw(change: Change, data_path: str, width: int) -> list[Line]:
+    path = spell_path(change.keys, data_path).removeprefix("payload.")
+    name: Line = [(printable(clip(path, 300)), "accent"), (": ", "dim")]
+    # Quotes are needed only where they are all that tells the two apart.
+    bare = type(change.old) is type(change.new) is str
+    old, new = (_shown(value, bare) for value in (change.old, change.new))
+    if change.old is _ABSENT or change.new is _ABSENT:
+        mark, value, tone = ("+ ", new, "good") if change.old is _ABSENT else ("- ", old, "bad")
+        whole = [(mark, tone), *name, (value, tone)]
+        rest = wrap([("    ", "")], value, tone, width)
+        return [whole] if width_of(whole) <= width else [[(mark, tone), *name], *rest]
+    whole = [("  ", ""), *name, (old, "bad"), (" → ", "dim"), (new, "good")]
+    if width_of(whole) <= width:
+        return [whole]
+    before, after = (
+        wrap([("    ", "")], old, "bad", width),
+        wrap([("  → ", "dim")], new, "good", width),
+    )
+    return [whole[:3], *before, *after]
+
+
+def _shown(value: Any, bare: bool) -> str:
+    if value is _ABSENT:
+        return ""
+    is_plain = bare and value and value == value.strip()
+    return printable(clip(value if is_plain else jsontext.dump(value), 2000))
+
+
+def two_events(reader: Reader, marked: int, story: Story) -> tuple[Side, Side]:
+    event, payload = story.event, reader.payload(story.attempt.id)
+    other = next(iter(reader.events([marked], payloads=True)), None)
+    if other is None:
+        raise HookwellError("The marked event has been deleted. Mark another with m.")
+    if not other.payload_text or not payload:
         raise HookwellError("Both events need a JSON payload to be compared.")
-    return sides
+    return Side(f"{other.name} {other.id}", other.payload_text), Side(
+        f"{event.name} {event.id}", payload
+    )
 
 
-def two_attempts(reader: Reader, event: Event, chosen: int) -> list[Side]:
-    """The attempt in view, and the nearest one whose payload differs from it."""
-    attempts = reader.attempts(event.seq, last=LAST_ATTEMPTS)
-    numbers = {one.id: n for n, one in enumerate(attempts, event.attempts - len(attempts) + 1)}
-    sides: dict[int, str] = {}
-    for id in sorted(numbers, key=lambda id: abs(numbers[id] - numbers.get(chosen, 0))):
-        payload = reader.payload(id)
-        if payload and payload not in sides.values():
-            sides[numbers[id]] = payload
-        if len(sides) == 2:
-            return [(f"attempt {number}", sides[number]) for number in sorted(sides)]
+def two_attempts(reader: Reader, story: Story) -> tuple[Side, Side]:
+    """The attempt in view, and the nearest with another payload or else another signed time."""
+    here, own = story.attempt, reader.payload(story.attempt.id)
+    by_distance = sorted(
+        story.attempts, key=lambda one: (one.version == here.version, abs(one.id - here.id))
+    )
+    for other in by_distance:
+        if own and (payload := reader.payload(other.id)) and payload != own:
+            sides = sorted([(story.number(here), own), (story.number(other), payload)])
+            first, second = (Side(f"attempt {number}", text) for number, text in sides)
+            return first, second
     raise HookwellError("No two attempts differ. To compare two events, mark one with m first.")

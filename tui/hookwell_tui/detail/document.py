@@ -1,15 +1,17 @@
 """Sections one after another in a single scroll, with folding, search and copying."""
 
 import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
 
 from textual.binding import Binding
+from textual.message import Message
 
-from hookwell_tui.detail.sections import Section
-from hookwell_tui.spans import Line, highlight, width_of
+from hookwell_tui.detail.sections import Heading, Section
+from hookwell_tui.spans import Line, cut, highlight, plain, width_of
 from hookwell_tui.widgets.line_list import LineList
-
-_ABOVE = 2
-"""A titled section starts with a blank line and its heading."""
+from hookwell_tui.widgets.lines import Place
 
 
 class Document(LineList):
@@ -19,123 +21,131 @@ class Document(LineList):
         Binding("N", "find(False)", "The previous match", show=False),
     ]
 
+    class Moved(Message):
+        pass
+
     def __init__(self) -> None:
         super().__init__()
-        self.sections: list[Section] = []
-        self.pattern: re.Pattern[str] | None = None
-        self._missed = ""
-        self._collapsed: set[str] = set()
+        self.sections: Sequence[Section] = []
+        self._starts = [0]
+        """Where each section starts, and where the last ends. A folded one has no length."""
+        self._folded: set[str] = set()
+        self._sought = ""
+        self._pattern: re.Pattern[str] | None = None
+        self._matches: list[int] = []
+        """How many each section has."""
 
-    def show(self, sections: list[Section], *, afresh: bool) -> None:
-        """Another event's sections, or the same one's again with the cursor where it is."""
-        place = None if afresh or not self.sections else self._locate(self.cursor)
-        on_screen = self.cursor - self.scroll_offset.y
-        self.sections, self._missed = sections, ""
-        same = place and next((s for s in sections if _name(s) == _name(place[0])), None)
-        if place is None or same is None:
-            self.show_lines(self._total(), 0, top=0)
+    def show(self, sections: Sequence[Section], *, afresh: bool) -> None:
+        """Other sections, or the same ones again with the cursor where it is."""
+        if sections is not self.sections:
+            self.sections = sections
+            self._count_matches()
+        if afresh:
+            self.deselect()
+            self._start_at(sections[0].main_rows() if sections else range(0))
         else:
-            cursor = self._start(same) + min(place[1], self._length(same) - 1)
-            self.show_lines(self._total(), cursor, top=cursor - on_screen)
+            self._place(self.cursor)
+
+    def _place(self, cursor: int, top: int | None = None) -> None:
+        lengths, hidden = [], False
+        for section in self.sections:
+            is_heading = isinstance(section, Heading)
+            hidden = self._is_folded(section) if is_heading else hidden
+            lengths.append(0 if hidden and not is_heading else len(section))
+        self._starts = [0, *accumulate(lengths)]
+        self.show_lines(self._starts[-1], cursor, top)
+
+    def _is_folded(self, heading: Section) -> bool:
+        return plain(heading[0]) in self._folded
+
+    def _locate(self, index: int) -> tuple[int, int]:
+        """Which section, and which line of it."""
+        number = bisect_right(self._starts, index) - 1
+        return number, index - self._starts[number]
+
+    def here(self) -> tuple[Section, int]:
+        """The section under the cursor, and the cursor's line in it."""
+        if not self.count:
+            return Section([[]]), 0
+        number, inner = self._locate(self.cursor)
+        return self.sections[number], inner
+
+    def _start_at(self, rows: range) -> None:
+        """Scroll no further than it takes to show as many of these rows as fit."""
+        top = min(rows.start, max(0, rows.stop - self.rows))
+        self._place(rows.start if top else 0, top)
 
     def shows_cursor(self) -> bool:
-        return self.has_focus or self.pattern is not None
+        return self.has_focus or any(self._matches)
 
-    def _length(self, section: Section) -> int:
-        return 0 if _name(section) in self._collapsed else len(section)
-
-    def _total(self) -> int:
-        return sum(self._length(s) + _ABOVE * bool(s.title) for s in self.sections)
-
-    def _start(self, section: Section) -> int:
-        """The index of a section's first line."""
-        earlier = self.sections[: self.sections.index(section)]
-        headings = sum(bool(one.title) for one in (*earlier, section))
-        return sum(map(self._length, earlier)) + _ABOVE * headings
-
-    def _locate(self, index: int) -> tuple[Section, int]:
-        """The section and the index in it: -1 on its heading, -2 on the line above."""
-        for section in self.sections:
-            index -= _ABOVE * bool(section.title)
-            if index < self._length(section):
-                break
-            index -= self._length(section)
-        return section, index
+    def cursor_moved(self) -> None:
+        self.post_message(self.Moved())
 
     def line(self, index: int) -> Line:
-        section, inner = self._locate(index)
-        if inner >= 0:
-            return highlight(section[inner], self.pattern) if self.pattern else section[inner]
-        if inner == -_ABOVE:
-            return []
-        arrow = "▸ " if _name(section) in self._collapsed else "▾ "
-        heading = [(arrow, "dim"), (section.title + " ", "heading")]
-        return [*heading, ("─" * (self.line_width - width_of(heading)), "faint")]
+        number, inner = self._locate(index)
+        section = self.sections[number]
+        line = section[inner]
+        if isinstance(section, Heading):
+            arrow = ("▸ " if self._is_folded(section) else "▾ ", "dim")
+            line = cut([arrow, *line], self.line_width)
+            line += [(" " + "─" * (self.line_width - width_of(line) - 1), "faint")]
+        return highlight(line, self._pattern) if self._pattern else line
 
-    def jump(self, name: str) -> None:
-        for section in self.sections:
-            if _name(section) == name:
-                self._collapsed.discard(name)
-                heading = self._start(section) - 1
-                self.show_lines(self._total(), heading, top=0 if name == "Payload" else heading)
+    # Folding
 
     def action_fold(self) -> None:
-        if not self.sections:
-            return
-        section, inner = self._locate(self.cursor)
-        if inner < 0:
-            self._collapsed ^= {_name(section)}
-        cursor = self._start(section) + (section.toggle(inner) if inner >= 0 else -1)
-        self.show_lines(self._total(), cursor)
+        section, inner = self.here()
+        if isinstance(section, Heading):
+            self._folded ^= {plain(section[0])}
+        cursor = self.cursor - inner + section.toggle(inner)
+        self._place(cursor)
         self.move_to(cursor)
 
-    def clicked(self, index: int, column: int) -> None:
-        """A click on a heading folds it, and so does a second click on a line."""
-        again = index == self.cursor
-        self.move_to(index)
-        if again or self._locate(index)[1] == -1:
+    def line_clicked(self, place: Place, *, twice: bool) -> None:
+        self.move_to(place.line)
+        if twice != isinstance(self.here()[0], Heading):
             self.action_fold()
 
-    def value(self) -> str | None:
-        section, inner = self._locate(self.cursor)
-        return section.value(max(0, inner)) if len(section) else None
+    # Searching
 
-    def path(self) -> str | None:
-        section, inner = self._locate(self.cursor)
-        return section.path(inner) if inner >= 0 else None
-
-    def search(self, text: str) -> bool:
+    def search(self, text: str) -> None:
         """Go to the first match, and mark them all."""
-        self.pattern = re.compile(re.escape(text), re.IGNORECASE) if text else None
+        self._sought = text.lower()
+        self._pattern = re.compile(re.escape(text), re.IGNORECASE) if text else None
+        self._count_matches()
         self.refresh()
-        if not text:
-            return True
-        # A miss reads everything, and what begins with a miss must miss too.
-        if self._missed and text.startswith(self._missed):
-            return False
-        found = bool(self.sections) and self._find(self.sections[0], -1, True)
-        self._missed = "" if found else text
-        return found
+        self._find(0, -1, forward=True)
+
+    def _count_matches(self) -> None:
+        searched = self.sections if self._sought else []
+        self._matches = [self._matches_before(section, len(section)) for section in searched]
+
+    def _matches_before(self, section: Section, index: int) -> int:
+        return section.text_before(index).lower().count(self._sought)
+
+    def progress(self) -> str:
+        """Which match the cursor is at, or has yet to pass."""
+        if not (total := sum(self._matches)):
+            return "no match" if self._sought else ""
+        number, inner = self._locate(self.cursor)
+        before = sum(self._matches[:number]) + self._matches_before(self.sections[number], inner)
+        return f"{min(before + 1, total):,} of {total:,}"
 
     def action_find(self, forward: bool) -> None:
-        if self.pattern and self.sections and not self._find(*self._locate(self.cursor), forward):
-            self.notify("No match.")
+        self._find(*self._locate(self.cursor), forward=forward)
 
-    def _find(self, here: Section, inner: int, forward: bool) -> bool:
+    def _find(self, here: int, inner: int, *, forward: bool) -> None:
         """From this place to the end, and on round from the start."""
-        assert self.pattern
-        order = self.sections if forward else self.sections[::-1]
-        position = order.index(here)
-        rest = (*order[position + 1 :], *order[: position + 1])
-        edges = [(here, max(-1, inner)), *((s, -1 if forward else len(s)) for s in rest)]
-        for section, edge in edges:
-            if (found := section.find(self.pattern, edge, forward)) is not None:
-                self._collapsed.discard(_name(section))
-                cursor = self._start(section) + found
-                self.show_lines(self._total(), cursor, top=cursor - self.size.height // 2)
-                return True
-        return False
-
-
-def _name(section: Section) -> str:
-    return section.title.partition(" (")[0]
+        for steps in range(len(self.sections) + 1) if self._pattern and any(self._matches) else ():
+            assert self._pattern
+            number = (here + (steps if forward else -steps)) % len(self.sections)
+            section = self.sections[number]
+            edge = inner if not steps else -1 if forward else len(section)
+            if (found := section.find(self._pattern, edge, forward)) is not None:
+                headings = [s for s in self.sections[: number + 1] if isinstance(s, Heading)]
+                self._folded -= {plain(heading[0]) for heading in headings[-1:]}
+                self._place(0)
+                cursor = self._starts[number] + found
+                self.show_lines(self.count, cursor, top=cursor - self.rows // 2)
+                break
+        self.cursor_moved()

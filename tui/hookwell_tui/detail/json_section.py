@@ -4,7 +4,7 @@ import json
 import re
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells
 
@@ -12,6 +12,7 @@ from hookwell.payload import jsontext
 from hookwell.render.text import plural
 from hookwell.render.units import local_time
 from hookwell_tui.detail.sections import Section, nearest
+from hookwell_tui.filter.completion import spelled
 from hookwell_tui.spans import Line, width_of
 
 _MEMBER = re.compile(r'( *)(?:("(?:[^"\\]|\\.)*+"): )?')
@@ -21,9 +22,10 @@ _HANG = 2
 
 
 class JsonSection(Section):
-    def __init__(self, title: str, payload: str, width: int, data_path: str) -> None:
-        super().__init__(title)
-        self._data = re.compile(rf"^payload\.{re.escape(data_path)}(?=[.[])")
+    def __init__(self, payload: str, width: int, data_path: str | None = None) -> None:
+        """Only an event's payload has a `data_path`, and paths that a filter knows."""
+        super().__init__()
+        self._data_path = data_path
         self._text = jsontext.readable(payload) + "\n"
         self._width = max(20, width)
         self._starts = array("L", self._row_starts())
@@ -97,9 +99,9 @@ class JsonSection(Section):
         start = self._starts[row]
         text = self._text[start : self._starts[row + 1]].removesuffix("\n")
         if start and self._text[start - 1] != "\n":
-            line: Line = [(" " * self._hang(self._line_start(start)), ""), (text, "good")]
+            line: Line = [(" " * self._hang(self._line_start(start)), ""), (text, "string")]
         else:
-            line = _highlight(text)
+            line = highlight_json(text)
         if row in self._folds:
             closing = self._text[
                 self._starts[self._folds[row]] : self._starts[self._folds[row] + 1]
@@ -154,7 +156,6 @@ class JsonSection(Section):
         return value.replace("\n" + " " * self._indent(start), "\n")
 
     def path(self, index: int) -> str | None:
-        """As a filter, `--set` or a rule's body spells it. An odd key goes in brackets."""
         keys: list[str] = []
         start = self._own_line(index)
         while start:
@@ -169,10 +170,28 @@ class JsonSection(Section):
                 )
                 keys.append(str(lines - sum(others)))
             start = parent
-        steps = (
-            f".{k}" if re.fullmatch(r"[\w$@-]+", k) else f"[{json.dumps(k)}]" for k in keys[::-1]
-        )
-        return self._data.sub("data", "payload" + "".join(steps))
+        path = spell_path(keys[::-1], self._data_path or "")
+        return path.removeprefix("payload").removeprefix(".") if self._data_path is None else path
+
+    def term(self, index: int) -> str | None:
+        path, start = self.path(index), self._own_line(index)
+        if self._data_path is None or not path or "[" in path or "." not in path:
+            return None
+        is_simple = self._text[self._value_span(start)[0]] not in "{["
+        return f"{path}:{spelled(self.value(index)) if is_simple else '*'}"
+
+    def main_rows(self) -> range:
+        """Where the event's `data` is, if it has that."""
+        start, end, indent = 0, len(self._text), ""
+        for key in (self._data_path or "").split("."):
+            indent += "  "
+            if not (start := self._text.find(f"\n{indent}{json.dumps(key)}: ", start, end) + 1):
+                return range(0)
+            end = self._value_span(start)[1]
+        return range(self._index(self._row_at(start)), self._index(self._row_at(end - 1)) + 1)
+
+    def text_before(self, index: int) -> str:
+        return self._text[: self._starts[self._row(index)]]
 
     def find(self, pattern: re.Pattern[str], index: int, forward: bool) -> int | None:
         """The nearest match after or before an index. Folds open to show it."""
@@ -187,11 +206,18 @@ class JsonSection(Section):
         return self._index(row)
 
 
-def _highlight(text: str) -> Line:
+def spell_path(keys: Sequence[str], data_path: str) -> str:
+    """As a filter, `--set` or a rule's body spells it. An odd key goes in brackets."""
+    steps = (f".{k}" if re.fullmatch(r"[\w$@-]+", k) else f"[{json.dumps(k)}]" for k in keys)
+    return re.sub(rf"^payload\.{re.escape(data_path)}(?=[.[])", "data", "payload" + "".join(steps))
+
+
+def highlight_json(text: str) -> Line:
+    """One line of JSON that has one value to a line."""
     member = _MEMBER.match(text)
     assert member, "every part of the pattern is optional"
     value = text[member.end() :]
     comma = "," if value.endswith(",") else ""
-    tone = {'"': "good", **dict.fromkeys("{}[]", "dim")}.get(value[:1], "literal")
+    tone = {'"': "string", **dict.fromkeys("{}[]", "dim")}.get(value[:1], "literal")
     key: Line = [(member[2], "accent"), (": ", "dim")] if member[2] else []
     return [(member[1], ""), *key, (value.removesuffix(comma), tone), (comma, "dim")]

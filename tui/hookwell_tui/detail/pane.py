@@ -1,76 +1,90 @@
-"""The detail pane: a document that follows the selected event, and a line to search it."""
+"""The details: a verdict, tabs that stay chosen from event to event, and a line to search."""
 
-from collections.abc import Iterator, Sequence
+import asyncio
+from collections.abc import Hashable, Iterator
 from functools import partial
 
 from rich.text import Text
 from textual import on
 from textual.binding import Binding
 from textual.containers import Vertical
-from textual.timer import Timer
+from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input
 
 from hookwell.errors import HookwellError
-from hookwell.render.text import printable
+from hookwell.render.text import clip, printable
 from hookwell.store.async_reader import AsyncReader
-from hookwell_tui.detail import story
+from hookwell.store.reader import Reader
+from hookwell_tui.detail import story, verdict
 from hookwell_tui.detail.document import Document
-from hookwell_tui.detail.sections import Section
-from hookwell_tui.detail.story import EventDetail
-from hookwell_tui.spans import wrap
+from hookwell_tui.detail.sections import Section, paragraph
+from hookwell_tui.detail.story import Story
+from hookwell_tui.detail.tabs import TABS
+from hookwell_tui.spans import Line, width_of
 from hookwell_tui.tasks import start
+from hookwell_tui.widgets.buttons import Buttons
+from hookwell_tui.widgets.lines import Lines
 
 SLOW = 0.2
-SECTIONS = ("Payload", "Checks", "Attempts", "Headers", "Raw", "Your app")
+ROOMY = 20
+Layouts = dict[str, tuple[Hashable, list[Section]]]
+"""The sections of each tab that has been shown, and what they were made from."""
 
 
 class DetailPane(Vertical):
     BINDINGS = [
-        Binding("slash", "search", "Search", key_display="/"),
-        Binding("escape", "leave", "Back", show=False),
+        Binding("slash", "search", show=False),
+        Binding("escape", "leave", show=False),
     ]
+
+    class Changed(Message):
+        pass
 
     def __init__(self, read: AsyncReader) -> None:
         super().__init__()
         self._read = read
         self._seq: int | None = None
-        self._chosen: int | None = None
-        self._clock: Timer | None = None
+        self._layouts: Layouts = {}
+        self._shown: Hashable = None
+        self._subtitle = Text()
         self._loading = self._stale = False
-        self.story: EventDetail | None = None
-        self.document = Document()
-        self._search = Input(placeholder="Search this event", compact=True)
+        self.chosen: int | None = None
+        """The attempt that the user has stepped to."""
+        self.tab = next(iter(TABS))
+        self.story: Story | None = None
+        self._verdict, self._tabs, self.document = Lines(), Buttons(), Document()
+        self.search = Input(placeholder="Search this tab", compact=True)
 
     def compose(self) -> Iterator[Widget]:
-        yield self.document
-        yield self._search
+        yield from (self._verdict, self._tabs, self.document, self.search)
 
     def on_mount(self) -> None:
-        self._search.display = False
+        self.search.display = self.search.cursor_blink = False
         self._clock = self.set_interval(0.5, self.reload, pause=True)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.reload)
 
+    # Choosing what to show
+
     def follow(self, seq: int | None) -> None:
         if seq != self._seq:
-            self._seq, self._chosen = seq, None
-            self.set_timer(SLOW, partial(self._admit_to_loading, seq))
+            self._seq, self.chosen = seq, None
         self.reload()
 
-    def _admit_to_loading(self, seq: int | None) -> None:
-        """Another event's details must not stand beside the selection for long."""
-        if self._loading and seq == self._seq and not (self.story and self.story.event.seq == seq):
-            self._show(None)
-            self.document.show([Section("", [[("Loading…", "dim")]])], afresh=True)
+    def choose_tab(self, name: str) -> None:
+        self.tab = name
+        self.reload()
 
     def step_attempt(self, steps: int) -> None:
-        if self.story:
-            attempts = self.story.attempts
-            position = attempts.index(self.story.attempt) + steps
-            self._chosen = attempts[position % len(attempts)].id
+        if self.story and self.story.event.seq == self._seq:
+            ids = [attempt.id for attempt in self.story.attempts]
+            here = self.chosen if self.chosen in ids else self.story.attempt.id
+            self.chosen = ids[(ids.index(here) + steps) % len(ids)]
             self.reload()
+
+    # Loading
 
     def reload(self) -> None:
         """Requests that come during a load are served by one more load."""
@@ -80,58 +94,116 @@ class DetailPane(Vertical):
             start(self, self._load)
 
     async def _load(self) -> None:
-        while self._stale:
+        while self._stale and (width := self.size.width - 2) >= 10:  # Or it is hidden.
             self._stale = False
-            seq, chosen, width, last = self._seq, self._chosen, self.document.line_width, self.story
-            if width < 10:  # Not laid out yet, or hidden.
-                break
+            seq, tab = self._seq or 0, self.tab
+            known = self._layouts if self.story and self.story.event.seq == seq else {}
+            is_other = not known or tab not in known
+            slow = asyncio.get_running_loop().call_later(SLOW, self._admit_to_loading, is_other)
             try:
-                loaded = await self._read(lambda r: story.load(r, seq or 0, chosen, width, last))  # noqa: B023
+                loaded, self._layouts = await self._read(
+                    partial(
+                        _lay_out, seq=seq, chosen=self.chosen, tab=tab, width=width, known=known
+                    )
+                )
             except HookwellError as error:
-                self.story = None
-                problem = Section("", wrap([], printable(str(error)), "bad", width))
-                self.document.show([problem], afresh=True)
+                self._show(None, tab, [paragraph(str(error), "bad", width)])
             else:
-                self._show(loaded)
+                self._show(loaded, tab, self._layouts[tab][1] if loaded else [])
+            finally:
+                slow.cancel()
         self._loading = False
 
-    def _show(self, new: EventDetail | None) -> None:
-        old, self.story = self.story, new
-        same = bool(old and new and old.event.seq == new.event.seq)
-        self.document.show(new.sections if new else [], afresh=not same)
+    def _admit_to_loading(self, is_other: bool) -> None:
+        """Another event's details must not stand beside the selection for long."""
+        if is_other:
+            self._show(None, self.tab, [Section([[("Loading…", "dim")]])])
+
+    # Showing
+
+    def _show(self, new: Story | None, tab: str, sections: list[Section]) -> None:
+        self.story, was_shown, self._shown = new, self._shown, new and (new.event.seq, tab)
+        width, afresh = self.size.width - 2, not new or was_shown != self._shown
+        found = verdict.findings(new) if new else []
+        drawn = verdict.draw(found, width, roomy=self.size.height >= ROOMY) if new else [[]] * 3
+        self._verdict.show(drawn)
+        self._offer_tabs(new, width)
+        self.document.show(sections, afresh=afresh)
         title = "Details"
         if new:
-            number = new.event.attempts - len(new.attempts) + new.attempts.index(new.attempt) + 1
-            which = f" · attempt {number} of {new.event.attempts}  [ ]"
-            title = printable(new.attempt.name) + (which if new.event.attempts > 1 else "")
+            which = f"attempt {new.number(new.attempt)} of {new.event.attempts}"
+            parts = new.attempt.name, which * (new.event.attempts > 1), new.attempt.message
+            title = printable(" · ".join(filter(None, parts)))
         self.border_title = Text(title)
-        self._offer_jumps(SECTIONS if new and new.event.app else SECTIONS[:-1])
-        if self._clock:
-            stalling = new and any(attempt.outcome == "stalling" for attempt in new.attempts)
-            self._clock.resume() if stalling else self._clock.pause()
+        self.describe()
+        stalling = new and any(attempt.outcome == "stalling" for attempt in new.attempts)
+        self._clock.resume() if stalling and tab == "Attempts" else self._clock.pause()
+        self.post_message(self.Changed())
 
-    def _offer_jumps(self, names: Sequence[str]) -> None:
-        links = (f"[@click=screen.jump('{name}')]{n} {name}[/]" for n, name in enumerate(names, 1))
-        fits = self.size.width > len("  1 ".join(names)) + 8
-        self.border_subtitle = "  ".join(links) if fits else f"1-{len(names)} sections"
+    def _offer_tabs(self, shown: Story | None, width: int) -> None:
+        """Where room is short, the other tabs' names are cut."""
+
+        def label(number: int, name: str, length: int) -> Line:
+            badge = shown and TABS[name].badge(shown)
+            if name == self.tab:
+                return [(f" {number} {name}{f' {badge[0]}' if badge else ''} ", "chosen")]
+            short = name if len(name) <= length else name.split()[-1].capitalize()[:length]
+            badges = [(f" {badge[0]}", badge[1])] if badge else []
+            return [(f" {number}", "key"), (f" {short}".rstrip(), ""), *badges, (" ", "")]
+
+        for length in (99, 7, 4, 0):
+            labels = [label(number, name, length) for number, name in enumerate(TABS, 1)]
+            if (spare := width - sum(map(width_of, labels))) >= 0:
+                break
+        presses = [partial(self.choose_tab, name) for name in TABS]
+        self._tabs.offer(list(zip(labels, presses, strict=True)), [("─" * spare, "faint")])
+
+    @on(Document.Moved)
+    def describe(self) -> None:
+        """Under the details stands where the cursor is, or else whose they are."""
+        section, line = self.document.here()
+        progress = self.document.progress()
+        path = section.path(line) if self.has_focus_within else None
+        where = ""
+        if self.story:
+            event, attempt = self.story.event, self.story.attempt
+            where = path or f"{clip(event.id, 40)} from {event.sender} to {attempt.path}"
+        subtitle = Text(printable(" · ".join(filter(None, (progress, where)))))
+        if subtitle != self._subtitle:  # Setting it repaints the whole pane.
+            self._subtitle = self.border_subtitle = subtitle
+        self.search.set_class(progress == "no match", "no-match")
+
+    # Searching
 
     def action_search(self) -> None:
-        self._search.display = True
-        self._search.focus()
+        self.search.display = True
+        self.screen.set_focus(self.search)
 
     @on(Input.Changed)
     def _search_as_typed(self, event: Input.Changed) -> None:
         event.stop()
-        self._search.set_class(not self.document.search(event.value), "no-match")
+        self.document.search(event.value)
 
     @on(Input.Submitted)
     def _browse_matches(self, event: Input.Submitted) -> None:
         event.stop()
-        self.document.focus()
+        self.screen.set_focus(self.document)
 
     async def action_leave(self) -> None:
-        if self._search.display:
-            self._search.value, self._search.display = "", False
-            self.document.focus()
+        if self.search.display:
+            self.screen.set_focus(self.document)
+            self.search.value, self.search.display = "", False
+            self.post_message(self.Changed())
         else:
             await self.screen.run_action("back")
+
+
+def _lay_out(
+    reader: Reader, seq: int, chosen: int | None, tab: str, width: int, known: Layouts
+) -> tuple[Story | None, Layouts]:
+    if not (loaded := story.load(reader, seq, chosen)):
+        return None, {}
+    version = TABS[tab].version(loaded), width
+    if tab in known and known[tab][0] == version:
+        return loaded, known
+    return loaded, known | {tab: (version, list(TABS[tab].sections(reader, loaded, width)))}

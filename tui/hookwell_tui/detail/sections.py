@@ -2,20 +2,21 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 
-from hookwell_tui.spans import Line, plain
+from hookwell.render.text import clip, printable, printable_lines
+from hookwell_tui.spans import Line, plain, wrap
 
+MOST_TEXT = 2**17
 _STRIDE = 2**16
 _SHOWN = bytes(byte if 0x20 <= byte < 0x7F else ord(".") for byte in range(256))
 
 
 class Section:
-    """Lines under a title. `values` are what copying each line gives, if not its text."""
+    """Lines. With `whole`, copying any of them gives that, and not the line's own text."""
 
-    def __init__(self, title: str, lines: Iterable[Line] = (), values: Sequence[str] = ()) -> None:
-        self.title = title
-        self._lines, self._values = list(lines), values
+    def __init__(self, lines: Iterable[Line] = (), whole: str | None = None) -> None:
+        self._lines, self._whole = list(lines), whole
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -24,10 +25,18 @@ class Section:
         return self._lines[index]
 
     def value(self, index: int) -> str:
-        return self._values[index] if self._values else plain(self[index]).strip()
+        return plain(self[index]).strip() if self._whole is None else self._whole
 
     def path(self, index: int) -> str | None:
         return None
+
+    def term(self, index: int) -> str | None:
+        """The filter for events that have this value too."""
+        return None
+
+    def main_rows(self) -> range:
+        """Those to show first, where not all fit."""
+        return range(0)
 
     def toggle(self, index: int) -> int:
         return index
@@ -37,12 +46,55 @@ class Section:
         indexes = range(index + 1, len(self)) if forward else reversed(range(index))
         return next((n for n in indexes if pattern.search(plain(self[n]))), None)
 
+    def text_before(self, index: int) -> str:
+        """For counting matches, in folded values too."""
+        return "\n".join(map(plain, self._lines[:index]))
+
+
+class Heading(Section):
+    """It folds the sections after it, up to the next heading."""
+
+    def __init__(self, title: Line, whole: str | None = None) -> None:
+        super().__init__([title], whole)
+
+
+class Field(Section):
+    """A named value."""
+
+    def __init__(self, lead: Line, value: str, width: int, term: str | None = None) -> None:
+        super().__init__(wrap(lead, printable(clip(value, 4000)), "", width), value)
+        self._term = term
+
+    def term(self, index: int) -> str | None:
+        return self._term
+
+
+def header(name: str, value: str, width: int, term: str | None = None) -> Field:
+    lead = [(clip(printable(name), max(8, width // 2)), "accent"), (": ", "dim")]
+    return Field(lead, value, width, term)
+
+
+def paragraph(text: str, tone: str, width: int) -> Section:
+    return Section(wrap([], printable(text), tone, width), text)
+
+
+def text_section(
+    text: str, width: int, tone: Callable[[str], str] = lambda _: "", whole: str | None = None
+) -> Section:
+    rows: list[Line] = []
+    for row in printable_lines(text[:MOST_TEXT].rstrip()).split("\n"):
+        indent = " " * min(len(row) - len(row.lstrip()), width // 2)
+        rows += wrap([(indent, "")], row.lstrip(), tone(row), width)
+    if len(text) > MOST_TEXT:
+        rows.append([(f"… and {len(text) - MOST_TEXT:,} more characters. y copies all.", "warn")])
+    return Section(rows, text if whole is None else whole)
+
 
 class BytesSection(Section):
     """Bytes of any length: as text if they are all plain ASCII, and as a hex dump if not."""
 
-    def __init__(self, title: str, data: bytes, width: int) -> None:
-        super().__init__(title)
+    def __init__(self, data: bytes, width: int) -> None:
+        super().__init__()
         self._data = data
         self._shown = data.translate(_SHOWN).decode()
         self._as_hex = self._shown.count(".") != data.count(b".")
@@ -55,10 +107,10 @@ class BytesSection(Section):
     def __getitem__(self, index: int) -> Line:
         row = slice(index * self._per_row, (index + 1) * self._per_row)
         if not self._as_hex:
-            return [(self._shown[row], "dim")]
+            return [(self._shown[row], "")]
         digits = self._data[row].hex(" ").ljust(3 * self._per_row)
         offset = f"{row.start:0{self._offset_digits}x}  "
-        return [(offset, "dim"), (digits, ""), (f" {self._shown[row]}", "good")]
+        return [(offset, "dim"), (digits, ""), (f" {self._shown[row]}", "string")]
 
     def value(self, index: int) -> str:
         return self._data.decode(errors="replace")
@@ -66,6 +118,12 @@ class BytesSection(Section):
     def find(self, pattern: re.Pattern[str], index: int, forward: bool) -> int | None:
         found = nearest(pattern, self._shown, max(0, index + forward) * self._per_row, forward)
         return found and found.start() // self._per_row
+
+    def text_before(self, index: int) -> str:
+        return self._shown[: index * self._per_row]
+
+
+BLANK = Section([[]])
 
 
 def nearest(pattern: re.Pattern[str], text: str, edge: int, forward: bool) -> re.Match[str] | None:

@@ -8,26 +8,21 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from hookwell.render.text import printable
-from hookwell_tui.dialogs.form import Form
+from hookwell_tui.dialogs.form import Dialog
 
 
-class Confirm(Form[bool]):
-    # Enter alone cancels, so that no slip of one finger deletes anything.
-    AUTO_FOCUS = "#cancel"
-    BINDINGS = [
-        Binding("y", "submit", "Yes"),
-        Binding("n", "dismiss", "No"),
-        Binding("left,right", "app.focus_next", show=False),
-    ]
+class Confirm(Dialog[bool]):
+    # Enter cancels, so that no slip of one finger deletes anything.
+    BINDINGS = [Binding("y", "submit", "Yes"), Binding("n,enter", "dismiss", show=False)]
     DEFAULT_CLASSES = "dangerous"
     heading = "Are you sure?"
 
     def __init__(self, question: str, verb: str) -> None:
         super().__init__()
-        self._question, self.verb = question, f"{verb} (y)"
+        self._question, self.verb = question, verb
 
     def fields(self) -> Iterator[Widget]:
         yield Static(Text(printable(self._question)))
 
-    def result(self) -> bool:
-        return True
+    def action_submit(self) -> None:
+        self.dismiss(True)

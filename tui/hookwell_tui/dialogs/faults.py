@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 
 from msgspec.structs import replace
-from rich.text import Text
 from textual import events, on
-from textual.binding import Binding
 from textual.widget import Widget
-from textual.widgets import Input, OptionList
+from textual.widgets import Input
 
 from hookwell.faults.rules import Rule, RuleSpec
 from hookwell.render.text import printable
 from hookwell_tui.dialogs.form import Form, Tick, field
+from hookwell_tui.widgets.choices import Choices
 
 PRESETS = {
     "Fail twice": RuleSpec("500x2,200"),
@@ -24,22 +23,20 @@ PRESETS = {
 
 
 class FaultDialog(Form[RuleSpec]):
-    BINDINGS = [Binding("j", "move(1)", show=False), Binding("k", "move(-1)", show=False)]
     heading = "Fail on purpose"
     verb = "Apply"
 
     def __init__(self, group: str) -> None:
         super().__init__()
         self._group = group
-        labels = (
-            Text.assemble(f"{name:18}", (str(Rule(rule)), "dim")) for name, rule in PRESETS.items()
+        self._presets = Choices(
+            [[(f"{name:18}", ""), (str(Rule(rule)), "dim")] for name, rule in PRESETS.items()]
         )
-        self._presets = OptionList(*labels, compact=True)
         self._plan = Input(
             placeholder="such as reset,200@12s or drip", select_on_focus=False, compact=True
         )
-        label = f"Only for {printable(group)}" if group else "Only for a group (select one first)"
-        self._only = Tick(label, bool(group), disabled=not group)
+        self._only = Tick(f"Only for {printable(group)}", bool(group))
+        self._only.display = bool(group)
 
     def fields(self) -> Iterator[Widget]:
         yield from (self._presets, field("Or a plan", self._plan), self._only)
@@ -51,15 +48,11 @@ class FaultDialog(Form[RuleSpec]):
             self._plan.insert_text_at_cursor(event.character or "")
             self.set_focus(self._plan)
 
-    def action_move(self, step: int) -> None:
-        self._presets.highlighted = ((self._presets.highlighted or 0) + step) % len(PRESETS)
-
-    @on(OptionList.OptionSelected)
-    def _choose_preset(self) -> None:
+    @on(Choices.Moved)
+    def _prefer_the_preset(self) -> None:
         self._plan.value = ""
-        self.action_submit()
 
     def result(self) -> RuleSpec:
-        preset = list(PRESETS.values())[self._presets.highlighted or 0]
+        preset = list(PRESETS.values())[self._presets.cursor]
         rule = RuleSpec(self._plan.value) if self._plan.value.strip() else preset
         return Rule(replace(rule, when=self._group if self._only.value else "")).spec

@@ -1,19 +1,24 @@
-"""What every dialog shares: a frame, Escape to cancel, and mistakes shown in place."""
+"""What every dialog shares: a frame, the keys that apply, and mistakes shown in place."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from rich.text import Text
 from textual import on
 from textual.binding import Binding
-from textual.containers import Horizontal, VerticalScroll
+from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import Button, Checkbox, Input, Label, Static
+from textual.widgets import Checkbox, Input, Label, Static
 
+from hookwell.config.urls import check_url
 from hookwell.errors import HookwellError
-from hookwell.render.text import printable_lines
+from hookwell.render.text import printable, printable_lines
+from hookwell_tui import advice
+from hookwell_tui.widgets.buttons import KeyHints
+from hookwell_tui.widgets.choices import Choices
 
 T = TypeVar("T")
 
@@ -21,7 +26,7 @@ T = TypeVar("T")
 class Tick(Checkbox):
     """A checkbox whose state is a sign, where Textual's differs in colour alone."""
 
-    BINDINGS = [Binding("enter", "screen.submit", show=False)]
+    BINDINGS = [Binding("space", "toggle_button", "Tick")]
 
     def __init__(self, label: str, value: bool = False, *, disabled: bool = False) -> None:
         super().__init__(Text(label), value, disabled=disabled, compact=True)
@@ -30,45 +35,89 @@ class Tick(Checkbox):
         return Content(f"[{'x' if self.value else ' '}] {self.label.plain}")
 
 
+class Target(Input):
+    """Where to send. Empty means the usual place, and one key steps through the known ones."""
+
+    def __init__(self, value: str, usual: str, known: Sequence[str]) -> None:
+        super().__init__(value, printable(usual), select_on_focus=False, compact=True)
+        self.choices = list(dict.fromkeys(["", *known, value]))
+
+    def step(self) -> None:
+        if self.value not in self.choices:
+            self.choices.append(self.value)
+        self.value = self.choices[(self.choices.index(self.value) + 1) % len(self.choices)]
+        self.cursor_position = len(self.value)
+
+    @property
+    def url(self) -> str | None:
+        """As it is typed, as the receiver knows its own destinations by their names."""
+        if typed := self.value.strip():
+            check_url(typed)
+        return typed or None
+
+
 def field(label: str, widget: Widget) -> Widget:
     return Horizontal(Label(label), widget, classes="field")
 
 
-class Form(ModalScreen[T | None]):
+class Dialog(ModalScreen[T | None]):
     BINDINGS = [
         Binding("escape", "dismiss", "Cancel"),
-        Binding("ctrl+s", "submit", "Submit", priority=True),
+        Binding("ctrl+t", "next_target", "Target"),
     ]
-    AUTO_FOCUS = "Input, OptionList"
+    AUTO_FOCUS = "Input, TextArea, LineList"
 
     heading = ""
     verb = ""
+    """What the `submit` action is called here."""
+    target: Target | None = None
 
     def fields(self) -> Iterable[Widget]:
         raise NotImplementedError
+
+    def compose(self) -> Iterator[Widget]:
+        self._mistake, self._hints = Static(id="mistake"), KeyHints()
+        with Vertical(classes="dialog") as frame:
+            frame.border_title = Text(printable(self.heading))
+            yield from (*self.fields(), self._mistake, self._hints)
+
+    def on_mount(self) -> None:
+        self.bindings_updated_signal.subscribe(self, lambda _: self._hint())
+        self.refresh_bindings()
+
+    def _hint(self) -> None:
+        bindings = [active.binding for active in self.active_bindings.values()]
+        shown = {binding.action: binding for binding in reversed(bindings) if binding.show}
+        leave, submit = [shown.pop("dismiss")], shown.pop("submit", None)
+        keys = [replace(submit, description=self.verb)] if submit else []
+        keys += [binding for binding in bindings if binding in shown.values()]
+        if len(self.focus_chain) > 1:
+            keys.append(Binding("tab", "", "Next"))
+        self._hints.hint(keys, leave)
+
+    def complain(self, problem: HookwellError | None) -> None:
+        self._mistake.update(Text(printable_lines(advice.with_keys(str(problem or "")))))
+        self._mistake.display = problem is not None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "next_target" or bool(self.target and len(self.target.choices) > 1)
+
+    def action_next_target(self) -> None:
+        if self.target:
+            self.target.step()
+
+
+class Form(Dialog[T]):
+    BINDINGS = [Binding("enter,ctrl+s", "submit", "Submit", priority=True)]
 
     def result(self) -> T:
         """What the user chose, or HookwellError."""
         raise NotImplementedError
 
-    def compose(self) -> Iterator[Widget]:
-        with VerticalScroll(classes="dialog", can_focus=False) as frame:
-            frame.border_title = self.heading
-            yield from self.fields()
-            yield Static(id="mistake")
-            with Horizontal(classes="buttons"):
-                yield Button("Cancel", id="cancel", action="screen.dismiss", compact=True)
-                yield Button(
-                    self.verb, "primary", id="submit", action="screen.submit", compact=True
-                )
-
-    @on(Input.Submitted)
+    @on(Choices.Chosen)
     def action_submit(self) -> None:
-        if not self.is_active:  # A second Enter came right behind the first.
-            return
         try:
-            self.dismiss(self.result())
+            if self.is_active:
+                self.dismiss(self.result())
         except HookwellError as error:
-            mistake = self.query_one("#mistake", Static)
-            mistake.update(Text(printable_lines(str(error))))
-            mistake.display = True
+            self.complain(error)

@@ -1,86 +1,111 @@
 """Dialogs that only show something: the help, and a diff."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from textual.binding import Binding, BindingType
-from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from hookwell.filters.fields import EXAMPLES
-from hookwell.render.text import printable
+from hookwell.render.text import plural, printable
 from hookwell_tui import keys
-from hookwell_tui.detail.diff import Side, diff
+from hookwell_tui.detail import diff
+from hookwell_tui.detail.diff import Change, Side
 from hookwell_tui.detail.document import Document
-from hookwell_tui.detail.sections import Section
-from hookwell_tui.spans import Line, wrap
-from hookwell_tui.tasks import in_background, start
+from hookwell_tui.detail.sections import BLANK, Heading, Section, paragraph
+from hookwell_tui.dialogs.form import Dialog
+from hookwell_tui.spans import wrap
+from hookwell_tui.widgets.buttons import key_name
 from hookwell_tui.widgets.line_list import LineList
 
-_SIGNS = (
-    ("✓ ! ✗ ↻", "Accepted; failing; rejected; recovered by a later secret"),
-    ("500 ✓ dup", "The attempts in order. A duplicate came after the 2xx"),
-    ("→✓ →… →✗app", "Your app took it; has yet to get it; answered an error"),
-    ("• !2 ★ ◆", "Unread; two are failing; pinned; marked for a diff"),
+SIGNS = (
+    ("✓ ↻", "Accepted; recovered by a later secret"),
+    ("! ✗", "Failing; rejected, or your app answered with an error"),
+    ("… ≠", "Your app has yet to get it; its id came with several payloads"),
+    ("500×2 200 dup", "The attempts in order. A duplicate came after the 2xx"),
+    ("★ ◆", "Pinned; marked for a diff"),
+    ("• !2", "A group has unread events; two failing ones"),
 )
 
 
-class _Reading(ModalScreen[None]):
-    BINDINGS = [Binding("escape,q,question_mark,d", "dismiss", "Close")]
+class _Reading(Dialog[None]):
+    BINDINGS = [
+        Binding("escape,q", "dismiss", "Close"),
+        Binding("question_mark,d", "dismiss", show=False),
+    ]
+    DEFAULT_CLASSES = "large"
 
-    heading = ""
-
-    def sections(self, width: int) -> list[Section]:
+    def sections(self, width: int) -> Iterable[Section]:
         raise NotImplementedError
 
-    def compose(self) -> Iterator[Widget]:
+    def fields(self) -> Iterator[Widget]:
         self._document = Document()
-        self._document.border_title, self._document.border_subtitle = self.heading, "Esc closes"
         yield self._document
 
     def on_resize(self) -> None:
-        self.call_after_refresh(start, self, self._lay_out, replacing="layout")
+        self.call_after_refresh(self.lay_out)
 
-    async def _lay_out(self) -> None:
-        width = self._document.line_width
-        self._document.show(await in_background(lambda: self.sections(width)), afresh=True)
+    def lay_out(self) -> None:
+        self._document.show(list(self.sections(self._document.line_width)), afresh=True)
 
 
 class HelpDialog(_Reading):
     heading = "Help"
 
-    def sections(self, width: int) -> list[Section]:
-        def table(rows: Iterable[tuple[str, str]], column: int) -> Iterator[Line]:
-            for key, meaning in rows:
-                yield from wrap([(f"{key:{column}} ", "accent")], meaning, "", width)
-
-        def described(bindings: Iterable[BindingType]) -> Iterator[Line]:
-            known = [binding for binding in bindings if isinstance(binding, Binding)]
-            return table(((self._keys(b), b.tooltip or b.description) for b in known), 12)
-
-        return [
-            Section("", wrap([], "Tab or a click moves between the panes.", "dim", width)),
-            Section("Doing", described([*keys.DOING, *keys.GENERAL])),
-            Section("Seeing", described(keys.SEEING)),
-            Section("Moving", described([*LineList.BINDINGS, *Document.BINDINGS])),
-            Section("Signs", table(_SIGNS, 12)),
-            Section("Filters", table(EXAMPLES, 23)),
+    def sections(self, width: int) -> Iterator[Section]:
+        tables = {title: list(self._described(group)) for title, group in keys.GROUPS.items()}
+        tables["Moving"] = [
+            ("tab", "The next pane. A click does it too, and a drag selects text"),
+            *self._described([*LineList.BINDINGS, *Document.BINDINGS]),
         ]
+        for title, rows in (tables | {"Signs": list(SIGNS), "Filters": EXAMPLES}).items():
+            column = max(12, *(len(name) for name, _ in rows))
+            yield Heading([(title, "heading")])
+            for name, meaning in rows:
+                yield Section(wrap([(f"  {name:{column}} ", "accent")], meaning, "", width))
+            yield BLANK
 
-    def _keys(self, binding: Binding) -> str:
-        each = (Binding(key, "") for key in binding.key.split(","))
-        return " ".join(map(self.app.get_key_display, each))
+    def _described(self, bindings: Iterable[BindingType]) -> Iterator[tuple[str, str]]:
+        for binding in bindings:
+            assert isinstance(binding, Binding)
+            names = (key_name(self.app, key) for key in binding.key.split(","))
+            yield " ".join(names), binding.tooltip or binding.description
 
 
 class DiffDialog(_Reading):
+    BINDINGS = [Binding("i", "toggle_ids", "Ids and times")]
     heading = "Diff"
 
-    def __init__(self, old: Side, new: Side) -> None:
+    def __init__(
+        self,
+        sides: tuple[Side, Side],
+        changes: list[Change],
+        data_path: str,
+        volatile: Collection[str],
+    ) -> None:
         super().__init__()
-        self._old, self._new = old, new
+        self._sides, self._all, self._data_path = sides, changes, data_path
+        self._telling = [change for change in changes if not change.is_id_or_time(volatile)]
+        self._with_ids = False
 
-    def sections(self, width: int) -> list[Section]:
-        legend = [
-            *wrap([("- ", "bad")], printable(self._old[0]), "bad", width),
-            *wrap([("+ ", "good")], printable(self._new[0]), "good", width),
-        ]
-        return [Section("", legend), Section("Payload", diff(self._old[1], self._new[1], width))]
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "toggle_ids":
+            return len(self._telling) < len(self._all)
+        return super().check_action(action, parameters)
+
+    def action_toggle_ids(self) -> None:
+        self._with_ids = not self._with_ids
+        self.lay_out()
+
+    def sections(self, width: int) -> Iterator[Section]:
+        for side, lead, tone in zip(self._sides, ("from ", "to   "), ("bad", "good"), strict=True):
+            yield Section(wrap([(lead, "dim")], printable(side.label), tone, width))
+        yield BLANK
+        shown = self._all if self._with_ids else self._telling
+        yield from (Section(diff.draw(change, self._data_path, width)) for change in shown)
+        if not self._all:
+            yield paragraph("The payloads are the same.", "dim", width)
+        if hidden := len(self._all) - len(shown):
+            left_out = f"Left out: {plural(hidden, 'field')} with ids or times. i shows them."
+            yield from (*[BLANK] * bool(shown), paragraph(left_out, "dim", width))
+        if len(self._all) > diff.MOST_CHANGES:
+            yield paragraph("There are more differences, which are not shown.", "warn", width)

@@ -9,15 +9,16 @@ from typing import NamedTuple
 
 from textual import on
 from textual.widget import Widget
-from textual.widgets import Input, OptionList
+from textual.widgets import Input
 
 from hookwell.archive import formats, source
 from hookwell.config.directory import Directory
 from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import Filter
-from hookwell.model import Event
+from hookwell.model import Attempt, Event
 from hookwell.store.reader import Reader
 from hookwell_tui.dialogs.form import Form, Tick, field
+from hookwell_tui.widgets.choices import Choices
 
 _FORMATS = {
     "sample": (".json", "A sample, for `hookwell send`"),
@@ -32,16 +33,12 @@ class Saving(NamedTuple):
     path: Path
     format: str
     what: Event | Filter
+    attempt: Attempt | None
+    """Of that event, in place of all."""
 
     def write(self, directory: Directory, curl_target: str) -> None:
         with Reader(directory) as reader:
-            pieces: Iterable[bytes]
-            if isinstance(self.what, Event) and self.format == "raw":
-                pieces = [reader.exchange(self.what.default_attempt)[0].body]
-            else:
-                pages = [[self.what]] if isinstance(self.what, Event) else reader.stream(self.what)
-                records = source.records(reader, pages, reveal=False)
-                pieces = formats.write(self.format, records, curl_target)
+            pieces = self._pieces(reader, curl_target)
             unfinished = self.path.with_name(f"{self.path.name}.{os.getpid()}.part")
             try:
                 with unfinished.open("xb") as file:
@@ -53,15 +50,28 @@ class Saving(NamedTuple):
                 with suppress(OSError):
                     unfinished.unlink()
 
+    def _pieces(self, reader: Reader, curl_target: str) -> Iterable[bytes]:
+        what, attempt = self.what, self.attempt
+        records: Iterable[source.Record]
+        if isinstance(what, Filter):
+            records = source.records(reader, reader.stream(what), reveal=False)
+        elif self.format == "raw":
+            return [reader.exchange(attempt.id if attempt else what.default_attempt)[0].body]
+        elif attempt:
+            records = [source.record_of(reader, what, attempt, reveal=False)]
+        else:
+            records = source.records(reader, [[what]], reveal=False)
+        return formats.write(self.format, records, curl_target)
+
 
 class SaveDialog(Form[Saving]):
     heading = "Save to a file"
     verb = "Save"
 
-    def __init__(self, event: Event, listed: Filter) -> None:
+    def __init__(self, event: Event, attempt: Attempt | None, listed: Filter) -> None:
         super().__init__()
-        self._event, self._listed = event, listed
-        self._formats = OptionList(*(label for _, label in _FORMATS.values()), compact=True)
+        self._event, self._attempt, self._listed = event, attempt, listed
+        self._formats = Choices([[(label, "")] for _, label in _FORMATS.values()])
         # The name is the sender's text, and must not steer the file anywhere.
         stem = re.sub(r"[^\w.-]+", "-", f"{event.name[:60]}-{event.id[:8]}").strip(".-")
         self._path = Input(f"{stem}.json", select_on_focus=False, compact=True)
@@ -72,16 +82,12 @@ class SaveDialog(Form[Saving]):
 
     @property
     def _format(self) -> str:
-        return list(_FORMATS)[self._formats.highlighted or 0]
+        return list(_FORMATS)[self._formats.cursor]
 
-    @on(OptionList.OptionHighlighted)
+    @on(Choices.Moved)
     def _match_the_ending(self) -> None:
         endings = "|".join(re.escape(ending) for ending, _ in _FORMATS.values())
         self._path.value = re.sub(f"({endings})$", _FORMATS[self._format][0], self._path.value)
-
-    @on(OptionList.OptionSelected)
-    def _choose(self) -> None:
-        self.action_submit()
 
     def result(self) -> Saving:
         path = Path(os.path.expanduser(self._path.value.strip()))  # noqa: PTH111 - never raises
@@ -93,4 +99,5 @@ class SaveDialog(Form[Saving]):
             raise UsageError("That format holds one event. Choose NDJSON, HAR or curl for all.")
         if self._format == "sample" and self._event.payload_text is None:
             raise UsageError("This event has no JSON payload. Choose the raw body.")
-        return Saving(path, self._format, self._listed if self._all.value else self._event)
+        what = self._listed if self._all.value else self._event
+        return Saving(path, self._format, what, self._attempt)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from textual.suggester import SuggestFromList
 from textual.widget import Widget
-from textual.widgets import Input, Select, Static
+from textual.widgets import Input, Static
 
 from hookwell.errors import UsageError
 from hookwell.model import DEFAULT_SECRET
+from hookwell.render.text import suggest
 from hookwell.senders import DEFAULT_SENDER, UNKNOWN
 from hookwell.senders.keyring import Secret
 from hookwell_tui.dialogs.form import Form, field
@@ -19,9 +21,9 @@ class SecretDialog(Form[tuple[Secret, str, str, str]]):
     def __init__(self, senders: Sequence[str], likely: str) -> None:
         super().__init__()
         self._secret = Input(password=True, compact=True)
-        senders = [name for name in senders if name != UNKNOWN]
-        chosen = likely if likely in senders else DEFAULT_SENDER
-        self._sender = Select.from_values(senders, value=chosen, allow_blank=False, compact=True)
+        self._senders = [name for name in senders if name != UNKNOWN]
+        chosen = likely if likely in self._senders else DEFAULT_SENDER
+        self._sender = Input(chosen, suggester=SuggestFromList(self._senders), compact=True)
         self._subscription = Input(placeholder="all", compact=True)
         self._secret_name = Input(
             placeholder="give one to keep several secrets in use", compact=True
@@ -39,5 +41,9 @@ class SecretDialog(Form[tuple[Secret, str, str, str]]):
     def result(self) -> tuple[Secret, str, str, str]:
         if not self._secret.value.strip():
             raise UsageError("Paste the secret first.")
-        scope = str(self._sender.value), self._subscription.value.strip()
+        typed = self._sender.value.strip().lower()
+        begun = (name for name in self._senders if typed and name.startswith(typed))
+        if not (sender := typed if typed in self._senders else next(begun, "")):
+            raise UsageError(f"Unknown sender {typed!r}. {suggest(typed, self._senders)}")
+        scope = sender, self._subscription.value.strip()
         return Secret(self._secret.value), *scope, self._secret_name.value.strip() or DEFAULT_SECRET

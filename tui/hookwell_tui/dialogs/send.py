@@ -1,43 +1,104 @@
-"""Choosing a sample to send."""
+"""Choosing a sample to send, beside a preview of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from textual import on
 from textual.binding import Binding
+from textual.containers import Horizontal
 from textual.widget import Widget
-from textual.widgets import Input, OptionList
+from textual.widgets import Input
 
-from hookwell.errors import UsageError
+from hookwell.errors import HookwellError, UsageError
+from hookwell.outbound.messages import SendRequest
 from hookwell.senders.samples import catalog
-from hookwell_tui.dialogs.form import Form
+from hookwell.senders.sender import Sender
+from hookwell_tui.detail.document import Document
+from hookwell_tui.detail.json_section import JsonSection
+from hookwell_tui.detail.sections import Section, paragraph
+from hookwell_tui.dialogs.form import Form, Target, field
+from hookwell_tui.spans import Line
+from hookwell_tui.widgets.choices import Choices
 
 
-class SendDialog(Form[str]):
-    BINDINGS = [Binding("down", "move(1)", show=False), Binding("up", "move(-1)", show=False)]
+class Sending(NamedTuple):
+    order: SendRequest
+    edit: bool = False
+
+
+def payload_of(order: SendRequest, senders: Mapping[str, Sender]) -> str:
+    payload = order.draft(senders)[1].payload
+    return payload.text if payload else "null"
+
+
+class SendDialog(Form[Sending]):
+    BINDINGS = [
+        Binding("down", "move(1)", "Choose", key_display="↑↓", priority=True),
+        Binding("up", "move(-1)", show=False),
+        Binding("pagedown", "move(10)", show=False),
+        Binding("pageup", "move(-10)", show=False),
+        Binding("ctrl+e", "edit", "Edit", priority=True),
+    ]
+    DEFAULT_CLASSES = "large"
     heading = "Send a sample"
     verb = "Send"
 
-    def __init__(self) -> None:
+    def __init__(self, senders: Mapping[str, Sender], target: Target, last: str | None) -> None:
         super().__init__()
-        self._names = list(catalog())
-        self._options = OptionList(*self._names, compact=True)
+        self._senders, self._names = senders, list(catalog())
+        self.target: Target = target
+        cursor = self._names.index(last) if last in self._names else 0
+        self._choices = Choices(list(map(_label, self._names)), cursor, can_focus=False)
+        self._words = Input(placeholder="Type to narrow, as in  stripe invoice", compact=True)
+        self._preview = Document()
+        self._preview.can_focus = False
 
     def fields(self) -> Iterator[Widget]:
-        yield from (Input(placeholder="Type to narrow", compact=True), self._options)
+        yield field("Sample", self._words)
+        yield Horizontal(self._choices, self._preview, classes="halves")
+        yield field("To", self.target)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._show_preview)
 
     @on(Input.Changed)
     def _narrow(self, event: Input.Changed) -> None:
-        self._names = [name for name in catalog() if event.value.strip().lower() in name]
-        self._options.set_options(self._names).action_first()
+        if event.input is self._words:
+            words = event.value.lower().split()
+            spelled = {name: f"{path.parent.name}/{path.stem}" for name, path in catalog().items()}
+            self._names = [n for n in catalog() if all(w in spelled[n].lower() for w in words)]
+            self._choices.show(list(map(_label, self._names)))
 
-    def action_move(self, step: int) -> None:
-        self._options.action_cursor_down() if step > 0 else self._options.action_cursor_up()
+    @on(Choices.Moved)
+    def _show_preview(self) -> None:
+        width = self._preview.line_width
+        try:
+            order = SendRequest(self._sample)
+            data_path = order.sender_in(self._senders).extraction.data_path
+            section: Section = JsonSection(payload_of(order, self._senders), width, data_path)
+        except HookwellError as error:
+            section = paragraph(str(error), "dim", width)
+        self._preview.show([section], afresh=True)
 
-    @on(OptionList.OptionSelected)
-    def _choose(self) -> None:
-        self.action_submit()
-
-    def result(self) -> str:
+    @property
+    def _sample(self) -> str:
         if not self._names:
             raise UsageError("No sample has that in its name.")
-        return self._names[self._options.highlighted or 0]
+        return self._names[self._choices.cursor]
+
+    def action_move(self, step: int) -> None:
+        self._choices.action_move(step)
+
+    def action_edit(self) -> None:
+        try:
+            self.dismiss(self.result()._replace(edit=True))
+        except HookwellError as error:
+            self.complain(error)
+
+    def result(self) -> Sending:
+        return Sending(SendRequest(self._sample, to=self.target.url))
+
+
+def _label(name: str) -> Line:
+    sender, slash, event = name.rpartition("/")
+    return [(sender + slash, "dim"), (event, "")]

@@ -14,7 +14,9 @@ from textual.widgets import Input, Static
 from hookwell.errors import ParseError, UsageError
 from hookwell.filters import Filter
 from hookwell.render.text import printable
+from hookwell_tui import themes
 from hookwell_tui.filter.completion import Completions
+from hookwell_tui.filter.history import History
 from hookwell_tui.spans import Line, as_text, wrap
 
 _PROMPT = " / "
@@ -31,16 +33,19 @@ class _Ghost(Suggester):
 
 class FilterBar(Vertical):
     BINDINGS = [
+        Binding("enter", "done", "Done", priority=True),
         Binding("tab", "complete", "Complete"),
+        Binding("up", "recall(1)", "History"),
+        Binding("down", "recall(-1)", show=False),
         Binding("escape", "clear", "Clear"),
-        Binding("enter,down", "done", "Done", key_display="enter", priority=True),
     ]
 
     class Changed(Message):
         pass
 
-    def __init__(self) -> None:
+    def __init__(self, history: History) -> None:
         super().__init__()
+        self._history = history
         self.filter = Filter()
         """The last one that made sense."""
         self.completions = Completions()
@@ -50,6 +55,7 @@ class FilterBar(Vertical):
             select_on_focus=False,
             compact=True,
         )
+        self.input.cursor_blink = False
         self._cycle: list[str] = []
         """The completions that Tab is stepping through."""
         self._hint = Static(id="hint")
@@ -99,12 +105,27 @@ class FilterBar(Vertical):
             lines = [[(carets, "bad")], *wrap([("   ", "")], problem, "bad", self.size.width)]
         elif mistake:
             lines = [[(f"   {mistake}", "bad")]]
-        self._hint.update(as_text(lines, self.app.current_theme.dark))
+        self._hint.update(as_text(lines, themes.palette(self.app)))
 
     async def action_done(self) -> None:
         if self._mistake is None:
-            self.input.value = self.completions.finished(self.input.value)
+            self.use(self.completions.finished(self.input.value))
             await self.screen.run_action("back")
+
+    def use(self, text: str) -> None:
+        self._type(text)
+        self._history.add(text.strip())
+
+    def _type(self, text: str) -> None:
+        self.input.value = text
+        self.input.cursor_position = len(text)
+
+    async def action_recall(self, back: int) -> None:
+        """Down from the present goes on to the list."""
+        if (recalled := self._history.step(back, self.input.value)) is not None:
+            self._type(recalled)
+        elif back < 0:
+            await self.action_done()
 
     def _options(self) -> list[str]:
         """In the order in which Tab will give them."""
@@ -117,8 +138,7 @@ class FilterBar(Vertical):
         if options := self._options():
             # After a field's name come its values, and not the next field.
             self._cycle = [] if options[0].endswith(":") or len(options) == 1 else options
-            self.input.value = options[0]
-            self.input.cursor_position = len(options[0])
+            self._type(options[0])
 
     async def action_clear(self) -> None:
         self.input.value = ""

@@ -3,15 +3,27 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from hookwell.filters import Filter, quote
-from hookwell.model import Group
+from hookwell.filters import EVERYTHING, Filter, quote
+from hookwell.senders import UNKNOWN
 from hookwell.store.reader import Reader
+from hookwell_tui.groups import counts
+from hookwell_tui.groups.counts import Tally
 
-MODES = ("event", "namespace", "resource type", "resource", "subscription")
+MODES = {
+    "event": "Names, nested on their dots",
+    "sender": "Who sent it",
+    "namespace": "For senders that have those",
+    "resource type": "The kind of thing that it is about",
+    "resource": "The thing itself: the latest 200",
+    "subscription": "What it came through",
+}
 MOST_NODES = 1000
 MOST_RESOURCES = 200
+MOST_UNKNOWN = 12
+"""Scanners make up any number of names."""
 DELIVERIES = "-state:rejected,probe"
 _PLAIN = re.compile(r"[A-Za-z0-9_-]+")
 
@@ -19,97 +31,140 @@ _PLAIN = re.compile(r"[A-Za-z0-9_-]+")
 class Node(NamedTuple):
     label: str
     filter: str
-    total: int
+    total: int = 0
+    matching: int = 0
+    """How many of them the typed filter leaves."""
     failing: int = 0
+    """How many of those are failing."""
     depth: int = 0
     scope: str = ""
     """The filter that a fault rule for this group takes."""
     tone: str = ""
 
 
-ALL = Node("All events", "-state:probe", 0, tone="strong")
+ALL = Node("All events", "-state:probe", tone="strong")
 
 
-def load(reader: Reader, mode: str) -> tuple[list[Node], list[Group]]:
-    groups = reader.groups()
-    deliveries = [group for group in groups if group.state not in ("rejected", "probe")]
+def listed(node: Node, typed: Filter) -> Filter:
+    """ "All events" leaves probes out, unless they are what the user asks for."""
+    everything = node.filter == ALL.filter and "probe" in typed.asks_for
+    return typed & EVERYTHING if everything else Filter(node.filter) & typed
+
+
+def load(reader: Reader, mode: str, typed: Filter = EVERYTHING) -> tuple[list[Node], list[Tally]]:
+    """The tree has the same groups whatever is typed, apart from resources."""
+    stored = list(counts.tallies(reader))
+    matching = counts.tallies(reader, typed) if typed.terms else stored
+    tallies = [*stored, *(tally._replace(filtered=True) for tally in matching)]
+    requests = [tally for tally in tallies if tally.state != "probe"]
+    deliveries = [tally for tally in requests if tally.state != "rejected"]
     match mode:
         case "event":
             tree = _by_sender(deliveries)
         case "resource":
-            tree = _resources(reader)
+            tree = _resources(reader, typed)
         case _:
             tree = _flat(deliveries, *_FLAT[mode])
-    everything = _node(ALL.label, "", [group for group in groups if group.state != "probe"], 0)
-    specials = [
-        Node(label, filter, total, tone=tone)
-        for label, filter, tone in _SPECIALS
-        if (total := reader.count(Filter(filter)))
-    ]
-    top = ALL._replace(total=everything.total, failing=everything.failing)
-    return [top, *specials, *list(tree)[:MOST_NODES]], groups
+    top = _counted(ALL, tallies if "probe" in typed.asks_for else requests)
+    top = top._replace(total=counts.total(requests))
+    specials = [*_specials(reader, tallies, typed), *_unknown(requests)]
+    return [top, *(node for node in specials if node.total), *islice(tree, MOST_NODES)], stored
 
 
-_SPECIALS = (
-    ("✗ Rejected", "state:rejected", "bad"),
-    ("✗ App errors", "app:error", "bad"),
-    ("≠ Changed", "is:changed", "warn"),
-    ("★ Pinned", "is:pinned", "accent"),
-    ("· Probes", "state:probe", "dim"),
-)
-_FLAT: dict[str, tuple[str, Callable[[Group], Iterable[str]]]] = {
-    "namespace": ("namespace", lambda group: [group.namespace]),
-    "resource type": ("type", lambda group: [group.resource_type]),
-    "subscription": ("subscription", lambda group: group.subscriptions),
+_FLAT: dict[str, tuple[str, Callable[[Tally], Iterable[str]]]] = {
+    "sender": ("sender", lambda tally: [tally.sender]),
+    "namespace": ("namespace", lambda tally: [tally.namespace]),
+    "resource type": ("type", lambda tally: [tally.resource_type]),
+    "subscription": ("subscription", lambda tally: tally.subscriptions),
 }
 
 
-def _node(label: str, scope: str, groups: Sequence[Group], depth: int) -> Node:
-    failing = sum(group.total for group in groups if group.state == "failing")
-    total = sum(group.total for group in groups)
-    return Node(label, f"{scope} {DELIVERIES}", total, failing, depth, scope.strip())
+def _specials(reader: Reader, tallies: list[Tally], typed: Filter) -> Iterator[Node]:
+    def in_state(label: str, state: str, tone: str) -> Node:
+        members = [tally for tally in tallies if tally.state == state]
+        return _counted(Node(label, f"state:{state}", tone=tone), members)
+
+    def found(label: str, filter: str, tone: str) -> Node:
+        total = reader.count(Filter(filter))
+        matching = reader.count(Filter(filter) & typed) if total and typed.terms else total
+        return Node(label, filter, total, matching, tone=tone)
+
+    yield found("✗ App errors", "app:error", "bad")
+    yield in_state("✗ Rejected", "rejected", "bad")
+    yield found("≠ Changed", "is:changed", "warn")
+    yield found("★ Pinned", "is:pinned", "accent")
+    yield in_state("· Probes", "probe", "dim")
+
+
+def _unknown(requests: list[Tally]) -> Iterator[Node]:
+    """Rejected or not, under their guessed names. One with no name has its path for that."""
+    members = [tally for tally in requests if tally.sender == UNKNOWN]
+    scope = f"sender:{UNKNOWN}"
+    yield _counted(Node("? Unknown senders", f"{scope} {ALL.filter}", tone="warn"), members)
+    named = _split(members, lambda tally: [tally.name])
+    busiest = sorted(named, key=lambda pair: -counts.total(pair[1]))[:MOST_UNKNOWN]
+    for name, same in sorted(busiest):
+        own = f"{scope} event:{quote(name)}"
+        yield _counted(Node(name, f"{own} {ALL.filter}", depth=1, scope=own), same)
+
+
+def _counted(node: Node, members: Sequence[Tally]) -> Node:
+    failing = (tally for tally in members if tally.state == "failing")
+    return node._replace(
+        total=counts.total(members),
+        matching=counts.total(members, filtered=True),
+        failing=counts.total(failing, filtered=True),
+    )
+
+
+def _node(label: str, scope: str, members: Sequence[Tally], depth: int) -> Node:
+    return _counted(Node(label, f"{scope} {DELIVERIES}", depth=depth, scope=scope), members)
 
 
 def _split(
-    groups: Iterable[Group], keys: Callable[[Group], Iterable[str]]
-) -> list[tuple[str, list[Group]]]:
+    tallies: Iterable[Tally], keys: Callable[[Tally], Iterable[str]]
+) -> list[tuple[str, list[Tally]]]:
     parts = defaultdict(list)
-    for group in groups:
-        for key in keys(group):
-            parts[key].append(group)
+    for tally in tallies:
+        for key in keys(tally):
+            parts[key].append(tally)
     return sorted(parts.items())
 
 
 def _flat(
-    groups: list[Group], field: str, keys: Callable[[Group], Iterable[str]]
+    tallies: list[Tally], field: str, keys: Callable[[Tally], Iterable[str]]
 ) -> Iterator[Node]:
-    for key, members in _split(groups, keys):
+    for key, members in _split(tallies, keys):
         yield _node(key or "(none)", f"{field}:{quote(key)}", members, 0)
 
 
-def _by_sender(groups: list[Group]) -> Iterator[Node]:
-    senders = _split(groups, lambda group: [group.sender])
+def _by_sender(deliveries: list[Tally]) -> Iterator[Node]:
+    tallies = [tally for tally in deliveries if tally.sender != UNKNOWN]
+    shared = len(tallies) < len(deliveries)  # An unknown sender may use the same names.
+    senders = _split(tallies, lambda tally: [tally.sender])
     if len(senders) < 2:
-        yield from _by_name(groups, "", "", 0)
+        yield from _by_name(
+            tallies, f"sender:{senders[0][0]} " if senders and shared else "", "", 0
+        )
         return
     for sender, members in senders:
         yield _node(sender, f"sender:{sender}", members, 0)._replace(tone="heading")
         yield from _by_name(members, f"sender:{sender} ", "", 1)
 
 
-def _by_name(groups: list[Group], scope: str, above: str, depth: int) -> Iterator[Node]:
+def _by_name(tallies: list[Tally], scope: str, above: str, depth: int) -> Iterator[Node]:
     """The names that start with `above`, nested on the dots. A chain with no fork is one node."""
 
-    def branch(group: Group) -> list[str]:
-        rest = group.name[len(above) :]
+    def branch(tally: Tally) -> list[str]:
+        rest = tally.name[len(above) :]
         first, dot, _ = rest.partition(".")
         # A stem's wildcard ignores letter case, so the branches do too.
         return [first.lower() + dot if dot and _PLAIN.fullmatch(first) else rest]
 
-    for _, members in _split(groups, branch):
-        names = {group.name for group in members}
+    for _, members in _split(tallies, branch):
+        names = {tally.name for tally in members}
         if len(names) == 1 or (stem := _common_stem(names)) == above:
-            for name, same in _split(members, lambda group: [group.name]):
+            for name, same in _split(members, lambda tally: [tally.name]):
                 yield _node(name[len(above) :] or name, f"{scope}event:{quote(name)}", same, depth)
         else:
             yield _node(stem[len(above) : -1], f"{scope}event:{stem}*", members, depth)
@@ -125,8 +180,12 @@ def _common_stem(names: set[str]) -> str:
     return stem
 
 
-def _resources(reader: Reader) -> Iterator[Node]:
-    for kind, id, total, failing in reader.recent_resources(MOST_RESOURCES):
-        scope = f"resource:{quote(id)}"
-        label = f"{id[:8]} {kind}" if kind else id
-        yield Node(label, f"{scope} {DELIVERIES}", total, failing, scope=scope)
+def _resources(reader: Reader, typed: Filter) -> Iterator[Node]:
+    deliveries = Filter(DELIVERIES)
+    kinds = counts.recent_resources(reader, deliveries & typed, MOST_RESOURCES)
+    totals = counts.by_resource(reader, list(kinds), deliveries)
+    matches = counts.by_resource(reader, list(kinds), deliveries & typed) if typed.terms else totals
+    for id, kind in kinds.items():
+        label, scope = f"{id[:8]} {kind}" if kind else id, f"resource:{quote(id)}"
+        total, (matching, failing) = totals.get(id, (0, 0))[0], matches.get(id, (0, 0))
+        yield Node(label, f"{scope} {DELIVERIES}", total, matching, failing, scope=scope)

@@ -1,4 +1,4 @@
-"""The left pane: groups with live counts, failing counts and unread marks."""
+"""The tree of groups, with live counts, failing counts and unread marks."""
 
 from itertools import pairwise, takewhile
 
@@ -6,9 +6,10 @@ from textual.binding import Binding
 from textual.message import Message
 
 from hookwell.render.text import printable
-from hookwell_tui.groups.grouping import ALL, MODES, Node
+from hookwell_tui.groups.grouping import ALL, Node
 from hookwell_tui.spans import Line, fit, width_of
 from hookwell_tui.widgets.line_list import LineList
+from hookwell_tui.widgets.lines import Place
 
 
 class GroupTree(LineList):
@@ -22,75 +23,97 @@ class GroupTree(LineList):
 
     def __init__(self) -> None:
         super().__init__()
-        self.mode = MODES[0]
         self.selected = ALL
         self._all = self._shown = [ALL]
         self._parents: set[str] = set()
         self._folded: set[str] = set()
         self._seen: dict[str, int] | None = None
-        self.border_title = "By event"
+        self.counting = False
+        """The counts are those of another filter than the one that is typed."""
+        self.regroup("event")
 
-    def regroup(self) -> None:
-        self.mode = MODES[(MODES.index(self.mode) + 1) % len(MODES)]
-        self.border_title = f"By {self.mode}"
-        self._seen = None
+    def regroup(self, mode: str) -> None:
+        self.mode, self.border_title, self._seen = mode, f"By {mode}", None
 
-    def show(self, nodes: list[Node]) -> None:
+    def start_counting(self) -> None:
+        self.counting = True
+        self.refresh()
+
+    def show(self, nodes: list[Node], *, filtered: bool) -> None:
         if self._seen is None:  # What was there before we looked is not news.
             self._seen = {node.filter: node.total for node in nodes}
-        elif nodes == self._all:
+        elif filtered and all(node.filter != self.selected.filter for node in nodes):
+            nodes = [*nodes, self.selected._replace(matching=0, failing=0)]
+        elif nodes == self._all and not self.counting:
             return
-        self._all = nodes
+        self._all, self.counting = nodes, False
         pairs = pairwise(nodes)
         self._parents = {node.filter for node, after in pairs if after.depth > node.depth}
         self._arrange()
 
+    def _below(self, index: int) -> list[Node]:
+        depth = self._all[index].depth
+        return list(takewhile(lambda node: node.depth > depth, self._all[index + 1 :]))
+
     def _arrange(self) -> None:
+        """A group with no match is left out, unless the selection is in it."""
         self._shown, hidden_below = [], None
-        for node in self._all:
-            if hidden_below is None or node.depth <= hidden_below:
+        for index, node in enumerate(self._all):
+            if hidden_below is not None and node.depth > hidden_below:
+                continue
+            hidden_below = node.depth if node.filter in self._folded else None
+            if node.matching or not index or self._holds_the_selection(index):
                 self._shown.append(node)
-                hidden_below = node.depth if node.filter in self._folded else None
         filters = [node.filter for node in self._shown]
         kept = self.selected.filter in filters
         self.show_lines(len(filters), filters.index(self.selected.filter) if kept else 0)
         self.cursor_moved()
 
+    def _holds_the_selection(self, index: int) -> bool:
+        family = (self._all[index], *self._below(index))
+        return any(node.filter == self.selected.filter for node in family)
+
     def cursor_moved(self) -> None:
         previous, self.selected = self.selected, self._shown[self.cursor]
         if self._seen is not None:
-            after = self._all[self._all.index(self.selected) + 1 :]
-            below = takewhile(lambda node: node.depth > self.selected.depth, after)
-            self._seen |= {node.filter: node.total for node in (self.selected, *below)}
+            below = self._below(self._all.index(self.selected))
+            read = {node.filter: node.total for node in (self.selected, *below)}
+            if not read.items() <= self._seen.items():
+                self._seen |= read
+                self.refresh()
         if self.selected.filter != previous.filter:
-            self.refresh()
             self.post_message(self.Selected())
+
+    def select_all(self) -> None:
+        """Without announcing it: the caller goes on to choose the events."""
+        self.selected = self._shown[0]
+        self.move_to(0)
+
+    @property
+    def can_fold(self) -> bool:
+        return self.selected.filter in self._parents
 
     def action_fold(self) -> None:
         self._folded ^= {self.selected.filter}
         self._arrange()
 
-    def clicked(self, index: int, column: int) -> None:
-        self.move_to(index)
-        if column <= 2 * self.selected.depth + 1:
+    def line_clicked(self, place: Place, *, twice: bool) -> None:
+        self.move_to(place.line)
+        if twice or place.column <= 2 * self.selected.depth + 1:
             self.action_fold()
 
     def line(self, index: int) -> Line:
         node = self._shown[index]
         unread = node.total > (self._seen or {}).get(node.filter, 0)
-        counts: Line = [(f" !{_short(node.failing)}", "warn")] if node.failing else []
-        counts += [(f" {_short(node.total):>2}", "accent" if unread else "dim")]
+        failing = node.failing and not self.counting
+        counts: Line = [(f" !{node.failing:,}", "warn")] if failing else []
+        count = "…" if self.counting else f"{node.matching:,}"
+        counts += [(f" {count:>2}", "accent" if unread else "dim")]
         counts += [("•" if unread else " ", "accent")]
         lead = "  " * node.depth
-        if node.filter in self._parents:
+        if node.filter in self._parents and node.scope:
             lead += "▸ " if node.filter in self._folded else "▾ "
         elif node.scope:
             lead += "  " if self._parents else ""
         label = fit(printable(node.label), self.line_width - len(lead) - width_of(counts))
         return [(lead, "dim"), (label, node.tone or ("strong" if unread else "")), *counts]
-
-
-def _short(count: int) -> str:
-    if count < 10_000:
-        return f"{count:,}"
-    return f"{count // 1000}k" if count < 10**6 else f"{count / 1e6:.1f}M"

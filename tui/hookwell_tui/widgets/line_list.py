@@ -1,74 +1,96 @@
-"""A list with a cursor that paints only the lines on screen. Every pane is one."""
+"""Any number of lines, with a cursor and a scroll bar. Every pane is one."""
 
-from functools import lru_cache
-from typing import NamedTuple
-
-from rich.segment import Segment
-from rich.style import Style
 from textual import events
 from textual.binding import Binding
-from textual.geometry import Region, Size
-from textual.scroll_view import ScrollView
+from textual.geometry import Region
 from textual.strip import Strip
 
-from hookwell_tui.spans import Line, Span
-from hookwell_tui.themes import tones
+from hookwell_tui.spans import Line
+from hookwell_tui.widgets.lines import Painted, Place
 
-GUTTER = 1
-
-
-class Canvas(NamedTuple):
-    width: int
-    style: Style
-    dark: bool
+WHEEL_LINES = 2
 
 
-class LineList(ScrollView, can_focus=True):
+class LineList(Painted, can_focus=True):
+    """It draws its own scroll bar, which can then stand for more lines than the list holds."""
+
     BINDINGS = [
-        Binding("down,j", "move(1)", "Down", show=False, key_display="↓ j"),
-        Binding("up,k", "move(-1)", "Up", show=False, key_display="↑ k"),
+        Binding("down,j", "move(1)", "Down", show=False),
+        Binding("up,k", "move(-1)", "Up", show=False),
         Binding("pagedown,ctrl+d", "page(1)", "A page down", show=False),
         Binding("pageup,ctrl+u", "page(-1)", "A page up", show=False),
         Binding("home,g", "first", "To the start", show=False),
         Binding("end,G", "last", "To the end; follow new events", show=False),
     ]
-    ALLOW_SELECT = False
 
     cursor = 0
-    count = 0
-    _canvas = Canvas(0, Style(), True)
-
-    def line(self, index: int) -> Line:
-        raise NotImplementedError
+    top = 0
+    header: Line | None = None
+    _thumb = range(0)
 
     def cursor_moved(self) -> None:
         """The user has moved the cursor."""
 
+    def shows_cursor(self) -> bool:
+        return True
+
+    def extent(self) -> tuple[int, int]:
+        """How many lines come before those that the list holds, and how many there are in all."""
+        return 0, self.count
+
     @property
-    def line_width(self) -> int:
-        # The scroll bar's column is always left free, so that lines do not jump when it appears.
-        return max(1, self.size.width - GUTTER - 1)
+    def rows(self) -> int:
+        return max(1, self.size.height - (self.header is not None))
+
+    def index_at(self, y: int) -> int:
+        return self.top + y - (self.header is not None)
+
+    def band(self, index: int) -> str:
+        if index != self.cursor or not self.shows_cursor():
+            return ""
+        return "cursor" if self.has_focus else "resting"
+
+    # Placing
 
     def show_lines(self, count: int, cursor: int, top: int | None = None) -> None:
         """Repaint with this many lines. Unless `top` is given, the scroll position stays."""
-        self.count, self.cursor = count, max(0, min(cursor, count - 1))
-        self.virtual_size = Size(0, count)
-        if top is not None:
-            self.scroll_to(y=max(0, top), animate=False, immediate=True, force=True)
+        cursor = max(0, min(cursor, count - 1))
+        if (count, cursor) != (self.count, self.cursor):
+            self.deselect()
+        self.count, self.cursor = count, cursor
+        self.top = max(0, min(self.top if top is None else top, count - self.rows))
         self.refresh()
 
+    def _top_for(self, cursor: int) -> int:
+        return min(cursor, max(self.top, cursor - self.rows + 1))
+
     def move_to(self, index: int) -> None:
-        previous, self.cursor = self.cursor, max(0, min(index, self.count - 1))
-        self.refresh_line(previous)
-        self.refresh_line(self.cursor)
-        self.scroll_to_region(Region(0, self.cursor, 1, 1), animate=False, immediate=True)
+        previous, index = self.cursor, max(0, min(index, self.count - 1))
+        if self._top_for(index) == self.top:  # Then two lines are all that changes.
+            self.cursor, first = index, self.index_at(0)
+            self.deselect()
+            self.refresh(*(Region(0, n - first, self.size.width, 1) for n in (previous, index)))
+        else:
+            self.show_lines(self.count, index, self._top_for(index))
         self.cursor_moved()
+
+    def scroll_from(self, top: int) -> None:
+        self.show_lines(self.count, self.cursor, top)
+
+    def seek(self, line: int) -> None:
+        """The scroll bar has been dragged to this line of the whole extent."""
+        self.scroll_from(line - self.rows // 2)
+
+    def on_resize(self) -> None:
+        self.show_lines(self.count, self.cursor, self._top_for(self.cursor))
+
+    # Keys and the mouse
 
     def action_move(self, lines: int) -> None:
         self.move_to(self.cursor + lines)
 
     def action_page(self, pages: int) -> None:
-        self.action_move(pages * max(1, self.size.height - 1))
+        self.action_move(pages * max(1, self.rows - 1))
 
     def action_first(self) -> None:
         self.move_to(0)
@@ -76,13 +98,35 @@ class LineList(ScrollView, can_focus=True):
     def action_last(self) -> None:
         self.move_to(self.count - 1)
 
-    def on_click(self, event: events.Click) -> None:
-        offset = event.get_content_offset(self)
-        if offset and (index := offset.y + self.scroll_offset.y) < self.count:
-            self.clicked(index, offset.x - GUTTER)
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_from(self.top + WHEEL_LINES)
 
-    def clicked(self, index: int, column: int) -> None:
-        self.move_to(index)
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_from(self.top - WHEEL_LINES)
+
+    def _on_the_bar(self, place: Place) -> bool:
+        return bool(self._thumb) and place.column >= self.line_width
+
+    def _seek_to(self, place: Place) -> None:
+        share = (place.line - self.top) / max(1, self.rows - 1)
+        self.seek(round(max(0, min(share, 1)) * (self.extent()[1] - 1)))
+
+    def dragged(self, pressed: Place, event: events.MouseMove) -> None:
+        if self._on_the_bar(pressed):
+            self._seek_to(self.place_of(event))
+        else:
+            super().dragged(pressed, event)
+
+    def clicked(self, place: Place, *, twice: bool) -> None:
+        if self._on_the_bar(place):
+            self._seek_to(place)
+        elif self.top <= place.line < self.count:
+            self.line_clicked(place, twice=twice)
+
+    def line_clicked(self, place: Place, *, twice: bool) -> None:
+        self.move_to(place.line)
+
+    # Painting
 
     def on_focus(self) -> None:
         self.refresh()
@@ -90,26 +134,15 @@ class LineList(ScrollView, can_focus=True):
     def on_blur(self) -> None:
         self.refresh()
 
-    def shows_cursor(self) -> bool:
-        return True
-
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._canvas = Canvas(self.size.width, self.rich_style, self.app.current_theme.dark)
+        (before, total), rows = self.extent(), self.rows
+        length = max(1, rows * rows // total) if total > rows else 0
+        start = round((rows - length) * (before + self.top) / max(1, total - rows))
+        self._thumb = range(self.top + start, self.top + start + length)
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        index = y + self.scroll_offset.y
-        cursor = ""
-        if index == self.cursor < self.count and self.shows_cursor():
-            cursor = "cursor" if self.has_focus else "resting"
-        return _paint(tuple(self.line(index)) if index < self.count else (), cursor, self._canvas)
-
-
-@lru_cache(1024)
-def _paint(line: tuple[Span, ...], cursor: str, canvas: Canvas) -> Strip:
-    """Cached, as most lines of one event's details are also lines of the next one's."""
-    styles = tones(canvas.dark)
-    base = canvas.style + styles[cursor]
-    gutter = ("▌" if cursor else " ", "accent" if cursor == "cursor" else "dim")
-    segments = [Segment(text, base + styles[tone]) for text, tone in (gutter, *line)]
-    return Strip(segments).adjust_cell_length(canvas.width, base)
+        if y == 0 and self.header is not None:
+            return self.paint_line(self.header)
+        index = self.index_at(y)
+        return self.paint(index, "┃" if index in self._thumb else " ")

@@ -1,0 +1,130 @@
+"""Moving between the panes, and from one event to the related ones."""
+
+from textual.widget import Widget
+
+from hookwell.errors import HookwellError
+from hookwell.filters import Filter, quote
+from hookwell_tui.commands.base import Commands, command
+from hookwell_tui.dialogs.regroup import RegroupDialog
+from hookwell_tui.filter.completion import spelled
+from hookwell_tui.tasks import start
+
+LONGEST_TERM = 500
+NARROW = 110
+"""Below this width the tree shows only while it has the focus."""
+
+
+class Moving(Commands):
+    zoomed = False
+    _pane: Widget | None = None
+    """The one that has the focus, or had it last."""
+
+    # Panes
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def on_descendant_focus(self) -> None:
+        panes = self.groups, self.events, self.detail
+        self._pane = next((pane for pane in panes if pane.has_focus_within), self.events)
+        self._arrange()
+        if self._pane is self.detail:
+            self.events.hold()
+        self.detail.describe()
+
+    def _arrange(self) -> None:
+        pane = self._pane or self.events
+        self.set_class(self.zoomed, "-zoomed")
+        tree_fits = not self.zoomed and self.size.width >= NARROW
+        self.groups.display = pane is self.groups or tree_fits
+        self.query_one("#main").display = not self.zoomed or pane is not self.groups
+        for other in (self.events, self.detail):
+            other.display = not self.zoomed or other is pane
+
+    def _go_to(self, pane: Widget) -> None:
+        self._pane = pane
+        self._arrange()
+        self.set_focus(self.detail.document if pane is self.detail else pane)
+
+    def action_focus_pane(self, step: int, wrap: bool = False) -> None:
+        panes: list[Widget] = [self.groups, self.events, self.detail]
+        wanted = panes.index(self._pane or self.events) + step
+        if not self.has_no_events:
+            self._go_to(panes[wanted % 3 if wrap else max(0, min(wanted, 2))])
+
+    def action_back(self) -> None:
+        self.zoomed &= self._pane is self.events
+        self._go_to(self.events)
+        if self.has_no_events:
+            self.set_focus(self.welcome.button)
+
+    def action_zoom(self) -> None:
+        self.zoomed = not self.zoomed
+        self._arrange()
+
+    def action_escape(self) -> None:
+        if self.zoomed:
+            self.zoomed = False
+            self._arrange()
+        elif self.filter_bar.input.value:
+            self.events.hold()
+            self.filter_bar.input.value = ""
+        else:
+            self.action_back()
+
+    # Events, attempts and tabs
+
+    def action_event(self, steps: int) -> None:
+        self.events.action_move(steps)
+
+    def action_attempt(self, steps: int) -> None:
+        self.events.hold()
+        self.detail.step_attempt(steps)
+
+    def action_tab(self, name: str) -> None:
+        self.detail.choose_tab(name)
+        if not self.detail.display or self.zoomed:
+            self._go_to(self.detail)
+
+    # Related events
+
+    def action_filter(self) -> None:
+        if not self.has_no_events:
+            self.set_focus(self.filter_bar.input)
+            start(self, self.sample_completions, replacing="completions")
+
+    @command
+    async def action_regroup(self) -> None:
+        if mode := await self.dialog(RegroupDialog(self.groups.mode)):
+            self.groups.regroup(mode)
+            self.restart_groups()
+            if not self.groups.display:
+                self._go_to(self.groups)
+
+    @command
+    async def action_story(self) -> None:
+        if not (resource := (await self.story()).event.resource_id):
+            raise HookwellError("This event names no resource. Press = on a value to follow that.")
+        self._show_related(f"resource:{quote(resource)}")
+
+    @command
+    async def action_same(self) -> None:
+        name = (await self.story()).attempt.name
+        section, line = self.detail.document.here()
+        term = section.term(line) if self._pane is self.detail else f"event:{spelled(name)}"
+        if not term:
+            raise HookwellError(
+                "A filter cannot test this. Try a value in the payload, or a header."
+            )
+        if len(term) > LONGEST_TERM:
+            raise HookwellError("This value is too long for a filter.")
+        kept = [part.text for part in self.filter_bar.filter.parts() if part.text != term]
+        self._show_related(Filter(" ".join([*kept, term])).text)
+
+    def _show_related(self, filter: str) -> None:
+        self.events.hold()
+        self.groups.select_all()
+        self.filter_bar.use(filter)
+        self.choose_events()
+        self.zoomed = False
+        self._go_to(self.events)

@@ -1,0 +1,84 @@
+"""The app's answers: what went wrong first, then the body, then the headers."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from hookwell.model import Forward, is_success
+from hookwell.outbound.messages import SendAttempt
+from hookwell.render.mask import mask_headers
+from hookwell.render.text import clip, printable
+from hookwell.render.units import format_duration, local_time
+from hookwell_tui import error_pages, signs
+from hookwell_tui.detail.json_section import JsonSection
+from hookwell_tui.detail.sections import BLANK, Heading, Section, text_section
+from hookwell_tui.spans import wrap
+
+MOST = 20
+_FRAME = re.compile(r'\s+(?:File ".*", line \d+|at \S|from \S+:\d+)|#\d+ \S|\S+:\d+:in ')
+_LIBRARY = re.compile(r"site-packages|dist-packages|node_modules|node:|/gems/|/vendor/|/lib/python")
+
+
+def of_forwards(forwards: Iterable[Forward], width: int) -> Iterator[Section]:
+    for forward in forwards:
+        mark, tone = signs.APP[forward.result]
+        notes = ["edited " * forward.edited + forward.kind]
+        notes += [f"sent {forward.tries} times"] * (forward.tries > 1)
+        notes += ["signed afresh"] * (forward.signed_afresh and forward.kind != "replay")
+        when = local_time(forward.sent, "%H:%M:%S ") if forward.sent else ""
+        how = f"  {when}{', '.join(notes)} to {signs.short_url(forward.destination)}"
+        yield Heading([(f"{mark} {outcome(forward)}", tone), (how, "dim")], forward.body or None)
+        yield from _body(forward.body, signs.app_error(forward), tone, width)
+        for name, value in mask_headers(forward.headers):
+            yield Section(wrap([], printable(clip(f"{name}: {value}", 4000)), "dim", width), value)
+        yield BLANK
+
+
+def of_send(attempt: SendAttempt, at: float, width: int) -> Iterator[Section]:
+    ok = is_success(attempt.status)
+    mark, tone = signs.APP["ok" if ok else "error"]
+    how = f"  {local_time(at, '%H:%M:%S')} to {signs.short_url(attempt.url)}"
+    said = _status(attempt.status, attempt.duration)
+    yield Heading([(f"{mark} {said}", tone), (how, "dim")], attempt.body or None)
+    problem = "" if ok else attempt.error or error_pages.gist(attempt.body)
+    yield from _body(attempt.body, problem, tone, width)
+
+
+def outcome(forward: Forward) -> str:
+    return "waiting" if forward.result == "waiting" else _status(forward.status, forward.duration)
+
+
+def _status(status: int | None, duration: float | None) -> str:
+    return f"{status} in {format_duration(duration or 0)}" if status else "no answer"
+
+
+def _body(body: str, problem: str, tone: str, width: int) -> Iterator[Section]:
+    document = error_pages.as_json(body)
+    text = error_pages.as_text(body) if document is None else ""
+    if problem:
+        rows = wrap([], printable(problem), "alert" if tone == "bad" else tone, width)
+        yield Section(rows, body or problem)
+    if document is not None:
+        yield JsonSection(body, width)
+        for traceback in error_pages.tracebacks(document):
+            yield from (BLANK, _traceback(traceback, width, traceback))
+    elif text.strip() not in ("", problem):
+        yield _traceback(text, width, body)
+    if problem or body.strip():
+        yield BLANK
+
+
+def _traceback(text: str, width: int, whole: str) -> Section:
+    """Frames in the user's own code stand out, and those in libraries step back."""
+    in_library = False
+
+    def tone(row: str) -> str:
+        nonlocal in_library
+        if _FRAME.match(row):
+            in_library = bool(_LIBRARY.search(row))
+            return "dim" if in_library else "accent"
+        in_library &= row.startswith(" ")
+        if in_library or row.startswith("Traceback"):
+            return "dim"
+        return "bad" if error_pages.EXCEPTION.match(row) else ""
+
+    return text_section(text, width, tone, whole)

@@ -1,0 +1,164 @@
+"""What each tab of the details holds. It is laid out in a thread, and only when it is shown."""
+
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from hookwell.archive.source import exchange
+from hookwell.audit.report import MARKS
+from hookwell.model import Reply, decode_headers
+from hookwell.payload import jsontext
+from hookwell.render.checks import check_lines
+from hookwell.render.mask import MASK
+from hookwell.render.text import printable, printable_lines
+from hookwell.render.units import format_duration, format_size, local_time
+from hookwell.store.reader import Reader
+from hookwell_tui import forwards, signs
+from hookwell_tui.detail import answers
+from hookwell_tui.detail.json_section import JsonSection
+from hookwell_tui.detail.sections import (
+    BLANK,
+    MOST_TEXT,
+    BytesSection,
+    Field,
+    Heading,
+    Section,
+    header,
+    paragraph,
+    text_section,
+)
+from hookwell_tui.detail.story import Story
+from hookwell_tui.detail.timeline import timeline
+from hookwell_tui.filter.completion import spelled
+from hookwell_tui.spans import Span, wrap
+
+_MARKS = {"passed": ("✓ ", "good"), "failed": ("✗ ", "bad"), "skipped": ("· ", "dim")}
+
+
+class Tab(NamedTuple):
+    sections: Callable[[Reader, Story, int], Iterable[Section]]
+    version: Callable[[Story], Hashable]
+    """While this stays the same, so do the sections."""
+    badge: Callable[[Story], Span | None] = lambda _: None
+
+
+def _payload(reader: Reader, story: Story, width: int) -> Iterator[Section]:
+    if (text := reader.payload(story.attempt.id)) is None:
+        yield paragraph(
+            "Not text: 5 shows its bytes." if story.attempt.size else "No body.", "dim", width
+        )
+    else:
+        yield JsonSection(text, width, story.event.data_path)
+
+
+def _payload_badge(story: Story) -> Span | None:
+    if not story.event.verified:
+        return "untrusted", "warn"
+    return (f"≠{story.event.versions}", "warn") if story.event.changed else None
+
+
+def _checks(reader: Reader, story: Story, width: int) -> Iterator[Section]:
+    event, attempt = story.event, story.attempt
+    for check in check_lines(attempt):
+        lead = [_MARKS[check.result], (f"{check.title:13}", "dim" * (check.result == "skipped"))]
+        tone = "bad" if check.result == "failed" else "dim"
+        yield Section(wrap(lead, printable(check.text), tone, width), check.text)
+    yield BLANK
+    facts = {
+        "id": event.id,
+        "sender": event.sender,
+        "path": attempt.path,
+        "subscription": attempt.subscription,
+        "namespace": event.namespace,
+        "type": event.resource_type,
+        "resource": event.resource_id,
+    }
+    for name, value in facts.items():
+        if value:
+            yield Field(
+                [(f"  {name.capitalize():13}", "dim")], value, width, f"{name}:{spelled(value)}"
+            )
+    yield Field([(f"  {'Arrived':13}", "dim")], local_time(attempt.received), width)
+    for name, moment in _times(reader.payload(attempt.id)).items():
+        offset = round(moment - int(attempt.received))
+        relative = f", {format_duration(abs(offset))} {'after' if offset > 0 else 'before'}"
+        yield Field([(f"  {name:13}", "dim")], local_time(moment) + relative * bool(offset), width)
+
+
+def _times(payload: str | None) -> dict[str, float]:
+    claims = jsontext.parse(payload) if payload and len(payload) < 2**20 else None
+    if not isinstance(claims, dict):
+        return {}
+    named = {"Issued": claims.get("iat"), "Expires": claims.get("exp")}
+    return {
+        name: at for name, at in named.items() if type(at) in (int, float) and at and 0 < at < 1e11
+    }
+
+
+def _attempts(reader: Reader, story: Story, width: int) -> Iterator[Section]:
+    first = story.number(story.attempts[0])
+    yield Section(timeline(story.attempts, first, story.attempt.id, width, time.time()))
+    for verdict in story.audit:
+        mark, tone = MARKS[verdict.verdict]
+        yield from (BLANK, Heading([(f"{mark} {verdict.case}", tone)]))
+        yield text_section("\n".join(filter(None, (verdict.evidence, verdict.fix))), width)
+
+
+def _attempts_badge(story: Story) -> Span | None:
+    event = story.event
+    tone = "warn" if event.state == "failing" or story.audit else "dim"
+    return (f"×{event.attempts:,}", tone) if event.attempts > 1 else None
+
+
+def _headers(reader: Reader, story: Story, width: int) -> Iterator[Section]:
+    attempt, request, reply = exchange(reader, story.attempt, reveal=False)
+    method, target = printable(request.method), request.target.decode(errors="replace")
+    yield Field([(f"{method} ", "strong")], target, width, f"path:{spelled(attempt.path)}")
+    for name, value in decode_headers(request.headers):
+        wanted = "*" if MASK in value else spelled(value.strip())
+        yield header(name, value, width, f"header.{name.lower()}:{wanted}")
+    if attempt.status and attempt.outcome == "answered":
+        reply = reply or Reply.usual(attempt.status)
+        yield from (BLANK, Heading([(f"Answered with {attempt.status}", "heading")]))
+        yield from (header(*pair, width) for pair in reply.headers)
+        yield from (BLANK, text_section(reply.body.decode(errors="replace"), width))
+
+
+def _raw(reader: Reader, story: Story, width: int) -> Iterator[Section]:
+    body = reader.exchange(story.attempt.id)[0].body
+    yield Section([[(format_size(len(body)), "dim")]], body.decode(errors="replace"))
+    with suppress(UnicodeDecodeError):
+        if len(body) <= MOST_TEXT and b"\n" in body and _is_plain(text := body.decode()):
+            yield text_section(text, width)
+            return
+    yield BytesSection(body, width)
+
+
+def _is_plain(text: str) -> bool:
+    return printable_lines(text) == text.expandtabs(4).replace("\r\n", "\n")
+
+
+def _app(reader: Reader, story: Story, width: int) -> Iterator[Section]:
+    if not story.forwards:
+        yield paragraph("Your app has not been sent this event. r replays it.", "dim", width)
+    latest = forwards.latest(reader, story.event.seq, answers.MOST, whole=True)
+    yield from answers.of_forwards(latest, width)
+
+
+def _of_attempt(story: Story) -> Hashable:
+    return story.attempt.id, story.attempt.state, story.attempt.outcome, story.attempt.reason
+
+
+TABS = {
+    "Payload": Tab(_payload, lambda story: story.attempt.id, _payload_badge),
+    "Checks": Tab(_checks, lambda _: time.time(), lambda s: s.attempt.reason and ("✗", "bad")),
+    "Attempts": Tab(_attempts, lambda _: time.time(), _attempts_badge),
+    "Headers": Tab(_headers, _of_attempt),
+    "Raw": Tab(_raw, lambda story: story.attempt.id),
+    "Your app": Tab(
+        _app,
+        lambda story: tuple(story.forwards),
+        lambda story: signs.app_status(story.deciding) if story.deciding else None,
+    ),
+}

@@ -1,0 +1,108 @@
+"""The few lines above the details that say how an event fared, with the worst first."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hookwell.audit.report import MARKS
+from hookwell.model import DEFAULT_SECRET, WRONG_SECRET
+from hookwell.render import lines
+from hookwell.render.text import printable
+from hookwell.senders import UNKNOWN
+from hookwell_tui import signs
+from hookwell_tui.detail import answers
+from hookwell_tui.detail.story import Story
+from hookwell_tui.spans import Line, cut, pad, width_of, wrap
+
+MOST_AUDITED = 2
+_MARKS = {"bad": "✗", "warn": "!", "good": "✓", "dim": "·"}
+_ORDER = {"bad": 0, "warn": 1, "good": 2, "dim": 2}
+
+
+class Finding(NamedTuple):
+    title: str
+    tone: str
+    headline: str
+    detail: str = ""
+    key: tuple[str, str] | None = None
+    """The key that helps, and what it does."""
+
+
+def findings(story: Story) -> list[Finding]:
+    found = [_signature(story), _attempts(story), _app(story), *_others(story)]
+    return sorted(found, key=lambda finding: _ORDER[finding.tone])
+
+
+def _signature(story: Story) -> Finding:
+    attempt, sender = story.attempt, story.event.sender
+    if attempt.state == "probe":
+        return Finding("Signature", "dim", "none", "a probe is no delivery")
+    if attempt.reason:
+        admitted = "let in UNVERIFIED, " * (attempt.state != "rejected")
+        key = ("S", "Secret") if attempt.reason in WRONG_SECRET and sender != UNKNOWN else None
+        return Finding(
+            "Signature", "bad", admitted + attempt.reason, attempt.explanation or "", key
+        )
+    if not attempt.secret:
+        return Finding("Signature", "dim", "none", f"{sender} signs nothing")
+    which = "" if attempt.secret == DEFAULT_SECRET else f" named {attempt.secret}"
+    later = ", which came later" * attempt.recovered
+    return Finding("Signature", "good", "genuine", f"it matches {sender}'s secret{which}{later}")
+
+
+def _attempts(story: Story) -> Finding:
+    event, last = story.event, story.attempts[-1]
+    tone = {"failing": "warn", "rejected": "dim"}.get(event.state, lines.STATE_TONES[event.state])
+    badges = "".join(text for text, _ in signs.attempts(event, story.attempts[-6:]))
+    told = lines.attempt_summary(last)
+    return Finding(
+        "Attempts", tone, event.state, f"{badges}: {told}" if event.attempts > 1 else told
+    )
+
+
+def _app(story: Story) -> Finding:
+    if not (forward := story.deciding):
+        return Finding("Your app", "dim", "not sent")
+    tone, said, newest = signs.APP[forward.result][1], signs.app_error(forward), story.forwards[0]
+    notes = [said or f"at {signs.short_url(forward.destination)}"]
+    if forward.edited:
+        notes.append("(an edited replay)")
+    elif newest.edited:
+        notes.append(f"(an edit of it got {signs.app_status(newest)[0]})")
+    elif forward.result == "ok" and any(one.result == "error" for one in story.forwards):
+        notes.append("(it failed before)")
+    key = {"error": ("e", "Edit"), "waiting": ("a", "App"), "ok": None}[forward.result]
+    return Finding("Your app", tone, answers.outcome(forward), " ".join(notes), key)
+
+
+def _others(story: Story) -> Iterator[Finding]:
+    if story.event.changed:
+        versions = f"{story.event.versions} payloads"
+        yield Finding("Changed", "warn", versions, "came with this one id", ("d", "Diff"))
+    for one in story.audit[:MOST_AUDITED]:
+        tone, evidence = MARKS[one.verdict][1], one.evidence.partition("\n")[0]
+        yield Finding("Audit", tone, one.case, evidence, ("3", "Attempts"))
+
+
+def draw(found: list[Finding], width: int, *, roomy: bool) -> list[Line]:
+    """The worst problem may take several lines, and each other finding takes one."""
+    drawn: list[Line] = []
+    for finding in found:
+        is_problem = finding.tone in ("bad", "warn")
+        most = (3 if roomy else 2) if finding.tone == "bad" and not drawn else 1
+        hint: Line = (
+            [(f"  {finding.key[0]}", "key"), (f" {finding.key[1]}", "dim")] if finding.key else []
+        )
+        title = (f"{_MARKS[finding.tone]} {finding.title:10} ", finding.tone)
+        headline = printable(finding.headline)
+        loud = "alert" if finding.tone == "bad" else finding.tone if is_problem else ""
+        text = " · ".join(filter(None, (headline, printable(finding.detail))))
+        room = width - width_of(hint)
+        rows = wrap([title], text, finding.tone if is_problem else "dim", room)
+        if len(rows) > most:
+            rows[most - 1 :] = [
+                cut([rows[most - 1][0], *(row[1] for row in rows[most - 1 :])], room)
+            ]
+        first, tone = rows[0][1]
+        rows[0][1:2] = [(first[: len(headline)], loud), (first[len(headline) :], tone)]
+        drawn += [[*pad(rows[0], room), *hint], *rows[1:]]
+    return drawn

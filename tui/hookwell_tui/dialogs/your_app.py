@@ -1,0 +1,105 @@
+"""Setting the forward URL, and freeing a queue."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from textual import on
+from textual.binding import Binding
+from textual.widget import Widget
+from textual.widgets import Input
+
+from hookwell.config.destination import Target
+from hookwell.config.urls import check_url
+from hookwell.control.client import Control
+from hookwell.control.messages import Status
+from hookwell.errors import UsageError
+from hookwell.outbound.status import HEALTH_LABELS, QueueStatus
+from hookwell.render.text import plural, printable
+from hookwell_tui import advice
+from hookwell_tui.dialogs.form import Form, field
+from hookwell_tui.signs import short_url
+from hookwell_tui.spans import Line, cut
+from hookwell_tui.widgets.choices import Choices
+from hookwell_tui.widgets.lines import Lines
+
+Order = Callable[[Control], str]
+"""It returns what to tell the user, where the receiver does not announce it."""
+MOST_QUEUES = 4
+WIDTH = 66
+
+
+class AppDialog(Form[Order]):
+    BINDINGS = [
+        Binding("down", "move(1)", "Choose", key_display="↑↓", priority=True),
+        Binding("up", "move(-1)", show=False),
+    ]
+    heading = "Your app"
+    verb = "Do it"
+
+    def __init__(self, status: Status, queues: list[QueueStatus]) -> None:
+        super().__init__()
+        self._queues = sorted(queues, key=lambda queue: not queue.waiting)[:MOST_QUEUES]
+        self._url = Input(placeholder="http://localhost:3000/hook", compact=True)
+        self._orders: list[tuple[str, Order | None]] = [("Forward to this URL from now on", None)]
+        for queue in self._queues:
+            if queue.waiting:
+                where = f" for {short_url(queue.destination)}" * (len(self._queues) > 1)
+                first = queue.current.name if queue.current else "the first event"
+                self._orders += [
+                    (f"Skip {first}{where}, and let the rest go", partial(_skip, queue)),
+                    (f"Drop the {queue.waiting:,} waiting{where}", partial(_drop, queue)),
+                ]
+        if status.forward:
+            self._orders.append(("Stop forwarding; what waits goes on waiting", _stop))
+        labels = [[(printable(label), "")] for label, _ in self._orders]
+        self._choices = Choices(labels, can_focus=False)
+
+    def fields(self) -> Iterator[Widget]:
+        health = Lines()
+        described = [cut(line, WIDTH) for queue in self._queues for line in _describe(queue)]
+        health.show(described or [[("Nothing is forwarded yet.", "dim")]])
+        yield from (health, field("New URL", self._url), self._choices)
+
+    def action_move(self, step: int) -> None:
+        self._choices.action_move(step)
+
+    @on(Input.Changed)
+    def _prefer_the_url(self) -> None:
+        self._choices.move_to(0)
+
+    def result(self) -> Order:
+        if order := self._orders[self._choices.cursor][1]:
+            return order
+        if not self._url.value.strip():
+            raise UsageError("Type your app's URL first.")
+        return partial(_forward, check_url(self._url.value))
+
+
+def _describe(queue: QueueStatus) -> Iterator[Line]:
+    backlog = f"  {queue.waiting:,} waiting" * bool(queue.waiting)
+    yield [
+        HEALTH_LABELS[queue.health],
+        (f"  {printable(queue.destination)}", ""),
+        (backlog, "warn"),
+    ]
+    if queue.problem:
+        yield [(f"  {printable(advice.with_keys(queue.problem))}", "dim")]
+
+
+def _forward(url: str, control: Control) -> str:
+    control.set_forward(Target(to=url))
+    return ""
+
+
+def _stop(control: Control) -> str:
+    control.set_forward(None)
+    return ""
+
+
+def _skip(queue: QueueStatus, control: Control) -> str:
+    return f"Skipped {control.skip(queue.destination).id}. It is under App errors, to replay."
+
+
+def _drop(queue: QueueStatus, control: Control) -> str:
+    dropped = plural(control.drop(queue.destination).count, "event")
+    return f"Dropped {dropped} from the queue, into App errors."

@@ -1,0 +1,145 @@
+"""The list's columns: those that have something to say, as far as they fit."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+from hookwell.filters import Filter
+from hookwell.render import lines
+from hookwell.render.text import printable
+from hookwell.render.units import format_duration, local_time
+from hookwell_tui import signs
+from hookwell_tui.events.rows import Row, filtered_fields
+from hookwell_tui.events.window import Traits
+from hookwell_tui.spans import Line, pad, plain, width_of
+
+GAP = "  "
+ALL_THE_REST = 10_000
+
+
+class Column(NamedTuple):
+    title: str
+    cell: Callable[[Row], Line]
+    width: int
+    rank: int
+    """Where they do not all fit, the highest rank goes first."""
+    least: int = 0
+    """How narrow it may get before a column is left out, if narrower than `width`."""
+
+
+def choose(traits: Traits, filter: Filter, rows: Sequence[Row], width: int) -> list[Column]:
+    is_story = "resource" in filter.required
+    fields = [field for field in filtered_fields(filter) if not (is_story and field == "resource")]
+    name_width = min(max(traits.name_width, 5), 40) + 2
+    columns = [_time(traits.oldest / 1e6)]
+    if is_story:
+        columns.append(Column("After", _gap, 8, rank=5))
+    columns.append(Column("  Event", _name, name_width, rank=0, least=24))
+    if traits.sender_width:
+        columns.append(_text("Sender", lambda row: row.event.sender, traits.sender_width, rank=6))
+    if traits.path_width and "path" not in fields:
+        columns.append(_text("Path", lambda row: row.event.path, traits.path_width, rank=5))
+    columns += [_field(field, rows) for field in fields]
+    columns.append(Column("Message", _message, ALL_THE_REST, rank=4, least=14))
+    if traits.irregular:
+        widest = max([9, *(width_of(_badges(row)) for row in rows)])
+        columns.append(Column("Attempts", _badges, min(widest, 26), rank=3, least=11))
+    if traits.forwarded:
+        columns += [Column("App", _app, 4, rank=1), Column("  Took", _took, 6, rank=8)]
+    return _fit(columns, width)
+
+
+def _fit(columns: list[Column], width: int) -> list[Column]:
+    def least(column: Column) -> int:
+        return min(column.least or column.width, column.width)
+
+    def spare() -> int:
+        return width - sum(map(least, columns)) - len(GAP) * (len(columns) - 1)
+
+    while spare() < 0 and len(columns) > 1:
+        columns.remove(max(reversed(columns), key=lambda column: column.rank))
+    widths, left = {column: least(column) for column in columns}, spare()
+    for column in sorted(columns, key=lambda column: (column.width == ALL_THE_REST, column.rank)):
+        more = min(left, column.width - widths[column])
+        widths[column] += more
+        left -= more
+    return [column._replace(width=widths[column]) for column in columns]
+
+
+def header(columns: Sequence[Column]) -> Line:
+    return [(GAP.join(plain(pad([(c.title, "")], c.width)) for c in columns), "dim")]
+
+
+def line(columns: Sequence[Column], row: Row) -> Line:
+    cells: list[tuple[Line, int]] = []
+    for column in columns:
+        cell = column.cell(row)
+        if not cell and column.cell is _badges:  # Its room goes to the text before it.
+            cells[-1] = cells[-1][0], cells[-1][1] + len(GAP) + column.width
+        else:
+            cells.append((cell, column.width))
+    return [span for cell in cells for span in (*pad(*cell), (GAP, ""))][:-1]
+
+
+def _time(oldest: float) -> Column:
+    today = local_time(oldest, "%F") == local_time(time.time(), "%F")
+    pattern = "%H:%M:%S" if today else "%b %d %H:%M"
+    width = cell_len(local_time(oldest, pattern))
+    return Column("Time", lambda row: [(local_time(row.event.received, pattern), "dim")], width, 1)
+
+
+def _text(title: str, read: Callable[[Row], str], width: int, rank: int) -> Column:
+    width = max(len(title), min(width, 24))
+    return Column(title, lambda row: [(printable(read(row)), "dim")], width, rank, 10)
+
+
+def _field(field: str, rows: Sequence[Row]) -> Column:
+    title = printable(field)
+    width = max([cell_len(title), *(cell_len(printable(row.values[field])) for row in rows)])
+    return Column(
+        title, lambda row: [(printable(row.values[field]), "literal")], min(width, 36), 2, 12
+    )
+
+
+def _name(row: Row) -> Line:
+    event = row.event
+    mark = lines.STATE_MARKS[event.state], lines.STATE_TONES[event.state]
+    if row.forward and row.forward.result != "ok" and event.state != "rejected":
+        mark = signs.APP[row.forward.result]
+    elif event.state == "accepted" and event.changed:
+        mark = "≠", "warn"
+    flags = "◆" * row.marked + "★" * event.pinned
+    name = printable(event.name), "dim" if event.state == "probe" else ""
+    return [mark, (" ", ""), (flags and f"{flags} ", "accent"), name]
+
+
+def _message(row: Row) -> Line:
+    event = row.event
+    if row.forward and row.forward.result == "error":
+        return [(signs.app_error(row.forward) or printable(event.message), "bad")]
+    if event.reason and event.state != "rejected" and not event.verified:
+        return [("UNVERIFIED ", "bad"), (printable(event.message), "dim")]
+    return [(event.reason, "bad")] if event.reason else [(printable(event.message), "dim")]
+
+
+def _badges(row: Row) -> Line:
+    """The mark says enough of one attempt that went well."""
+    if row.event.attempts == 1 and row.event.state == "accepted":
+        return []
+    return signs.attempts(row.event, row.attempts)
+
+
+def _app(row: Row) -> Line:
+    return [signs.app_status(row.forward)] if row.forward else []
+
+
+def _took(row: Row) -> Line:
+    answered = row.forward and row.forward.status and row.forward.duration
+    return [(format_duration(answered).rjust(6), "dim")] if answered else []
+
+
+def _gap(row: Row) -> Line:
+    gap = row.previous and format_duration((row.event.seq - row.previous) / 1e6)
+    return [(f"+{gap}", "dim")] if gap else []

@@ -1,0 +1,76 @@
+"""What the list knows of the events on screen."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hookwell.filters import Filter
+from hookwell.filters.fields import ALIASES, FIELDS
+from hookwell.model import Attempt, Event, Forward
+from hookwell.payload import jsontext
+from hookwell.payload.paths import field_path, lookup_all
+from hookwell.render.mask import mask_header
+from hookwell.store.reader import Reader
+from hookwell_tui import forwards
+
+BADGES_SHOWN = 8
+LARGEST_READ = 2**17
+"""Rows are read between two frames, so a larger payload's fields are not shown."""
+_OF_THE_EVENT = {
+    "id": "id",
+    "namespace": "namespace",
+    "type": "resource_type",
+    "resource": "resource_id",
+}
+_OF_THE_ATTEMPTS = ("subscription", "method", "secret", "path")
+
+
+class Row(NamedTuple):
+    event: Event
+    attempts: list[Attempt]
+    """The last few."""
+    forward: Forward | None
+    values: dict[str, str]
+    """Of the fields that are filtered on."""
+    previous: int | None = None
+    marked: bool = False
+
+
+def filtered_fields(filter: Filter) -> list[str]:
+    """Those that a filter tests, less the ones that every row shows anyway."""
+    names = (term.field for term in filter.terms if term.field)
+    fields = dict.fromkeys(n if "." in n else ALIASES.get(n.lower(), n.lower()) for n in names)
+    return [f for f in fields if f not in FIELDS or f in _OF_THE_EVENT or f in _OF_THE_ATTEMPTS]
+
+
+def load(reader: Reader, seqs: Sequence[int], fields: Sequence[str]) -> Iterator[Row]:
+    deciding = forwards.deciding(reader, seqs)
+    firsts = {attempt.event: [attempt] for attempt in reader.attempts_by_id(seqs)}
+    for event in reader.events(seqs):
+        retried = event.attempts > 1
+        attempts = (
+            reader.attempts(event.seq, last=BADGES_SHOWN) if retried else firsts.get(event.seq)
+        )
+        if attempts:
+            values = {field: _value(reader, event, attempts, field) for field in fields}
+            yield Row(event, attempts, deciding.get(event.seq), values)
+
+
+def _value(reader: Reader, event: Event, attempts: list[Attempt], field: str) -> str:
+    if field in _OF_THE_EVENT:
+        return str(getattr(event, _OF_THE_EVENT[field]))
+    if field in _OF_THE_ATTEMPTS:
+        found = [getattr(attempt, field) for attempt in attempts]
+    else:
+        versions = {attempt.version: attempt for attempt in attempts}.values()
+        found = [value for one in versions for value in _read(reader, event, one, field)]
+    return ", ".join(dict.fromkeys(found))[:200]
+
+
+def _read(reader: Reader, event: Event, attempt: Attempt, field: str) -> list[str]:
+    root, _, rest = field.partition(".")
+    if root.lower() == "header":
+        return [mask_header(rest, reader.head(attempt.id).header(rest) or "", attempt.proof)]
+    if attempt.size > LARGEST_READ or len(text := reader.payload(attempt.id) or "0") > LARGEST_READ:
+        return ["…"]
+    path = field_path(f"{root.lower()}.{rest}", event.data_path)
+    return [jsontext.as_text(value) for value in lookup_all(jsontext.parse_exact(text), path)]

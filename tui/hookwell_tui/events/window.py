@@ -1,0 +1,88 @@
+"""Fetching the events around the cursor, whatever the size of the store. It runs in a thread."""
+
+from typing import NamedTuple
+
+from hookwell.filters import Filter
+from hookwell.senders import UNKNOWN
+from hookwell.store.reader import Reader
+from hookwell.store.rows import among
+
+REACH = 300
+"""How many events a window holds on each side of the cursor."""
+OLDEST = 0
+
+
+class Traits(NamedTuple):
+    """What a window's events need of the columns. A width of 0 means that there is no need."""
+
+    name_width: int = 0
+    sender_width: int = 0
+    path_width: int = 0
+    irregular: bool = False
+    """Some event is more than one attempt that was accepted."""
+    forwarded: bool = False
+    oldest: int = 0
+
+
+class Window(NamedTuple):
+    seqs: list[int]
+    anchor: int | None = None
+    more_before: bool = False
+    more_after: bool = False
+    matches: int = 0
+    """The selected event stays in `seqs` even if it stops matching under the user's eyes."""
+    newest_stored: int = 0
+    arrived: int = 0
+    """Matches since the last query."""
+    later: int | None = None
+    """Matches after the anchor, for the scroll bar of a new list, if they are quick to count."""
+    traits: Traits = Traits()
+
+
+class WindowQuery(NamedTuple):
+    filter: Filter
+    anchor: int | None
+    """The selected event, OLDEST, or None to follow the newest."""
+    counted_to: int | None
+    is_new: bool
+    """The filter has changed, and the anchor counts only if it matches."""
+    position: int | None
+    """In place of the anchor, the match with this many before it."""
+
+    def fetch(self, reader: Reader) -> Window:
+        filter, newest, anchor = self.filter, reader.newest(), self._anchor(reader)
+        before = [] if anchor == OLDEST else reader.find(filter, REACH, before=anchor)[::-1]
+        window = Window(before, anchor, len(before) == REACH, False, len(before))
+        if anchor is not None:
+            after = reader.find(filter, REACH, newest_first=False, after=anchor)
+            window = window._replace(
+                seqs=[*before, *(event.seq for event in reader.events([anchor])), *after],
+                more_after=len(after) == REACH,
+                matches=len(before) + len(reader.narrow(filter, [anchor])) + len(after),
+                arrived=reader.count(filter, after=self.counted_to or newest, before=newest + 1),
+            )
+        if self.is_new and window.more_before and window.more_after and filter.only_groups:
+            window = window._replace(later=reader.count(filter, after=anchor))
+        return window._replace(
+            newest_stored=max([newest, *before]), traits=traits(reader, window.seqs)
+        )
+
+    def _anchor(self, reader: Reader) -> int | None:
+        if self.position is not None:
+            return max(
+                reader.find(self.filter, self.position + 1, newest_first=False), default=None
+            )
+        if self.is_new and self.anchor and not reader.narrow(self.filter, [self.anchor]):
+            return None
+        return self.anchor
+
+
+def traits(reader: Reader, seqs: list[int]) -> Traits:
+    where = among("seq", seqs)
+    sql = f"""SELECT max(length(name)),
+        iif(min(sender) != max(sender), max(length(sender)), 0),
+        iif(min(path) != max(path) OR max(sender = ?), max(length(path)), 0),
+        max(attempts > 1 OR e.state != 'accepted' OR NOT verified),
+        max(EXISTS (SELECT 1 FROM forwards WHERE event = seq)), min(seq)
+        FROM events AS e CROSS JOIN attempts AS a ON a.id = seq WHERE {where.text}"""
+    return Traits(*reader.rows(sql, (UNKNOWN, *where.params))[0]) if seqs else Traits()

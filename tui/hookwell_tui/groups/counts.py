@@ -1,0 +1,77 @@
+"""Counting events by their traits, with or without a filter."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from hookwell.filters import EVERYTHING, Filter
+from hookwell.store.reader import Reader
+from hookwell.store.rows import among
+
+_TRAITS = "subscriptions, state, sender, name, namespace, resource_type"
+_RECENT = 2000
+
+
+class Tally(NamedTuple):
+    subscriptions: list[str]
+    state: str
+    sender: str
+    name: str
+    namespace: str
+    resource_type: str
+    events: int
+    seq: int
+    """If not 0, it stands for one event whose payloads disagree on a name, namespace or type."""
+    filtered: bool
+
+
+def total(tallies: Iterable[Tally], *, filtered: bool = False) -> int:
+    """An event that is in several of them counts once."""
+    own = [tally for tally in tallies if tally.filtered == filtered]
+    return sum(tally.events for tally in own) + len({tally.seq for tally in own if tally.seq})
+
+
+def tallies(reader: Reader, filter: Filter = EVERYTHING) -> Iterator[Tally]:
+    where, grouped = filter.condition, filter.group_condition
+    scan = f"SELECT {_TRAITS}, count(*), 0 FROM events {{}} {where.text} GROUP BY {_TRAITS}"
+    changed = "INDEXED BY events_changed WHERE changed = 1 AND"
+    if not filter.terms:
+        rows = reader.rows(f"SELECT {_TRAITS}, total, 0 FROM groups")
+    elif filter.only_groups and grouped:
+        sql = f"""SELECT {_TRAITS}, total, 0 FROM groups WHERE NOT changed AND {grouped.text}
+            UNION ALL {scan.replace("{}", changed, 1)}"""
+        rows = reader.rows(sql, (*grouped.params, *where.params))
+    else:
+        rows = reader.rows(scan.replace("{}", "WHERE", 1), where.params)
+    # Those counts go by first payloads. Each renamed event is taken out, and put under each name.
+    sql = f"""WITH renamed AS (
+            SELECT e.*, p.name AS name2, p.namespace AS namespace2, p.resource_type AS type2
+            FROM (SELECT seq, {_TRAITS} FROM events {changed} {where.text}) AS e
+            CROSS JOIN payloads AS p ON p.event = seq
+            WHERE (p.name, p.namespace, p.resource_type) != (e.name, e.namespace, e.resource_type)
+        ) SELECT {_TRAITS}, -1, seq FROM renamed UNION
+        SELECT subscriptions, state, sender, name2, namespace2, type2, 0, seq FROM renamed"""
+    for subscriptions, *rest in rows + reader.rows(sql, where.params):
+        yield Tally._make([json.loads(subscriptions), *rest, bool(filter.terms)])
+
+
+def recent_resources(reader: Reader, filter: Filter, most: int) -> dict[str, str]:
+    """The type of each resource of the latest matches, by its id, newest first."""
+    where = among("seq", reader.find(filter, _RECENT))
+    sql = f"""SELECT resource_id, resource_type FROM events WHERE {where.text} AND resource_id != ''
+        GROUP BY resource_id ORDER BY max(seq) DESC LIMIT ?"""
+    return dict(reader.rows(sql, (*where.params, most)))
+
+
+def by_resource(reader: Reader, ids: list[str], filter: Filter) -> dict[str, tuple[int, int]]:
+    """How many of each resource's events match, and how many of those are failing."""
+    where = filter.condition
+    sql = f"""WITH wanted AS (SELECT value FROM json_each(?1)), members AS (
+            SELECT resource_id AS resource, seq AS member FROM events WHERE resource_id IN wanted
+            UNION SELECT p.resource_id, seq FROM events INDEXED BY events_changed
+            CROSS JOIN payloads AS p ON p.event = seq WHERE changed = 1 AND p.resource_id IN wanted
+        ) SELECT resource, count(*), sum(state = 'failing') FROM members
+        CROSS JOIN events ON seq = member WHERE {where.text} GROUP BY resource"""
+    return {
+        id: (n, failing) for id, n, failing in reader.rows(sql, (json.dumps(ids), *where.params))
+    }

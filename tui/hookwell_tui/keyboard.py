@@ -1,0 +1,51 @@
+"""Type-ahead: keys that arrive together, as over SSH, act as if they had been typed slowly."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from textual.app import App
+from textual.events import Event
+from textual.message_pump import MessagePump
+
+PATIENCE = 1
+"""A widget that closes meanwhile never reports back."""
+
+
+class Keyboard:
+    """Textual hands a burst of keys to one widget, even if the first of them moves the focus."""
+
+    def __init__(self, app: App[Any]) -> None:
+        self._app = app
+        self.typed: asyncio.Queue[Event] = asyncio.Queue()
+        self._ready = asyncio.Event()
+        self._ready.set()
+
+    def hold(self) -> None:
+        """The next keys are for a dialog that has yet to open."""
+        self._ready.clear()
+
+    def release(self) -> None:
+        self._ready.set()
+
+    async def run(self, deliver: Callable[[Event], Awaitable[None]]) -> None:
+        app = self._app
+        while True:
+            key = await self.typed.get()
+            route = (app.focused or app.screen).ancestors_with_self
+            await deliver(key)
+            for node in route:
+                await _drained(node)
+            await self._ready.wait()
+            await _drained(app.screen)
+            await _drained(app)
+
+
+async def _drained(node: MessagePump) -> None:
+    """Wait until it has handled every message that it has been sent."""
+    reached = asyncio.Event()
+    if node.call_later(reached.set):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(PATIENCE):
+                await reached.wait()
