@@ -4,15 +4,15 @@ import asyncio
 import os
 import re
 import tempfile
-import time
 from pathlib import Path
 
 import click
 
 from hookwell.cli import hookwell
 from hookwell.config.settings import Sources
-from hookwell.emulator import demo
+from hookwell.emulator import demo, demo_app
 from hookwell.filters.fields import EXAMPLES
+from hookwell.server.background import in_thread
 from hookwell.testing import Emulator, Hookwell
 from hookwell_tui import keys
 from hookwell_tui.app import HookwellApp
@@ -21,6 +21,8 @@ DOCS = Path(__file__).parent
 KEY_NAMES = {
     "slash": "/",
     "question_mark": "?",
+    "full_stop": ".",
+    "equals_sign": "=",
     "left_square_bracket": "[",
     "right_square_bracket": "]",
 }
@@ -49,7 +51,10 @@ def pages():
     parts = {
         "commands.md": "\n\n".join(commands()),
         "filters.md": table(["Term", "Matches"], [(f"`{term}`", text) for term, text in EXAMPLES]),
-        "tui.md": table(["Key", "Does"], [(spelled(key), key.tooltip) for key in keys.KEYS]),
+        "tui.md": "\n\n".join(
+            table(["Key", title], [(spelled(key), key.tooltip) for key in group])
+            for title, group in keys.GROUPS.items()
+        ),
     }
     for name, part in parts.items():
         before, _, after = re.split(
@@ -59,28 +64,24 @@ def pages():
 
 
 async def picture():
-    with Hookwell(port=0) as receiver, Emulator(demo.TIME_SCALE) as epoch:
+    """The app has failed on an event, has been fixed, and has been sent it again."""
+    with (
+        Hookwell(port=0) as receiver,
+        Emulator(demo.TIME_SCALE) as epoch,
+        in_thread(demo_app.running()) as shop,
+    ):
         app = HookwellApp(receiver.directory, Sources())
-        async with app.run_test(size=(186, 46)) as pilot:
-            await asyncio.to_thread(demo.open_demo, epoch, receiver.control)
+        async with app.run_test(size=(134, 46)) as pilot:
+            await asyncio.to_thread(demo.open_demo, epoch, receiver.control, shop)
             # Long enough for the real timeout, with a trickle of traffic meanwhile.
-            deadline = time.monotonic() + 11
-            for name in (
-                "profiling.units.ready",
-                "summary.refreshed",
-                "discovery",
-                "checkout",
-                "ingestion.validated",
-            ):
-                await asyncio.sleep(2)
+            await asyncio.sleep(7)
+            for name in ("profiling.units.ready", "ingestion.validated", "summary.refreshed"):
                 await asyncio.to_thread(epoch.play, name)
-            await asyncio.sleep(deadline - time.monotonic())
-            rows = [event.name for event in receiver.events()]
-            await pilot.press("home", *["down"] * rows.index("parcel.ingest.failed"))
-            await pilot.pause(0.5)
-            await pilot.press("enter", "2", "space", "1", "escape")
+                await asyncio.sleep(1.5)
+            await asyncio.to_thread(demo.fix_the_app, receiver.control, shop)
+            await pilot.press("up", "6")
             app.clear_notifications()
-            await pilot.pause(0.5)
+            await pilot.pause(1)
             svg = app.export_screenshot(title="hookwell demo", simplify=True)
     # Without the web fonts, the picture loads nothing from elsewhere.
     svg = re.sub(r"(?s)@font-face \{.*?\}", "", svg)
@@ -93,4 +94,5 @@ if __name__ == "__main__":
         path.write_text(text)
     with tempfile.TemporaryDirectory() as home:  # So that the theme is the default one.
         os.environ["HOME"] = os.environ["XDG_CONFIG_HOME"] = home
+        os.environ["COLORTERM"] = "truecolor"
         (DOCS / "demo.svg").write_text(asyncio.run(picture()))

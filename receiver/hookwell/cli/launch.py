@@ -1,8 +1,8 @@
 """Running the TUI, with a receiver in another process so that painting never delays an answer."""
 
 import gc
-import importlib
 import json
+import os
 import pickle
 import signal
 import subprocess
@@ -12,6 +12,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hookwell.cli.common import paint, say
 from hookwell.config.directory import Directory
@@ -22,12 +23,21 @@ from hookwell.errors import HookwellError
 from hookwell.render import lines
 from hookwell.store.prepare import prepare
 
+if TYPE_CHECKING:
+    from hookwell_tui.app import HookwellApp
+
+
+def _import_tui() -> "type[HookwellApp]":
+    # A key takes two or three frames to show its result, and Textual waits out each of them.
+    os.environ.setdefault("TEXTUAL_FPS", "150")
+    from hookwell_tui.app import HookwellApp
+
+    return HookwellApp
+
 
 def run_tui(directory: Directory, sources: Sources) -> None:
     gc.disable()  # Imports make much and free nothing, so collecting would only slow the start.
-    from hookwell_tui.app import HookwellApp
-
-    app = HookwellApp(directory, sources)
+    app = _import_tui()(directory, sources)
     gc.freeze()
     gc.set_threshold(20_000)
     gc.enable()
@@ -36,12 +46,12 @@ def run_tui(directory: Directory, sources: Sources) -> None:
 
 
 def run_together(directory: Directory, sources: Sources) -> None:
-    with _child_receiver(directory, sources, lambda: importlib.import_module("hookwell_tui.app")):
+    with _child_receiver(directory, sources, _import_tui):
         run_tui(directory, sources)
 
 
 def run_demo(*, with_tui: bool) -> None:
-    from hookwell.emulator import demo
+    from hookwell.emulator import demo, demo_app
     from hookwell.emulator.api import emulating
     from hookwell.server.background import in_thread
 
@@ -53,10 +63,11 @@ def run_demo(*, with_tui: bool) -> None:
         with (
             _child_receiver(directory, sources),
             in_thread(emulating(directory, time_scale=demo.TIME_SCALE)),
+            in_thread(demo_app.running()) as app,
         ):
             receiver = Control.find(directory)
             activity = None if with_tui else receiver.activity("")
-            players = EpochClient.find(directory), receiver, stop
+            players = EpochClient.find(directory), receiver, app, stop
             threading.Thread(target=demo.run_demo, args=players, daemon=True).start()
             try:
                 for line in activity or ():

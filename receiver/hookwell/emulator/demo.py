@@ -1,14 +1,17 @@
-"""The demo's traffic: the emulator's scenarios, and a receiver that is told to misbehave."""
+"""The demo's traffic: scenarios, a receiver that is told to misbehave, and an app with bugs."""
 
 import random
 import threading
 from contextlib import suppress
 
+from hookwell.config.destination import Target
 from hookwell.control.client import Control
 from hookwell.emulator import EPOCH, scenarios
 from hookwell.emulator.client import EpochClient
+from hookwell.emulator.demo_app import DemoApp
 from hookwell.errors import HookwellError
 from hookwell.faults.rules import RuleSpec
+from hookwell.outbound.messages import ReplayRequest
 from hookwell.senders.keyring import Secret
 
 TIME_SCALE = 0.5
@@ -18,8 +21,8 @@ _RULES = (
 )
 
 
-def open_demo(epoch: EpochClient, receiver: Control) -> None:
-    """A timeout, retries, a duplicate and a bad signature, all within the first second."""
+def open_demo(epoch: EpochClient, receiver: Control, app: DemoApp) -> None:
+    """A timeout, retries, a duplicate, a bad signature and app errors, within the first second."""
     epoch.connect(receiver)
     for rule in _RULES:
         receiver.add_rule(rule)
@@ -28,18 +31,27 @@ def open_demo(epoch: EpochClient, receiver: Control) -> None:
     receiver.enter_secret(Secret(forgotten.pop("secret")), EPOCH, forgotten["id"])
     epoch.verify(forgotten["id"])
     epoch.rotate(forgotten["id"])
-    for name in ("parcel-failure", "discovery", "attachment.stored", "checkout", "dds"):
+    receiver.set_forward(Target(to=app.url))
+    for name in ("parcel-failure", "discovery", "attachment.stored", "dds", "checkout"):
         for notification in scenarios.load(name):
             copies = 2 if notification["data"].get("event") == "checkout.paid" else 1
             epoch.emit(notification | {"copies": copies}, wait=False)
 
 
-def run_demo(epoch: EpochClient, receiver: Control, stop: threading.Event) -> None:
+def fix_the_app(receiver: Control, app: DemoApp) -> None:
+    """Refunds go on failing, for the user to edit and send again."""
+    app.fixed = True
+    list(receiver.replay(ReplayRequest("app:error namespace:ingestion")))
+
+
+def run_demo(epoch: EpochClient, receiver: Control, app: DemoApp, stop: threading.Event) -> None:
     dice = random.Random()
     names = [*scenarios.catalog(), "ingestion.validated", "summary.refreshed"]
     with suppress(HookwellError):  # The receiver or the emulator has stopped.
-        open_demo(epoch, receiver)
-        stop.wait(8)
+        open_demo(epoch, receiver, app)
+        if stop.wait(12):
+            return
+        fix_the_app(receiver, app)
         while True:
             faults = scenarios.DeliveryFaults(duplicate=0.1)
             for notification in faults.apply(scenarios.load(dice.choice(names))):
