@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from hookwell.model import is_success
+from hookwell.senders.catalog import built_in
 from hookwell.senders.samples import catalog
 from tests.support import (
     HOOKWELL,
@@ -27,8 +29,14 @@ def _at_the_receiver(receiver, monkeypatch):
 
 def test_every_sample_is_listed_and_verifies(receiver):
     assert run("samples").stdout.split() == list(catalog())
-    assert {receiver.send(name).status for name in catalog()} == {200}
-    assert len(receiver.events("state:accepted")) == len(catalog())
+    # What is verified by a certificate, only its sender can sign.
+    ours = [
+        n
+        for n, p in catalog().items()
+        if built_in()[p.parent.name].definition.verify != "certificate"
+    ]
+    assert [name for name in ours if not is_success(receiver.send(name).status)] == []
+    assert len(receiver.events("state:accepted")) == len(ours)
 
 
 def test_send_retries_with_backoff_and_a_line_for_each_attempt(receiver):

@@ -1,13 +1,28 @@
 """`hookwell check`: judge the user's handler."""
 
 import asyncio
+import shlex
+import subprocess
 import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 
-from hookwell.audit import handler as contract
-from hookwell.audit.handler import Verdict
+from hookwell.archive.playlist import Playlist
+from hookwell.audit import report
+from hookwell.audit.handler import (
+    MAX_EVENTS,
+    SETTLE,
+    Check,
+    HandlerVerdict,
+    choose_sender,
+    keyring_for,
+)
+from hookwell.cli import playing
 from hookwell.cli.common import (
     Project,
     json_option,
@@ -19,60 +34,180 @@ from hookwell.cli.common import (
     with_project,
 )
 from hookwell.config.destination import Target
+from hookwell.config.directory import DEFAULT, Directory
 from hookwell.config.secret_store import SecretStore
-from hookwell.render.units import format_duration
-from hookwell.senders import DEFAULT_SENDER, catalog
+from hookwell.errors import HookwellError
+from hookwell.filters import Filter
+from hookwell.outbound.signer import public_key_note
+from hookwell.render.units import parse_duration
+from hookwell.senders import DEFAULT_SENDER
+
+COMMAND_TIMEOUT = 60
+_UNSEEN = (
+    "Answers alone do not show whether a duplicate was processed twice, or a forgery acted on. "
+    "For that, add --event, --state and --reset."
+)
 
 
 @click.command()
 @with_project
 @click.argument("url")
-@click.option(
-    "--sender", default=DEFAULT_SENDER, metavar="NAME", show_default=True, help="Whose contract."
-)
+@click.option("--event", "events", multiple=True, metavar="WHAT",
+              shell_complete=playing.complete_name,
+              help="A sample, scenario, file or export to test with. Repeatable.")  # fmt: skip
+@click.option("--from", "filter", metavar="FILTER", help="Test with these captured events.")
+@click.option("--state", metavar="CMD", help="A shell command that prints what events change.")
+@click.option("--reset", metavar="CMD", help="A shell command that clears that.")
+@click.option("--settle", default=f"{SETTLE:g}s", metavar="TIME", show_default=True,
+              help="How long your app may work after it answers.")  # fmt: skip
+@click.option("--seed", type=int, default=0, metavar="N",
+              help="Picks the orders of more than four events.")  # fmt: skip
+@click.option("--sender", metavar="NAME",
+              help=f"Whose contract.  [default: the events', or {DEFAULT_SENDER}]")  # fmt: skip
+@click.option("--secret", metavar="NAME", help="The name of the secret to sign with.")
 @click.option("--subscription", metavar="ID", help="The subscription that your app expects.")
 @target_options
+@click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE",
+              help="Also write the report as JUnit XML.")  # fmt: skip
 @json_option
 def check(
-    project: Project, url: str, sender: str, subscription: str | None, as_json: bool, **options: Any
+    project: Project,
+    url: str,
+    events: tuple[str, ...],
+    filter: str | None,
+    state: str | None,
+    reset: str | None,
+    settle: str,
+    seed: int,
+    sender: str | None,
+    secret: str | None,
+    subscription: str | None,
+    junit: Path | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
-    """Test your own endpoint: it must take what is genuine, and refuse what is not.
+    """Test your own handler: it must take what is genuine, and refuse what is not.
 
-    It signs with the secret from `hookwell secret set` or the environment.
+    With --state and --reset, retries, concurrent copies, forgeries and other orders must also
+    leave the state that a clean run leaves. It signs with the secret from `hookwell secret set` or
+    the environment.
     """
-
-    settings = project.sources(subscriptions=subscription).load()
-    chosen, secret_store = (
-        catalog.choose(settings.senders, sender),
-        SecretStore(project.directory, settings),
+    if events and filter is not None:
+        raise click.UsageError("Give either --event or --from.")
+    if not (settling := parse_duration(settle)):
+        raise click.UsageError("--settle must be more than 0.")
+    if junit and not junit.parent.is_dir():
+        raise click.UsageError(f"There is no folder {junit.parent} for --junit.")
+    running = project.running().status() if project.await_server("receiver", 0) else None
+    settings = project.sources(subscriptions=running and tuple(running.subscriptions)).load()
+    playlist = _playlist(project, events, filter, sender)
+    chosen = choose_sender(settings.senders, playlist, sender)
+    secret_store = SecretStore(project.directory, settings)
+    keyring, progress = keyring_for(chosen, secret_store), _Progress()
+    if key_note := public_key_note(chosen, keyring):
+        note(key_note)
+    plan = Check(
+        Target(**options).destination(url, settings.destinations),
+        chosen,
+        keyring,
+        playlist,
+        _send_command(project, events, filter, sender),
+        subscription=subscription or playing.known_subscription(project, chosen, keyring),
+        secret=secret,
+        state=partial(_run, "--state", state) if state else None,
+        reset=partial(_run, "--reset", reset) if reset else None,
+        settle=settling,
+        seed=seed,
+        progress=progress.show,
     )
-    to = Target(**options).destination(url, settings.destinations)
-    verdicts = []
+    verdicts: list[HandlerVerdict] = []
 
     async def run() -> None:
-        async for verdict in contract.check(to, chosen, secret_store.keyring):
-            verdicts.append(verdict)
-            say_json(verdict) if as_json else say(_verdict_line(verdict))
+        try:
+            async for verdict in plan.verdicts():
+                progress.clear()
+                verdicts.append(verdict)
+                say_json(verdict) if as_json else say(report.verdict_text(verdict, paint))
+        finally:
+            progress.clear()
 
     asyncio.run(run())
-    failed = sum(not verdict.passed for verdict in verdicts)
-    summary = f"\n{len(verdicts) - failed} passed, {failed} failed. {contract.UNSEEN}"
-    if not verdicts[0].passed:
-        summary += "\nAs the valid delivery failed, the refusals prove nothing yet."
-    (note if as_json else say)(summary)
-    sys.exit(1 if failed else 0)
+    if junit:
+        junit.write_bytes(report.junit("hookwell check", verdicts))
+    unproven = any(not one.passed and one.verdict == "unknown" for one in verdicts)
+    remark = "The effects could not be judged." if unproven else "" if state else _UNSEEN
+    (note if as_json else say)(f"\n{report.tally(verdicts)} {remark}".rstrip())
+    sys.exit(0 if all(verdict.passed for verdict in verdicts) else 1)
 
 
-def _verdict_line(verdict: "Verdict") -> str:
+def _playlist(
+    project: Project, events: tuple[str, ...], filter: str | None, sender: str | None
+) -> Playlist:
+    playlist = playing.load(events, sender)
+    if filter is not None:
+        with project.reader() as reader:
+            if reader.count(wanted := Filter(_captured(filter, sender))) > MAX_EVENTS:
+                raise click.UsageError(f"Over {MAX_EVENTS} events match. Narrow the filter.")
+            playlist.add_captured(reader, wanted)
+    for reason in playlist.left_out:
+        note(reason)
+    if (events or filter is not None) and not playlist.events():
+        raise HookwellError("There is no genuine event to test with. See `hookwell list`.")
+    return playlist
 
-    mark = paint("✓ pass", "good") if verdict.passed else paint("✗ FAIL", "bad")
-    got = (
-        f"{verdict.status} in {format_duration(verdict.duration)}"
-        if verdict.status
-        else verdict.error
+
+def _captured(filter: str, sender: str | None) -> str:
+    return f"{filter} sender:{sender.strip()}".strip() if sender else filter
+
+
+def _send_command(
+    project: Project, events: tuple[str, ...], filter: str | None, sender: str | None
+) -> str:
+    own = project.local_directory.path != Directory(DEFAULT).path
+    place = ["--dir", str(project.local_directory)] if own else []
+    place += ["--config", str(project.config)] if project.config else []
+    send = ["hookwell", "send", *place, *(events if filter is None else ["-"])]
+    command = shlex.join([*send, *(["--sender", sender] if sender else [])])
+    if filter is None:
+        return command
+    return f"{shlex.join(['hookwell', 'export', *place, _captured(filter, sender)])} | {command}"
+
+
+def _run(option: str, command: str, tries: int = 3) -> bytes:
+    """What it prints. It gets several tries, as the app may have its database locked."""
+    # Files, not pipes: a command that restarts the app leaves it holding them open.
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": errors}
+        try:
+            code = subprocess.call(command, shell=True, timeout=COMMAND_TIMEOUT, **streams)
+        except subprocess.TimeoutExpired:
+            raise HookwellError(f"The {option} command took over {COMMAND_TIMEOUT} s.") from None
+        output.seek(0)
+        errors.seek(0)
+        if not code:
+            return output.read()
+        said = (errors.read() or output.read()).decode(errors="replace").strip()[-1000:]
+    if tries > 1:
+        time.sleep(0.3)
+        return _run(option, command, tries - 1)
+    raise HookwellError(
+        f"The {option} command exited with {code}. It must exit with 0.\n{said}".strip()
     )
-    wanted = "must get 2xx" if verdict.expected == "2xx" else "must be refused"
-    line = f"{mark}  {verdict.name:22} {paint(f'{wanted:16}', 'dim')} {got}"
-    if verdict.passed and (verdict.status or 0) >= 500:
-        line += paint("  (this looks like a crash; a 401 would say what you mean)", "warn")
-    return line + (f"\n        {verdict.fix}" if verdict.fix else "")
+
+
+class _Progress:
+    """A terminal gets a line that updates, and a log one now and then."""
+
+    def __init__(self) -> None:
+        self._on_terminal, self._due = sys.stderr.isatty(), time.monotonic() + 5
+
+    def show(self, text: str) -> None:
+        if self._on_terminal:
+            click.echo(f"\x1b[KChecking {text}…\r", nl=False, err=True)
+        elif time.monotonic() >= self._due:
+            self._due = time.monotonic() + 5
+            note(f"Checking {text}…")
+
+    def clear(self) -> None:
+        if self._on_terminal:
+            click.echo("\x1b[K", nl=False, err=True)

@@ -1,14 +1,14 @@
 """`hookwell send` and `hookwell samples`."""
 
 import asyncio
-import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
+from hookwell.cli import playing
 from hookwell.cli.common import (
     Project,
     json_option,
@@ -21,123 +21,172 @@ from hookwell.cli.common import (
     with_project,
 )
 from hookwell.config.secret_store import SecretStore
-from hookwell.control.messages import Status
-from hookwell.emulator import scenarios
+from hookwell.errors import HookwellError
 from hookwell.model import is_success
+from hookwell.outbound import order as orders
 from hookwell.outbound.messages import SendAttempt, SendRequest
-from hookwell.payload import jsontext
 from hookwell.render.lines import app_answer
-from hookwell.render.text import decode_text, printable, read_text
+from hookwell.render.text import printable, printable_lines
 from hookwell.render.units import format_duration
-from hookwell.senders import DEFAULT_SENDER
+from hookwell.senders import DEFAULT_SENDER, scenarios
 from hookwell.senders.keyring import secret_variable
 from hookwell.senders.samples import catalog
 
-
-def _complete_sample(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-
-    return [name for name in catalog() if name.startswith(typed)]
+_ID_WAS_USED = (
+    "An id that was used before makes a duplicate, which Hookwell does not forward again and "
+    "your app may ignore. For a new event, add --new-id."
+)
 
 
 @click.command()
 @with_project
-@click.argument("what", metavar="SAMPLE|FILE", shell_complete=_complete_sample)
+@click.argument("what", nargs=-1, required=True, metavar="WHAT...",
+                shell_complete=playing.complete_name)  # fmt: skip
 @click.option("--to", metavar="URL", help="Where to.  [default: the running receiver]")
 @target_options
 @set_option
+@click.option("--copies", type=click.IntRange(1, orders.MAX_COPIES), default=1, metavar="N",
+              help="Send this many of each event at once.")  # fmt: skip
+@click.option("--order", default="given", metavar="ORDER", show_default=True,
+              help="given, reverse, shuffle, or positions such as 2,1,1.")  # fmt: skip
+@click.option("--seed", type=int, metavar="N", help="Make a shuffle repeatable.")
 @click.option("--sender", metavar="NAME", help=f"Who signs a FILE.  [default: {DEFAULT_SENDER}]")
 @click.option("--secret", metavar="NAME", help="The name of the secret to sign with.")
 @click.option("--event", metavar="NAME", help="The event's name, as for a GitHub FILE.")
 @click.option("--id", metavar="ID", help="Use this id, to make a duplicate.")
+@click.option("--new-id", is_flag=True, help="Give each event a fresh id.")
 @click.option("--subscription", metavar="ID", help="The subscription to sign for.")
+@click.option("--forge", metavar="CASE",
+              help="Send one of `check`'s forgeries, such as 'a wrong secret'.")  # fmt: skip
 @click.option("--attempts", type=click.IntRange(1), metavar="N", help="Try at most this often.")
 @click.option("--time-scale", type=click.FloatRange(0, 1000), metavar="X",
               help="Multiply the sender's real waits by this.  [default: 4 s at most]")  # fmt: skip
 @json_option
 def send(
-    project: Project, what: str, assignments: tuple[str, ...], as_json: bool, **order: Any
-) -> None:
-    """Sign a sample or a JSON file, and deliver it with its sender's retries.
-
-    A sample gets a fresh id; a file keeps its own. FILE may be - for stdin.
-    """
-
-    sending = SendRequest(**_source(what), set=list(assignments), **order)
-    last = None
-
-    def report(attempt: "SendAttempt") -> None:
-        nonlocal last
-        last = attempt
-        say_json(attempt) if as_json else say(_try_line(attempt))
-
-    variable = secret_variable(sending.sender_name)
-    receiver = project.running() if not sending.to or project.await_server("receiver", 0) else None
-    # The running receiver signs, as only it may know the secret; one in our environment wins.
-    if receiver and variable not in project.environment:
-        for attempt in receiver.send(sending):
-            report(attempt)
-    else:
-        _send_from_here(project, sending, receiver.status() if receiver else None, report)
-    sys.exit(0 if last and is_success(last.status) else 1)
-
-
-def _source(what: str) -> dict[str, Any]:
-
-    if what != "-" and (not os.path.exists(what) or os.path.isdir(what)):  # noqa: PTH110, PTH112
-        return {"sample": what}
-    text = decode_text(sys.stdin.buffer.read(), "stdin") if what == "-" else read_text(Path(what))
-    jsontext.parse_input(text, "stdin" if what == "-" else what)
-    return {"payload": text}
-
-
-def _send_from_here(
     project: Project,
-    order: "SendRequest",
-    running: "Status | None",
-    report: Callable[["SendAttempt"], None],
+    what: tuple[str, ...],
+    assignments: tuple[str, ...],
+    order: str,
+    copies: int,
+    forge: str | None,
+    seed: int | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
+    """Sign events, and deliver them with their sender's retries.
 
-    from hookwell.outbound.send import send as send_with_retries
+    WHAT is a sample, a scenario, a JSON file, an export, or - for stdin. A sample gets a fresh id;
+    a file keeps its own. It exits 0 if every event got a 2xx, and no forgery did.
+    """
+    playlist = playing.load(what, options["sender"])
+    events = playlist.events()
+    for reason in playlist.left_out:
+        note(reason)
+    if not events:
+        raise HookwellError(
+            "There is nothing to send. To sign a payload as your own, export it with "
+            "--format sample."
+        )
+    steps = orders.parse(order, len(events), copies, forge, seed)
+    sending = SendRequest(events=events, order=steps, set=list(assignments), **options)
+    report = _Report(as_json, several=len(steps) * copies > 1)
+    _deliver(project, sending, report.add)
+    sys.exit(1 if report.failed or playlist.left_out else 0)
 
+
+def _deliver(project: Project, order: SendRequest, report: Callable[[SendAttempt], None]) -> None:
+    receiver = project.running() if not order.to or project.await_server("receiver", 0) else None
+    running = receiver.status() if receiver else None
     settings = project.sources(subscriptions=running and tuple(running.subscriptions)).load()
-    to = str(order.to or (running and running.url))
+    secret_store = SecretStore(project.directory, settings)
+    names = {event.sender_name for event in order.events}
+    if order.to or any(event.request for event in order.events):
+        senders = (settings.senders[name] for name in names & settings.senders.keys())
+        known = (playing.known_subscription(project, one, secret_store.keyring) for one in senders)
+        order = replace(order, usual_subscription=next(filter(None, known), None))
+    # The running receiver signs, as only it may know the secret; one in our environment wins.
+    if receiver and not any(secret_variable(name) in project.environment for name in names):
+        for attempt in receiver.send(order):
+            report(attempt)
+        return
 
-    async def deliver() -> None:
-        async for attempt in send_with_retries(
-            order, to, settings, SecretStore(project.directory, settings)
-        ):
+    from hookwell.outbound.send import Sending
+
+    async def deliver(sending: Sending) -> None:
+        async for attempt in sending.attempts():
             report(attempt)
 
-    asyncio.run(deliver())
+    to = order.to or (receiver and receiver.address.url)
+    with project.reader() as reader:
+        asyncio.run(deliver(Sending(order, str(to), settings, secret_store, reader)))
 
 
-def _try_line(attempt: "SendAttempt") -> str:
+class _Report:
+    def __init__(self, as_json: bool, *, several: bool) -> None:
+        self._as_json, self._several = as_json, several
+        self._told: set[str] = set()
+        self.failed = False
 
-    mark = paint("✓", "good") if is_success(attempt.status) else paint("✗", "bad")
-    answer = app_answer(attempt.status, attempt.error, attempt.duration, attempt.body)
-    line = f"{mark} attempt {attempt.number}/{attempt.of}  {answer}"
-    if attempt.wait is not None and attempt.real_wait is not None:
-        line += f"; retrying in {format_duration(attempt.wait)}"
-        if attempt.wait < attempt.real_wait:
-            line += f" (shortened from {format_duration(attempt.real_wait)})"
-    if attempt.number == 1:
-        line += paint(printable(f"  {attempt.name} {attempt.id} → {attempt.url}"), "dim")
-    return line
+    def add(self, attempt: SendAttempt) -> None:
+        taken = is_success(attempt.status)
+        good = attempt.status is not None and taken != bool(attempt.forgery)
+        self.failed |= attempt.wait is None and not good
+        say_json(attempt) if self._as_json else say(self._line(attempt, good))
+        for text in [*attempt.notes, *[_ID_WAS_USED] * attempt.id_was_used]:
+            if text not in self._told:
+                self._told.add(text)
+                note(printable_lines(text))
+
+    def _line(self, attempt: SendAttempt, good: bool) -> str:
+        mark = paint("✓", "good") if good else paint("✗", "bad")
+        what = f"attempt {attempt.number}/{attempt.of}"
+        what = f"forged ({attempt.forgery})" if attempt.forgery else what
+        answer = app_answer(attempt.status, attempt.error, attempt.duration, attempt.body)
+        line = f"{mark} {what}  {answer}"
+        if attempt.wait is not None and attempt.real_wait is not None:
+            line += f"; retrying in {format_duration(attempt.wait)}"
+            if attempt.wait < attempt.real_wait:
+                line += f" (shortened from {format_duration(attempt.real_wait)})"
+        if attempt.number == 1 or self._several:
+            used = " (used before)" * attempt.id_was_used
+            line += paint(printable(f"  {attempt.name} {attempt.id}{used} → {attempt.url}"), "dim")
+        return line
 
 
 @click.command()
 @with_project
+@click.argument("text", default="")
+@click.option("--scenarios", "only_scenarios", is_flag=True, help="List only the scenarios.")
 @json_option
-def samples(project: Project, as_json: bool) -> None:
-    """List the samples for `send`, and the scenarios for `emulate emit`."""
-
+def samples(project: Project, text: str, only_scenarios: bool, as_json: bool) -> None:
+    """List the samples and scenarios for `send` and `check`, or those with TEXT in their names."""
+    found, stories = (
+        {name: path for name, path in listed.items() if text.strip().lower() in _full(name)}
+        for listed in ({} if only_scenarios else catalog(), scenarios.catalog())
+    )
+    if not found and not stories:
+        raise HookwellError(f"No name has {text!r} in it. `hookwell samples` lists them all.")
     if as_json:
-        listed = catalog().items()
-        say_json(
-            *({"name": n, "sender": path.parent.name, "path": str(path)} for n, path in listed)
-        )
+        for name, path in (stories if only_scenarios else found).items():
+            say_json({"name": name, "sender": _full(name).partition("/")[0], "path": str(path)})
         return
-    say("\n".join(catalog()))
-    note("\nScenarios, for `hookwell emulate emit`:")
-    for name in scenarios.catalog():
-        note(f"  {name:16} {scenarios.description(name)}")
+    if found:
+        say(_columns(list(found)) if sys.stdout.isatty() else "\n".join(found))
+    if stories and not only_scenarios:
+        note("\nScenarios:")
+    for name, path in stories.items():
+        (say if only_scenarios else note)(f"{name:22} {scenarios.description(path)}")
+
+
+def _full(name: str) -> str:
+    return name if "/" in name else f"{DEFAULT_SENDER}/{name}"
+
+
+def _columns(names: list[str]) -> str:
+    from rich.columns import Columns
+    from rich.console import Console
+
+    console = Console(highlight=False)
+    with console.capture() as captured:
+        console.print(Columns(names, column_first=True, padding=(0, 2)))
+    return captured.get().rstrip()

@@ -1,7 +1,5 @@
 """The control port's part about sending: signing, delivering, replaying and forwarding."""
 
-import time
-
 from aiohttp import web
 
 from hookwell.config.destination import Target
@@ -15,7 +13,8 @@ from hookwell.outbound.client import Client
 from hookwell.outbound.forward import Forwarder
 from hookwell.outbound.messages import ReplayRequest, SendRequest, Signed
 from hookwell.outbound.replay import Replay
-from hookwell.outbound.send import send
+from hookwell.outbound.send import Sending
+from hookwell.outbound.signer import Signer
 from hookwell.store.store import Store
 
 
@@ -39,23 +38,26 @@ class SendingApi:
 
     async def _send_order(self, request: web.Request) -> SendRequest:
         order = await read_body(request, SendRequest)
-        self._config.secret_store.ensure(order.sender_in(self._config.settings.senders))
+        senders = self._config.settings.senders
+        for sender in {event.sender_in(senders) for event in order.outgoing()}:
+            self._config.secret_store.ensure(sender)
         self._config.rekey()
         return order
 
     async def sign(self, request: web.Request) -> web.Response:
-        order = await self._send_order(request)
-        sender, draft = order.draft(self._config.settings.senders)
-        keyring = self._config.secret_store.keyring
-        signed = sender.sign(draft, keyring, time.time(), secret=order.secret)
+        order, config = await self._send_order(request), self._config
+        sender, draft, _ = order.draft(config.settings.senders)
+        to = order.destination(order.to or config.url or config.settings.url)
+        signed = Signer(sender, config.secret_store.keyring, to, order.secret).sign(draft)
         headers = dict(decode_headers(signed.headers))
-        return reply(Signed(*sender.identity(draft), headers, signed.body.decode()))
+        return reply(Signed(*sender.identity(draft), headers, signed.body.decode(errors="replace")))
 
     async def send(self, request: web.Request) -> web.StreamResponse:
         order, config = await self._send_order(request), self._config
         if not (to := order.to or config.url):
             raise UsageError("No receiver is running to send to. Start one, or add --to URL.")
-        return await stream_results(request, send(order, to, config.settings, config.secret_store))
+        sending = Sending(order, to, config.settings, config.secret_store, self._store.reader)
+        return await stream_results(request, sending.attempts())
 
     async def replay(self, request: web.Request) -> web.StreamResponse:
         order = await read_body(request, ReplayRequest)

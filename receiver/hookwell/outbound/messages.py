@@ -1,18 +1,17 @@
 """Requests to send or replay, and their results."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from hookwell.config.destination import Target
 from hookwell.errors import UsageError
-from hookwell.render.text import read_text
-from hookwell.senders import DEFAULT_SENDER, catalog, samples
+from hookwell.outbound.order import Step
+from hookwell.senders.outgoing import Drafted, Outgoing
 
 if TYPE_CHECKING:
-    from hookwell.senders.message import Message
     from hookwell.senders.sender import Sender
 
 
@@ -30,42 +29,41 @@ class SendRequest(Target, frozen=True):
     """Assignments such as `data.partial=true`."""
     attempts: Annotated[int, Meta(ge=1)] | None = None
     time_scale: Annotated[float, Meta(ge=0)] | None = None
+    new_id: bool = False
+    events: list[Outgoing] = []
+    """Several, in place of a sample or a payload. The fields above apply to each."""
+    order: list[Step] = []
+    """By default, each event goes once, in the order given."""
+    usual_subscription: str | None = None
+    """For events that name none, and for captured ones."""
 
-    @property
-    def sender_name(self) -> str:
-        if self.sender or self.sample is None:
-            return (self.sender or DEFAULT_SENDER).strip().lower()
-        return samples.locate(self.sample).parent.name
+    def draft(self, known: "Mapping[str, Sender]") -> Drafted:
+        """Its only event."""
+        event, *others = self.outgoing()
+        if others:
+            raise UsageError("That is several events. Sign one at a time.")
+        return event.draft(known, self.usual_subscription)
 
-    def sender_in(self, known: "Mapping[str, Sender]") -> "Sender":
-        return self._locate(known)[0]
-
-    def _locate(self, known: "Mapping[str, Sender]") -> "tuple[Sender, Path | None]":
-        """A sender that is `like` a built-in one has that one's samples."""
-        named = catalog.choose(known, self.sender) if self.sender else None
-        if self.sample is None:
-            return named or known[DEFAULT_SENDER], None
-        owner = (named.definition.like or named.name) if named else None
-        path = samples.locate(self.sample, owner)
-        if named and path.parent.name != owner:
-            title = known[path.parent.name].title
-            raise UsageError(f"That sample is {title}'s. Leave out --sender.")
-        return named or known[path.parent.name], path
-
-    def draft(self, known: "Mapping[str, Sender]") -> "tuple[Sender, Message]":
-        if (self.sample is None) == (self.payload is None):
-            raise UsageError("Give either a sample or a payload.")
-        sender, path = self._locate(known)
-        draft = sender.draft(read_text(path) if path else self.payload or "")
-        # A sample gets a fresh id each time; the user's own payload keeps the one it has.
-        own_id, own_name = sender.identity(draft)
-        id = self.id or (sender.new_id() if path or not own_id else None)
-        name = self.event
-        if not (name or own_name) and sender.extraction.name.headers:
-            separator = sender.definition.event_separator
-            name = path.stem.replace(".", separator) if path else "unnamed"
-        draft = sender.edit(sender.label(draft, id=id, name=name), self.set)
-        return sender, sender.addressed(draft, self.subscription) if self.subscription else draft
+    def outgoing(self) -> list[Outgoing]:
+        events = self.events or [Outgoing(self.sample, self.payload)]
+        if self.id and len(events) > 1:
+            raise UsageError(f"--id is for one event, and there are {len(events):,}. Leave it out.")
+        if self.id and self.new_id:
+            raise UsageError("Give either --id or --new-id.")
+        if any(step.event >= len(events) for step in self.order):
+            raise UsageError("`order` names an event that is not there. They count from 0.")
+        return [
+            replace(
+                event,
+                sender=self.sender or event.sender,
+                event=self.event or event.event,
+                id=None if self.new_id else self.id or event.id,
+                new_id=self.new_id or event.new_id,
+                subscription=self.subscription or event.subscription,
+                set=[*event.set, *self.set],
+            )
+            for event in events
+        ]
 
 
 class Signed(Struct, frozen=True):
@@ -93,6 +91,10 @@ class SendAttempt(Struct, frozen=True):
     """What the real sender would wait."""
     id: str = ""
     name: str = ""
+    forgery: str | None = None
+    id_was_used: bool = False
+    """An event with this id was stored before."""
+    notes: list[str] = []
 
 
 class ReplayRequest(Target, frozen=True):

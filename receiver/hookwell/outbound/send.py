@@ -1,7 +1,7 @@
 """Delivering as a sender does: its timeout, its retries, and a fresh signature each time."""
 
 import asyncio
-import time
+from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from typing import NamedTuple
 
@@ -9,11 +9,16 @@ from hookwell.config.destination import Destination
 from hookwell.config.secret_store import SecretStore
 from hookwell.config.settings import Settings
 from hookwell.config.urls import destination_url
+from hookwell.errors import HookwellError
 from hookwell.model import Request
 from hookwell.outbound.client import Answer, Client
 from hookwell.outbound.messages import SendAttempt, SendRequest
+from hookwell.outbound.order import Step
+from hookwell.outbound.signer import Signer, public_key_note
 from hookwell.render.mask import mask_url
+from hookwell.senders.outgoing import Drafted
 from hookwell.senders.sender import Sender
+from hookwell.store.reader import Reader
 
 LONGEST_WAIT = 4
 """Unless a time scale is given, a longer wait between attempts is cut to this."""
@@ -49,30 +54,81 @@ async def deliver(
         await asyncio.sleep(wait)
 
 
-async def send(
-    order: SendRequest, to: str, settings: Settings, secret_store: SecretStore
-) -> AsyncGenerator[SendAttempt]:
-    destination = order.destination(to, settings.destinations)
-    sender, draft = order.draft(settings.senders)
-    id, name = sender.identity(draft)
-    url = mask_url(
-        destination_url(destination.url, draft.request)
-        if sender.definition.path
-        else destination.url
-    )
-    secret_store.ensure(sender)
-    real_waits = sender.retries.waits[: order.attempts and order.attempts - 1]
-    scale = order.time_scale
-    waits = [min(wait, LONGEST_WAIT) if scale is None else wait * scale for wait in real_waits]
+class Sending:
+    """One `SendRequest`. The next event goes once the last has had its first answer, so retries
+    wait beside later events, as they do at a real sender."""
 
-    def prepare() -> tuple[Request, Destination]:
-        return sender.sign(
-            draft, secret_store.keyring, time.time(), secret=order.secret
-        ), destination
+    def __init__(
+        self,
+        order: SendRequest,
+        to: str,
+        settings: Settings,
+        secret_store: SecretStore,
+        reader: Reader,
+    ) -> None:
+        self._order, self._secret_store, self._reader = order, secret_store, reader
+        self._to = order.destination(to, settings.destinations)
+        # All are drafted first, so that a mistake in the last sends nothing.
+        usual = order.usual_subscription
+        self._events = [event.draft(settings.senders, usual) for event in order.outgoing()]
+        self._steps = order.order or [Step(event) for event in range(len(self._events))]
+        for sender in {event.sender for event in self._events}:
+            secret_store.ensure(sender)
+        for step in self._steps:
+            if step.forgery:
+                sender, draft, _ = self._events[step.event]
+                self._signer(sender).forge(draft, step.forgery)
+        self._results: asyncio.Queue[SendAttempt | None] = asyncio.Queue()
 
-    async with Client() as client:
+    async def attempts(self) -> AsyncGenerator[SendAttempt]:
+        playing = asyncio.create_task(self._play())
+        playing.add_done_callback(lambda _: self._results.put_nowait(None))
+        try:
+            while attempt := await self._results.get():
+                yield attempt
+            await playing
+        except* HookwellError as errors:
+            raise errors.exceptions[0] from None
+        finally:
+            playing.cancel()
+
+    async def _play(self) -> None:
+        sent: Counter[int] = Counter()
+        async with Client() as client, asyncio.TaskGroup() as tasks:
+            for step in self._steps:
+                sender, draft, notes = self._events[step.event]
+                if retry := sent[step.event]:
+                    draft, notes = self._signer(sender).as_retry(draft, retry), []
+                    if sender.scheme.tolerance:  # So that it is signed for a later second.
+                        await asyncio.sleep(1)
+                sent[step.event] += not step.forgery
+                event = Drafted(sender, draft, notes + self._key_notes(sender))
+                stored = self._reader.copies(sender.name, sender.identity(draft)[0])
+                used = True in stored and not retry
+                answers = [asyncio.Event() for _ in range(step.copies)]
+                for answered in answers:
+                    tasks.create_task(self._deliver(client, event, step, used, answered))
+                for answered in answers:
+                    await answered.wait()
+
+    async def _deliver(
+        self, client: Client, event: Drafted, step: Step, used: bool, answered: asyncio.Event
+    ) -> None:
+        (sender, draft, notes), order, to = event, self._order, self._to
+        id, name = sender.identity(draft)
+        attempts = 1 if step.forgery else order.attempts
+        real_waits, scale = sender.retries.waits[: attempts and attempts - 1], order.time_scale
+        waits = [min(wait, LONGEST_WAIT) if scale is None else wait * scale for wait in real_waits]
+        url = mask_url(
+            to.url if draft.request.target == b"/" else destination_url(to.url, draft.request)
+        )
+
+        def prepare() -> tuple[Request, Destination]:
+            signer = self._signer(sender)
+            return signer.forge(draft, step.forgery) if step.forgery else signer.sign(draft), to
+
         async for number, _, answer, wait in deliver(client, sender, prepare, waits):
-            yield SendAttempt(
+            attempt = SendAttempt(
                 number=number,
                 of=len(waits) + 1,
                 url=url,
@@ -80,5 +136,18 @@ async def send(
                 real_wait=None if wait is None else real_waits[number - 1],
                 id=id,
                 name=name,
+                forgery=step.forgery,
+                id_was_used=used,
+                notes=notes,
                 **answer.summary,
             )
+            self._results.put_nowait(attempt)
+            answered.set()
+
+    def _signer(self, sender: Sender) -> Signer:
+        """Made for each attempt, so that a new secret reaches retries too."""
+        return Signer(sender, self._secret_store.keyring, self._to, self._order.secret)
+
+    def _key_notes(self, sender: Sender) -> list[str]:
+        note = self._order.to and public_key_note(sender, self._secret_store.keyring)
+        return [note] if note else []

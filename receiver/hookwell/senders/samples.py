@@ -32,10 +32,17 @@ def locate(name: str, sender: str | None = None) -> Path:
     wanted = name.strip().lower().removeprefix(f"{DEFAULT_SENDER}/").removesuffix(".json")
     if (qualified := f"{sender}/{wanted}".lower()) in catalog():
         return catalog()[qualified]
-    if wanted in (path.stem for path in SCENARIOS.glob("*.json")):
-        raise UsageError(f"{wanted} is a scenario. Play it with `hookwell emulate emit {wanted}`.")
     if wanted not in catalog():
-        hint = suggest(wanted, catalog())
-        hint = hint if hint.endswith("?") else "`hookwell samples` lists the samples."
-        raise UsageError(f"There is no sample or file named {name!r}. {hint}")
+        stories = [path.relative_to(SCENARIOS).as_posix() for path in SCENARIOS.rglob("*.json")]
+        if f"{wanted}.json" in stories:
+            raise UsageError(f"{wanted} is a scenario. Play it with `hookwell send {wanted}`.")
+        names = [*catalog(), *(story.removesuffix(".json") for story in stories)]
+        elsewhere = [known for known in names if known.endswith(f"/{wanted}")]
+        hint = f"Did you mean {elsewhere[0]}?" if elsewhere else suggest(wanted, names)
+        hint = hint if hint.endswith("?") else "`hookwell samples` lists the names."
+        raise UsageError(f"There is no sample, scenario or file named {name!r}. {hint}")
     return catalog()[wanted]
+
+
+def of(sender: str) -> list[str]:
+    return [name for name, path in catalog().items() if path.parent.name == sender]

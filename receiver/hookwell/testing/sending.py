@@ -1,15 +1,21 @@
-"""Sending to the app under test."""
+"""Sending to the app under test, and checking it."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+import os
+import re
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypedDict, Unpack
 
+from hookwell.archive.playlist import Playlist, What
+from hookwell.audit.handler import Check, HandlerVerdict, choose_sender, keyring_for
+from hookwell.audit.report import tally, verdict_text
+from hookwell.config.destination import Target
+from hookwell.errors import HookwellError, UsageError
 from hookwell.outbound.messages import Replayed, ReplayRequest, SendAttempt, SendRequest, Signed
 from hookwell.payload import jsontext
 from hookwell.testing.receiver import Receiver
-
-Payload = str | Mapping[str, Any]
-"""A sample's name, or a payload of your own."""
 
 __tracebackhide__ = True  # A failing test shows its own line, and none of ours.
 
@@ -25,14 +31,62 @@ class Details(TypedDict, total=False):
     """Values to change, such as {"data.partial": True}."""
 
 
+class CheckOptions(TypedDict, total=False):
+    events: What | Sequence[What]
+    """Samples, scenarios, files, exports or payloads."""
+    state: Callable[[], object]
+    """Returns what the events change, such as a query's rows."""
+    reset: Callable[[], object]
+    sender: str
+    subscription: str
+    secret: str
+    settle: float
+    seed: int
+
+
+class CheckFailed(AssertionError):
+    """Its text is the report."""
+
+    def __init__(self, verdicts: list[HandlerVerdict]) -> None:
+        report = "\n".join([tally(verdicts), *map(verdict_text, verdicts)])
+        report = re.sub(r"--(state|reset|settle)\b", r"\1=", report)
+        super().__init__(re.sub(r"--event\b", "events=", report))
+        self.verdicts = verdicts
+
+
 class Sending(Receiver):
-    def sign(self, payload: Payload, **details: Unpack[Details]) -> Signed:
+    def check(self, url: str, **options: Unpack[CheckOptions]) -> list[HandlerVerdict]:
+        """Test your handler as `hookwell check` does, and raise CheckFailed where that exits 1."""
+        with suppress(RuntimeError):
+            asyncio.get_running_loop()
+            raise UsageError("In an async test, write `await hookwell.check_async(...)`.")
+        return _passed(asyncio.run(self._verdicts(url, options)))
+
+    async def check_async(self, url: str, **options: Unpack[CheckOptions]) -> list[HandlerVerdict]:
+        """`state` and `reset` may be async too."""
+        return _passed(await self._verdicts(url, options))
+
+    async def _verdicts(self, url: str, options: CheckOptions) -> list[HandlerVerdict]:
+        rest: dict[str, Any] = dict(options)
+        events, named = rest.pop("events", []), rest.pop("sender", None)
+        playlist, settings = _playlist(events, named), self._config.settings
+        if playlist.left_out and not playlist.events():
+            raise HookwellError(f"There is no genuine event to test with. {playlist.left_out[0]}")
+        sender = choose_sender(settings.senders, playlist, named)
+        names = ("FILE" if isinstance(one, Mapping) else str(one) for one in _several(events))
+        command = shlex.join(["hookwell", "send", *names, *(["--sender", named] if named else [])])
+        to = Target().destination(url, settings.destinations)
+        keyring = keyring_for(sender, self._config.secret_store)
+        plan = Check(to, sender, keyring, playlist, command, **rest)
+        return [verdict async for verdict in plan.verdicts()]
+
+    def sign(self, payload: What, **details: Unpack[Details]) -> Signed:
         """Headers and a body to post with your framework's own test client."""
         return self.control.sign(_order(payload, details))
 
     def send(
         self,
-        payload: Payload,
+        payload: What,
         to: str | None = None,
         *,
         attempts: int | None = None,
@@ -56,7 +110,7 @@ class Sending(Receiver):
 
     async def send_async(
         self,
-        payload: Payload,
+        payload: What,
         to: str | None = None,
         *,
         attempts: int | None = None,
@@ -78,9 +132,27 @@ class Sending(Receiver):
         )
 
 
-def _order(payload: Payload, details: Details, **delivery: Any) -> SendRequest:
+def _passed(verdicts: list[HandlerVerdict]) -> list[HandlerVerdict]:
+    if not all(verdict.passed for verdict in verdicts):
+        raise CheckFailed(verdicts)
+    return verdicts
+
+
+def _several(events: What | Sequence[What]) -> Sequence[What]:
+    return [events] if isinstance(events, str | os.PathLike | Mapping) else events
+
+
+def _playlist(events: What | Sequence[What], sender: str | None) -> Playlist:
+    playlist = Playlist(sender)
+    for what in _several(events):
+        playlist.add(what)
+    return playlist
+
+
+def _order(payload: What, details: Details, **delivery: Any) -> SendRequest:
     changes: Sequence[tuple[str, Any]] = list(details.get("set", {}).items())
     fields: dict[str, Any] = {**details, "set": [f"{k}={jsontext.dump(v)}" for k, v in changes]}
-    if isinstance(payload, str):
-        return SendRequest(sample=payload, **fields, **delivery)
-    return SendRequest(payload=jsontext.dump(dict(payload)), **fields, **delivery)
+    playlist = _playlist(payload, details.get("sender"))
+    if playlist.left_out:
+        raise HookwellError(playlist.left_out[0])
+    return SendRequest(events=playlist.events(), **fields, **delivery)

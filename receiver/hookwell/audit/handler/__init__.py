@@ -1,143 +1,146 @@
-"""Tests the user's own endpoint against a sender's contract."""
+"""Testing the user's own handler: by its answers and, given a way to see them, by its effects."""
 
-import asyncio
-import time
-from collections.abc import AsyncIterator, Iterator
+import shlex
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec.structs import replace
 
+from hookwell.archive.playlist import Playlist
+from hookwell.audit.handler import effects
+from hookwell.audit.handler.answers import Answers, Material
+from hookwell.audit.handler.delivery import Handler
+from hookwell.audit.handler.verdict import HandlerVerdict
+from hookwell.audit.handler.watch import Watch
 from hookwell.config.destination import Destination
-from hookwell.errors import HookwellError
-from hookwell.model import Request
-from hookwell.outbound.client import Answer, Client
-from hookwell.outbound.messages import SendRequest
-from hookwell.render.units import format_duration
-from hookwell.senders import samples
+from hookwell.config.secret_store import SecretStore
+from hookwell.errors import HookwellError, UsageError
+from hookwell.outbound import order
+from hookwell.outbound.client import Client
+from hookwell.outbound.signer import Signer
+from hookwell.render.mask import mask_header, mask_url
+from hookwell.senders import DEFAULT_SENDER, catalog, samples
 from hookwell.senders.keyring import Keyring
 from hookwell.senders.message import Message
+from hookwell.senders.outgoing import Outgoing
 from hookwell.senders.sender import Sender
 
-CONCURRENT_COPIES = 5
-UNSEEN = (
-    "Only answers can be seen from outside: not whether a duplicate was processed twice, whether "
-    "a delivery was stored before its 2xx, or whether a refused one was acted on all the same."
-)
+__all__ = ["MAX_EVENTS", "SETTLE", "Check", "HandlerVerdict", "choose_sender", "keyring_for"]
+
+SETTLE = 1.0
+MAX_EVENTS = 100
 
 
-class Case(NamedTuple):
-    name: str
-    genuine: bool
-    fix: str
-    request: Request
-    copies: int = 1
+def choose_sender(known: Mapping[str, Sender], playlist: Playlist, named: str | None) -> Sender:
+    senders = {event.sender_in(known) for event in playlist.events()}
+    if len(senders) > 1:
+        titles = " and ".join(sorted(sender.title for sender in senders))
+        raise UsageError(f"The events are from {titles}. Check one sender at a time.")
+    return senders.pop() if senders else catalog.choose(known, named or DEFAULT_SENDER)
 
 
-class Verdict(Struct, frozen=True):
-    name: str
-    expected: str
-    passed: bool
-    status: int | None
-    error: str | None
-    duration: float
-    body: str
-    fix: str | None
-
-
-async def check(to: Destination, sender: Sender, keyring: Keyring) -> AsyncIterator[Verdict]:
-    has_secret = keyring.keys_for(sender.name, keyring.usual_subscription(sender.name))
-    if sender.scheme.uses_secret and not has_secret:
+def keyring_for(sender: Sender, secret_store: SecretStore) -> Keyring:
+    """A shared secret must be the app's own. A private key is ours to make up."""
+    if not sender.scheme.uses_secret and sender.definition.verify != "none":
+        raise HookwellError(f"Only {sender.title} can sign its events, so they cannot be checked.")
+    keyring = secret_store.keyring
+    if sender.scheme.key_pair or keyring.keys_for(sender.name):
+        secret_store.ensure(sender)
+    elif sender.scheme.uses_secret and not keyring.own_subscriptions(sender.name):
         raise HookwellError(f"Enter your app's secret first: run {sender.scheme.secret_command()}.")
-    async with Client() as client:
-        for number, case in enumerate(_Contract(sender, keyring).cases()):
-            answers = await asyncio.gather(
-                *(client.send(case.request, to, sender.retries.timeout) for _ in range(case.copies))
-            )
-            if number == 0:
-                if answers[0].failure == "unreachable":
-                    raise HookwellError(f"Cannot reach {to.name}: {answers[0].error}.")
-                takes_valid = answers[0].ok
-            elif case.genuine and not takes_valid:
-                case = case._replace(fix="Fix the valid delivery first.")
-            yield _judge(case, answers, sender)
+    return secret_store.keyring
 
 
-def _judge(case: Case, answers: list[Answer], sender: Sender) -> Verdict:
-    # Any answer but a 2xx is a refusal to the sender. No answer at all proves nothing.
-    wrong = [answer for answer in answers if answer.ok != case.genuine or answer.status is None]
-    answer = wrong[0] if wrong else max(answers, key=lambda answer: answer.duration)
-    fix = case.fix
-    if answer.status is None:
-        fix = (
-            f"Answer within {format_duration(sender.retries.timeout)}, and do slow work afterwards."
+class Check(NamedTuple):
+    to: Destination
+    sender: Sender
+    keyring: Keyring
+    playlist: Playlist
+    """The events that the user chose. With none, the sender's samples are used."""
+    command: str
+    """The start of a `hookwell send` command that names those events."""
+    subscription: str | None = None
+    secret: str | None = None
+    state: Callable[[], object] | None = None
+    reset: Callable[[], object] | None = None
+    settle: float = SETTLE
+    seed: int = 0
+    progress: Callable[[str], None] = lambda _: None
+
+    async def verdicts(self) -> AsyncIterator[HandlerVerdict]:
+        if len(self.playlist.events()) > MAX_EVENTS:
+            raise UsageError(f"A check takes up to {MAX_EVENTS} events. Choose fewer.")
+        watch = Watch(self.state, self.reset, self.settle) if self.state and self.reset else None
+        async with Client() as client:
+            handler = Handler(client, Signer(self.sender, self.keyring, self.to, self.secret))
+            # Effects are judged first, while the app has no work left over from other cases.
+            judged = await self._effects(handler, watch)
+            harmless = any(v.case == effects.FORGERIES and v.verdict == "pass" for v in judged)
+            async for verdict in Answers(handler, self._material(), harmless=harmless).verdicts():
+                yield verdict
+        if watch:
+            await watch.reset({})
+        for verdict in judged:
+            yield verdict
+
+    async def _effects(self, handler: Handler, watch: Watch | None) -> list[HandlerVerdict]:
+        if not watch:
+            given = {"--state": self.state, "--reset": self.reset}
+            missing = " and ".join(name for name, function in given.items() if not function)
+            # Whoever gives one of the two wants effects judged, and that has not happened.
+            passed = not self.state and not self.reset
+            return [effects.unknown(c, f"Add {missing}.", passed=passed) for c in effects.CASES[1:]]
+        judge = effects.Effects(
+            handler,
+            self._chosen() or [self._draft(self._samples()[0])],
+            watch,
+            seed=self.seed,
+            repeat=self._repeat,
+            progress=self.progress,
         )
-    elif case.genuine and 300 <= answer.status < 400:
-        fix = "Answer at this very URL: a redirect counts as a failure."
-    return Verdict(
-        name=case.name,
-        expected="2xx" if case.genuine else "refused",
-        passed=not wrong,
-        fix=fix if wrong else None,
-        **answer.summary,
-    )
+        judged = await judge.verdicts()
+        await watch.reset({})
+        return judged
 
+    def _material(self) -> Material:
+        def sample(name: str) -> Message:
+            return self._draft(Outgoing(sample=name))
 
-class _Contract:
-    def __init__(self, sender: Sender, keyring: Keyring) -> None:
-        self.sender, self.keyring = sender, keyring
-        owner = sender.definition.like or sender.name
-        own = (name for name, path in samples.catalog().items() if path.parent.name == owner)
-        self._sample = sender.definition.sample or next(own, None)
+        def chosen(position: int) -> Message:
+            return self._draft(self.playlist.events()[position])
 
-    def draft(self, *assignments: str, sample: str | None = None) -> Message:
-        """A new event each time, so that no case is mistaken for a duplicate of another."""
-        name = self.sender.name
-        order = SendRequest(sample or self._sample, sender=name)
-        if not order.sample:
-            order = SendRequest(payload='{"check": true}', sender=name, event="hookwell.check")
-        return self.sender.edit(order.draft({name: self.sender})[1], assignments)
+        if count := len(self.playlist.events()):
+            return Material(self._chosen, [partial(chosen, n) for n in range(count)], sample)
+        return Material(None, [partial(self._draft, one) for one in self._samples()], sample)
 
-    def signed(self, draft: Message, age: float = 0) -> Request:
-        return self.sender.sign(draft, self.keyring, time.time() - age)
+    def _chosen(self) -> list[Message]:
+        return [self._draft(event) for event in self.playlist.events()]
 
-    def cases(self) -> Iterator[Case]:
-        yield from self._genuine()
-        yield from self._forged()
+    def _samples(self) -> list[Outgoing]:
+        definition = self.sender.definition
+        names = [definition.sample, *samples.of(definition.like or self.sender.name)]
+        own = [Outgoing(sample=name) for name in dict.fromkeys(names) if name]
+        return own or [Outgoing(payload='{"check": true}', event="hookwell.check")]
 
-    def _genuine(self) -> Iterator[Case]:
-        sender, first = self.sender, self.draft()
-        secret = f"give Hookwell your app's secret with {sender.scheme.secret_command()}"
-        if sender.extraction.subscription:
-            secret += " and its subscription id with --subscription"
-        fix = f"Verify the raw body, then answer 2xx. If it was refused, {secret}."
-        yield Case("a valid delivery", True, fix, self.signed(first))
-        fix = "Answer 2xx to an id that you have seen, or the sender keeps retrying."
-        yield Case("its duplicate", True, fix, self.signed(first))
-        fix = "Claim the id atomically, as with a unique key, and answer 2xx to the losers too."
-        yield Case("concurrent duplicates", True, fix, self.signed(self.draft()), CONCURRENT_COPIES)
-        for extra in sender.definition.cases:
-            yield Case(extra.name, True, extra.fix, self.signed(self.draft(sample=extra.sample)))
-        unknown = sender.label(self.draft(), name="hookwell_check.unknown")
-        fix = "Answer 2xx to events that you do not handle: new ones can appear at any time."
-        yield Case("an unknown event", True, fix, self.signed(unknown))
-        text = self.draft("message=Côte d’Ivoire · Кофе · 咖啡 · ☕🌱")
-        fix = "Verify the bytes as they came, and decode them as UTF-8."
-        yield Case("non-ASCII text", True, fix, self.signed(text))
+    def _draft(self, event: Outgoing) -> Message:
+        sender = self.sender
+        subscription = self.subscription
+        if sender.extraction.subscription and not subscription:
+            subscription = self.keyring.usual_subscription(sender.name)
+        event = replace(event, sender=sender.name, subscription=self.subscription)
+        return event.draft({sender.name: sender}, subscription).draft
 
-    def _forged(self) -> Iterator[Case]:
-        sender, scheme = self.sender, self.sender.scheme
-        subscription = sender.subscription(self.draft(), self.keyring)
-        if not (key := self.keyring.signing_key(sender.name, subscription)):
-            return
-
-        def draft() -> Message:
-            return sender.addressed(self.draft(), subscription)
-
-        stranger = scheme.key_bytes(scheme.generate_secret())
-        fix = "Verify the signature with your secret before you read the payload."
-        yield Case("a wrong secret", False, fix, scheme.sign(draft(), [stranger], time.time()))
-        if scheme.tolerance:
-            fix = f"Refuse what was signed more than {format_duration(scheme.tolerance)} ago."
-            yield Case(scheme.too_old, False, fix, self.signed(draft(), scheme.tolerance + 3600))
-        for forgery in scheme.forgeries(draft, scheme.key_bytes(key.secret), time.time()):
-            yield Case(forgery.name, False, forgery.fix, forgery.request)
+    def _repeat(self, steps: Sequence[order.Step]) -> str:
+        to, events = self.to, self.playlist.events()
+        words = [] if events else [self._samples()[0].sample or "FILE"]
+        words += order.options(steps, len(events) or 1)
+        ids = [[self.sender.identity(draft)[0] for draft in self._chosen()] for _ in range(2)]
+        words += ["--new-id"] if set(ids[0]) & set(ids[1]) else []
+        words += ["--to", mask_url(to.url), *["--insecure"] * to.insecure]
+        options = {"--subscription": self.subscription, "--secret": self.secret}
+        for option, value in (options | {"--ca-file": to.ca_file}).items():
+            words += [option, value] if value else []
+        for name, value in to.headers:
+            words += ["--forward-header", f"{name}: {mask_header(name, value)}"]
+        return f"{self.command} {shlex.join(words)}"

@@ -1,0 +1,225 @@
+"""Judging a handler by its answers."""
+
+import re
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from hookwell.audit.handler.delivery import COPIES, Handler, Run
+from hookwell.audit.handler.verdict import HandlerVerdict, said, verdict
+from hookwell.audit.report import Grade
+from hookwell.outbound.client import Answer
+from hookwell.outbound.order import Step
+from hookwell.outbound.signer import RETIRED
+from hookwell.render.units import format_duration
+from hookwell.senders.definition import as_list
+from hookwell.senders.message import Message, Place
+from hookwell.senders.outgoing import with_id
+
+Draw = Callable[[], Message]
+"""Drafts a new event each time, so that no case is mistaken for a duplicate of another."""
+
+VALID = "a valid delivery"
+NON_ASCII = "Côte d’Ivoire · Кофе · 咖啡 · ☕🌱"
+CONTENT_TYPES = (
+    "text/plain",
+    "application/json",
+    "application/x-www-form-urlencoded",
+    "application/octet-stream",
+)
+_ABOUT_SIGNING = re.compile(r"signature|secret|hmac|unauthori[sz]ed", re.IGNORECASE)
+
+
+class Material(NamedTuple):
+    """What the cases are made from."""
+
+    chosen: Callable[[], Sequence[Message]] | None
+    """The events that the user chose."""
+    candidates: Sequence[Draw]
+    """Of these, the first that the handler takes stands for a valid delivery."""
+    sample: Callable[[str], Message]
+
+
+class Answers:
+    def __init__(self, handler: Handler, material: Material, *, harmless: bool) -> None:
+        """`harmless` says that forgeries are known to leave the handler's state alone."""
+        self._handler, self._material, self._harmless = handler, material, harmless
+        self._sender, self._signer = handler.sender, handler.signer
+        self._draw = material.candidates[0]
+
+    async def verdicts(self) -> AsyncIterator[HandlerVerdict]:
+        valid, run = await self._valid()
+        yield valid
+        if run:
+            async for one in self._genuine(run):
+                yield one
+        else:
+            fix = "It needs a valid delivery that gets a 2xx."
+            for case in ("its duplicate", "concurrent duplicates", "an unknown event"):
+                yield verdict(case, "unknown", fix, expected="2xx")
+        # A refusal says nothing if a valid delivery is refused as well.
+        async for one in self._forged(proven=valid.passed):
+            yield one
+
+    async def _valid(self) -> tuple[HandlerVerdict, Run | None]:
+        """An app need not handle every event: one that reads only some kinds refuses the rest."""
+        refusals: list[tuple[str, Answer]] = []
+        for draw in self._material.candidates:
+            run, name = Run(self._handler, [draft := draw()]), self._name(draft)
+            (answer,) = await run.send(Step(0))
+            if answer.ok:
+                self._draw = draw
+                if not refusals or self._material.chosen:
+                    return _judged(VALID, "pass", answer), run
+                fix = f"{refusals[0][0]} got {said(refusals[0][1])}\n"
+                fix += f"So the cases use {name}. Choose what your app handles with --event."
+                return _judged(VALID, "warn", answer, fix), run
+            refusals.append((name, answer))
+            if (answer.status or 0) < 400 or answer.status in (401, 403, 405):
+                break
+        return _judged(VALID, *await self._diagnose(refusals[0][1])), None
+
+    async def _diagnose(self, answer: Answer) -> tuple[Grade, Answer, str]:
+        """Why a genuine event was refused. A forgery's answer tells whether it got as far as the
+        code behind the signature."""
+        if not answer.status or answer.status < 400:
+            return "fail", answer, self._general_fix(answer) or ""
+        forged = next(iter(self._signer.forgeries(self._fresh()).values()), None)
+        control = (await self._handler.post(forged.request))[0] if forged else None
+        alike = control is not None and control.status == answer.status
+        if answer.status == 405 or (answer.status == 404 and (alike or not control)):
+            return "fail", answer, "Check the URL's path, and that its route takes a POST."
+        if answer.status == 404:
+            return "warn", answer, "The app does not handle this event. Name one with --event."
+        if "csrf" in answer.text.lower():
+            return "fail", answer, "Exempt this route from CSRF checks: a sender has no token."
+        same = control is not None and (answer.status, answer.body) == (400, control.body)
+        if alike and (answer.status in (401, 403) or same or _ABOUT_SIGNING.search(answer.text)):
+            fix = f"give Hookwell your app's secret with {self._sender.scheme.secret_command()}"
+            if self._sender.extraction.subscription:
+                fix += " and its subscription id with --subscription"
+            return "fail", answer, f"A forgery gets the same. Verify the raw body, and {fix}."
+        return "fail", answer, "See the app's log, or name an event that it handles with --event."
+
+    async def _genuine(self, first: Run) -> AsyncIterator[HandlerVerdict]:
+        fix = "Answer 2xx to an id that you have seen, or the sender keeps retrying."
+        yield self._taken("its duplicate", await first.send(Step(0)), fix)
+        yield await self._concurrent()
+        if self._material.chosen:
+            for one in await self._chosen(self._material.chosen()):
+                yield one
+        for extra in self._sender.definition.cases:
+            answers = await self._send(self._material.sample(extra.sample))
+            yield self._taken(extra.name, answers, extra.fix, excused=answers[0].status == 404)
+        answers = await self._send(self._sender.label(self._draw(), name="hookwell_check.unknown"))
+        fix = "Answer 2xx to events that you do not handle: new ones can appear at any time."
+        # Where nothing is retried, a refusal costs only a red mark in the sender's log.
+        excused = answers[0].status == 404 or not self._sender.retries.waits
+        yield self._taken("an unknown event", answers, fix, excused=excused)
+        if text := self._with_text(self._draw()):
+            fix = "Verify the bytes as they came, and decode them as UTF-8."
+            yield self._taken("non-ASCII text", await self._send(text), fix)
+        if self._sender.definition.content_type == "application/jwt":
+            yield await self._content_types()
+
+    async def _concurrent(self) -> HandlerVerdict:
+        case, run = "concurrent duplicates", Run(self._handler, [self._draw()])
+        answers = await run.send(Step(0, COPIES))
+        fix = "Claim the id atomically, as with a unique key, and answer 2xx to the losers too."
+        # To turn a copy away while the first is being worked on is sound, if its retry gets in.
+        some = any(answer.ok for answer in answers) and not all(answer.ok for answer in answers)
+        return self._taken(case, answers, fix, excused=some and (await run.send(Step(0)))[0].ok)
+
+    async def _chosen(self, drafts: Sequence[Message]) -> list[HandlerVerdict]:
+        """A verdict for each name. An event that comes too early is sent again after the rest."""
+        run, events = Run(self._handler, drafts), range(len(drafts))
+        answers = [(await run.send(Step(event)))[0] for event in events]
+        for event in events:
+            if answers[event].status and not answers[event].ok and event < events[-1]:
+                (answers[event],) = await run.send(Step(event))
+        by_name: dict[str, list[Answer]] = {}
+        for draft, answer in zip(drafts, answers, strict=True):
+            by_name.setdefault(self._name(draft), []).append(answer)
+        verdicts = []
+        for name, own in by_name.items():
+            unhandled = all(answer.ok or answer.status == 404 for answer in own)
+            fix = "Answer 2xx even to an event that you ignore." if unhandled else "See its log."
+            verdicts.append(self._taken(f"{name} in time", own, fix, excused=unhandled))
+        return verdicts
+
+    async def _content_types(self) -> HandlerVerdict:
+        answers = {
+            type: (await self._send(self._draw().with_headers({"Content-Type": type})))[0]
+            for type in CONTENT_TYPES
+        }
+        refused = ", ".join(type for type, answer in answers.items() if not answer.ok)
+        fix = f"Read the raw body, even as {refused}: {self._sender.title} states no Content-Type."
+        return self._taken("any Content-Type", answers.values(), fix)
+
+    async def _forged(self, proven: bool) -> AsyncIterator[HandlerVerdict]:
+        names = list(self._signer.forgeries(self._draw()))
+        for name in names:
+            request, fix = self._signer.forgeries(self._fresh())[name]
+            (answer,) = await self._handler.post(request)
+            yield _judged(name, *self._refusal(answer, fix, proven), expected="refused")
+        if names and RETIRED not in names:
+            command = self._sender.scheme.secret_command()
+            fix = f"No secret has been replaced. Enter the old one, then the new, with {command}."
+            yield verdict(RETIRED, "unknown", fix, expected="refused")
+
+    def _refusal(self, answer: Answer, fix: str, proven: bool) -> tuple[Grade, Answer, str | None]:
+        if answer.ok and self._harmless:
+            return "warn", answer, "It changed nothing, but a 401 would have a genuine one retried."
+        if answer.ok or answer.status is None:
+            return "fail", answer, self._general_fix(answer) or fix
+        if not proven:
+            return "unknown", answer, None
+        if answer.status >= 500:
+            return "warn", answer, "This looks like a crash. A 401 would say what you mean."
+        return "pass", answer, None
+
+    def _taken(
+        self, case: str, answers: Iterable[Answer], fix: str, *, excused: bool = False
+    ) -> HandlerVerdict:
+        """The verdict on answers that should all be 2xx."""
+        answer = max(answers, key=lambda one: (not one.ok, one.status is None, one.duration))
+        if answer.ok:
+            return _judged(case, "pass", answer)
+        grade: Grade = "warn" if excused and answer.status else "fail"
+        return _judged(case, grade, answer, self._general_fix(answer) or fix)
+
+    def _general_fix(self, answer: Answer) -> str | None:
+        if answer.failure == "timeout":
+            timeout = format_duration(self._sender.retries.timeout)
+            return f"Answer within {timeout}, and do slow work afterwards."
+        if answer.status is None:
+            return "See the app's log: it may have crashed."
+        if 300 <= answer.status < 400:
+            return "Answer at this very URL: a redirect counts as a failure."
+        return None
+
+    async def _send(self, draft: Message) -> list[Answer]:
+        return await Run(self._handler, [draft]).send(Step(0))
+
+    def _fresh(self) -> Message:
+        return with_id(self._sender, self._draw(), self._sender.new_id())
+
+    def _name(self, draft: Message) -> str:
+        return self._sender.identity(draft)[1] or "(unnamed)"
+
+    def _with_text(self, draft: Message) -> Message | None:
+        """In a field that holds prose already, if there is one: a typed model may refuse more."""
+        for text in as_list(self._sender.definition.message):
+            if text.startswith("body:") and isinstance((place := Place(text)).read(draft), str):
+                return place.write(draft, NON_ASCII)
+        has_room = draft.payload and draft.payload.format not in ("xml", "text")
+        return self._sender.edit(draft, [f"message={NON_ASCII}"]) if has_room else None
+
+
+def _judged(
+    case: str, grade: Grade, answer: Answer, fix: str | None = None, expected: str = "2xx"
+) -> HandlerVerdict:
+    wanted = "must get 2xx" if expected == "2xx" else "must be refused"
+    told = said(answer) if grade != "pass" or answer.ok else said(answer).partition(":")[0]
+    if grade == "unknown":
+        told = f"{answer.status}, which proves nothing while a valid delivery fails"
+    return verdict(case, grade, f"{wanted:16} {told}", expected=expected, fix=fix, **answer.summary)

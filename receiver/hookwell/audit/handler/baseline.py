@@ -1,0 +1,114 @@
+"""Clean runs: each event once, in order. What they leave is what every other run must leave."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Collection, Sequence
+
+from hookwell.audit.handler.delivery import Handler, Run
+from hookwell.audit.handler.state import Pattern, State, exact_difference, shown
+from hookwell.audit.handler.verdict import said
+from hookwell.audit.handler.watch import Inconclusive, Watch
+from hookwell.outbound.order import Step
+from hookwell.senders.message import Message
+
+FIRST_CHANGE = 3
+"""In settling times, how long the first change may take."""
+
+
+class Baseline:
+    def __init__(self, handler: Handler, drafts: Sequence[Message], watch: Watch) -> None:
+        self._handler, self._drafts, self._watch = handler, drafts, watch
+        self.names = [handler.sender.identity(draft)[1] or "(unnamed)" for draft in drafts]
+        self.order: list[int] = []
+        """The events that the app takes, in an order in which it takes them."""
+        self._states: defaultdict[frozenset[int], list[State]] = defaultdict(list)
+        """What clean runs have left, by the events that they had delivered."""
+
+    async def new_run(self) -> Run:
+        run = Run(self._handler, self._drafts)
+        await self._watch.reset({id: f"‹id-{number}›" for number, id in enumerate(run.ids, 1)})
+        return run
+
+    async def learn(self) -> list[int]:
+        """Returns the events that change the state."""
+        await self._first_run()
+        await self.pattern(self.order)
+        first, second = self._states[frozenset()][:2]
+        made = set(exact_difference(first, self._states[frozenset(self.order)][0]).extra)
+        if left := [row for row in second if row in made]:
+            evidence = "\n".join(["A reset leaves what the events made:", *shown(left, "+ ")])
+            raise Inconclusive(evidence, "Have --reset clear that, or leave it out of --state.")
+        stages = [self.order[:count] for count in range(len(self.order) + 1)]
+        patterns = [await self.pattern(stage) for stage in stages]
+        effective = [
+            event
+            for event, before, after in zip(self.order, patterns, patterns[1:], strict=False)
+            if exact_difference(before.rows, after.rows)
+        ]
+        if not effective:
+            raise Inconclusive(
+                "What the events change is different in every clean run.",
+                "Have --reset clear all that they change, and --state print a value that repeats.",
+            )
+        return effective
+
+    async def _first_run(self) -> None:
+        """Finds out how long the app works after it answers, and which events it handles."""
+        watch, run = self._watch, await self.new_run()
+        states, started = [await watch.learn_idle()], time.monotonic()
+        queue, postponed, changed = deque(range(len(self._drafts))), set(), False
+        while queue:
+            (answer,) = await run.send(Step(event := queue.popleft()))
+            if answer.ok:
+                known = self.names[event] in (self.names[earlier] for earlier in self.order)
+                least = 0 if changed or known else FIRST_CHANGE * watch.settle
+                quiet = watch.quiet if known else watch.settle
+                states.append(await watch.settled(quiet, least=least, was=states[-1]))
+                changed = changed or watch.differ(states[0], states[-1])
+                self.order.append(event)
+            elif queue and event not in postponed and answer.status:  # It may be too early.
+                postponed.add(event)
+                queue.append(event)
+            elif answer.status != 404:
+                evidence = f"{self.names[event]} got {said(answer)}"
+                raise Inconclusive(evidence, "It needs events that get a 2xx.")
+        # An app may record an event at once, and act on it only later.
+        rest = started + (FIRST_CHANGE - 0.5) * watch.settle - time.monotonic()
+        last = await watch.settled(watch.quiet, least=rest if self.order else 0)
+        if not changed and not watch.differ(states[0], last):
+            raise Inconclusive(
+                "A clean delivery does not change the state.",
+                "Choose events that your app acts on with --event, and have --state print what "
+                "they change. If it works long after it answers, add --settle.",
+            )
+        if not run.refused and not postponed and watch.lag < watch.settle:
+            self._record(self.order, states)
+
+    async def pattern(self, events: Collection[int]) -> Pattern:
+        """What these events leave."""
+        while len(samples := self._states[frozenset(events)]) < 2:
+            await self.clean_run(events)
+        pattern = Pattern(samples)
+        if any(pattern.difference(sample) for sample in samples):
+            raise Inconclusive(
+                f"Two clean runs leave different states:\n{exact_difference(*samples[-2:])}",
+                "Have --reset clear all that the app remembers. If the app works long after it "
+                "answers, add --settle.",
+            )
+        return pattern
+
+    async def clean_run(self, events: Collection[int]) -> None:
+        watch, run = self._watch, await self.new_run()
+        order, states = [event for event in self.order if event in events], [await watch.read()]
+        for event in order:
+            (answer,) = await run.send(Step(event))
+            if not answer.ok:
+                evidence = f"In another clean run, {self.names[event]} got {said(answer)}"
+                raise Inconclusive(evidence, "Have --reset clear all that the app remembers.")
+            # A worker that polls may have been quick only by luck.
+            states.append(await watch.settled(watch.settle if watch.lag else 0, least=watch.quiet))
+        self._record(order, states)
+
+    def _record(self, order: Sequence[int], states: Sequence[State]) -> None:
+        for count, state in enumerate(states):
+            self._states[frozenset(order[:count])].append(state)

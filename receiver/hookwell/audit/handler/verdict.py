@@ -1,0 +1,37 @@
+"""A verdict on a handler."""
+
+import html
+import re
+from typing import Any
+
+from hookwell.audit.report import Grade, Verdict
+from hookwell.outbound.client import Answer
+from hookwell.render.lines import app_answer
+
+_MARKUP = re.compile(r"<(style|script)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.DOTALL | re.IGNORECASE)
+
+
+class HandlerVerdict(Verdict, frozen=True, kw_only=True):
+    name: str
+    """The same as `case`."""
+    expected: str
+    passed: bool
+    """It does not fail the check."""
+    status: int | None = None
+    error: str | None = None
+    body: str = ""
+    repeat: str | None = None
+    """A command that sends what caused the failure."""
+
+
+def verdict(case: str, grade: Grade, evidence: str, **fields: Any) -> HandlerVerdict:
+    fields = {"passed": grade != "fail"} | fields
+    return HandlerVerdict(case=case, name=case, verdict=grade, evidence=evidence, **fields)
+
+
+def said(answer: Answer) -> str:
+    """The status, the time, and a refusal's own words, even if they come as a web page."""
+    text = answer.text
+    if text.lstrip().startswith("<"):
+        text = html.unescape(_MARKUP.sub(" ", text))
+    return app_answer(answer.status, answer.error, answer.duration, " ".join(text.split()))

@@ -1,0 +1,52 @@
+"""What `send` and `check` share: naming the events, and choosing whom to sign for."""
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from hookwell.archive.playlist import Playlist
+from hookwell.cli.common import Project
+from hookwell.render.text import decode_text
+from hookwell.senders import samples, scenarios
+from hookwell.senders.keyring import LOCAL_SUBSCRIPTION, Keyring
+
+if TYPE_CHECKING:
+    from hookwell.senders.sender import Sender
+
+
+def complete_name(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    return [name for name in (*samples.catalog(), *scenarios.catalog()) if name.startswith(typed)]
+
+
+def load(names: Iterable[str], sender: str | None) -> Playlist:
+    playlist = Playlist(sender)
+    for name in names:
+        if name == "-":
+            playlist.add_text(decode_text(sys.stdin.buffer.read(), "stdin"), "stdin")
+        else:
+            playlist.add(name)
+    return playlist
+
+
+def known_subscription(project: Project, chosen: "Sender", keyring: Keyring) -> str | None:
+    """The subscription that the settings or the secrets name, or else the only one that genuine
+    events have come for."""
+    if not chosen.extraction.subscription:
+        return None
+    sender = chosen.name
+    if (usual := keyring.usual_subscription(sender)) != LOCAL_SUBSCRIPTION:
+        return usual
+    known = set(keyring.own_subscriptions(sender))
+    with project.reader() as reader:
+        groups = (group for group in reader.groups() if group.sender == sender and group.verified)
+        known.update(name for group in groups for name in group.subscriptions)
+    # One with a different secret, such as the emulator's, is not the app's.
+    shared = {key.secret for key in keyring.keys_for(sender)}
+    candidates = [
+        name
+        for name in known - {LOCAL_SUBSCRIPTION}
+        if any(key.secret in shared for key in keyring.keys_for(sender, name))
+    ]
+    return candidates[0] if len(candidates) == 1 else None

@@ -1,0 +1,74 @@
+"""The order in which events are sent, as `--order` spells it."""
+
+import random
+import re
+from collections.abc import Sequence
+from typing import Annotated, TypeVar
+
+from msgspec import Meta, Struct
+
+from hookwell.errors import UsageError
+from hookwell.render.text import plural
+
+T = TypeVar("T")
+
+MAX_COPIES = 1000
+_POSITION = re.compile(r"([0-9]{1,9})(f?)")
+
+
+class Step(Struct, frozen=True, forbid_unknown_fields=True):
+    event: Annotated[int, Meta(ge=0)]
+    """Its position among the events, from 0. One that comes again is a retry."""
+    copies: Annotated[int, Meta(ge=1, le=MAX_COPIES)] = 1
+    """How many go at once."""
+    forgery: str | None = None
+
+
+def shuffled(items: Sequence[T], dice: random.Random) -> list[T]:
+    """Never in the order given, if there is another."""
+    positions = list(range(len(items)))
+    while len(items) > 1 and positions == sorted(positions):
+        dice.shuffle(positions)
+    return [items[position] for position in positions]
+
+
+def parse(order: str, count: int, copies: int, forgery: str | None, seed: int | None) -> list[Step]:
+    """The steps for that many events. A forgery is of those marked like `2f`, or else of all."""
+    given = [Step(event, copies, forgery) for event in range(count)]
+    match order := order.strip().lower():
+        case "given":
+            return given
+        case "reverse":
+            return given[::-1]
+        case "shuffle":
+            return shuffled(given, random.Random(seed))
+    if "f" in order and not forgery and all(map(_POSITION.fullmatch, _split(order))):
+        raise UsageError("An f in --order marks a forgery. Say which kind with --forge.")
+    steps = []
+    for word in _split(order):
+        if not (found := _POSITION.fullmatch(word)):
+            raise UsageError("--order is given, reverse, shuffle, or positions such as 2,1,1.")
+        if not 1 <= int(found[1]) <= count:
+            raise UsageError(f"--order names event {found[1]}, of only {plural(count, 'event')}.")
+        forged = found[2] or "f" not in order
+        steps.append(Step(int(found[1]) - 1, copies, forgery if forged else None))
+    return steps
+
+
+def _split(order: str) -> list[str]:
+    return [word.strip() for word in order.split(",")]
+
+
+def options(steps: Sequence[Step], count: int) -> list[str]:
+    """The options of `send` that give these steps. All get as many copies as any has."""
+    positions, given = [step.event for step in steps], list(range(count))
+    forgeries = [step.forgery for step in steps if step.forgery]
+    mixed, words = 0 < len(forgeries) < len(steps), []
+    if count > 1 and not mixed and positions == given[::-1]:
+        words += ["--order", "reverse"]
+    elif mixed or positions != given:
+        marked = (f"{step.event + 1}{'f' * bool(mixed and step.forgery)}" for step in steps)
+        words += ["--order", ",".join(marked)]
+    copies = max(step.copies for step in steps)
+    words += ["--copies", str(copies)] if copies > 1 else []
+    return words + (["--forge", forgeries[-1]] if forgeries else [])

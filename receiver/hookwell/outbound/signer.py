@@ -1,0 +1,95 @@
+"""Signing for one destination: first attempts, retries, and forgeries."""
+
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from hookwell.config.destination import Destination
+from hookwell.config.urls import destination_url
+from hookwell.errors import UsageError
+from hookwell.model import Request
+from hookwell.payload import paths
+from hookwell.render.text import suggest
+from hookwell.render.units import format_duration
+from hookwell.senders.definition import as_list
+from hookwell.senders.keyring import Key, Keyring, Secret
+from hookwell.senders.message import Message
+from hookwell.senders.sender import Sender
+
+RETIRED = "a retired secret"
+
+
+class Forged(NamedTuple):
+    request: Request
+    fix: str
+    """For the author of a handler that takes it."""
+
+
+class Signer(NamedTuple):
+    sender: Sender
+    keyring: Keyring
+    to: Destination
+    secret: str | None = None
+    """The name of the secret to sign with."""
+
+    def sign(self, draft: Message, age: float = 0) -> Request:
+        now, url = time.time() - age, self._url(draft)
+        return self.sender.sign(draft, self.keyring, now, secret=self.secret, url=url)
+
+    def as_retry(self, draft: Message, number: int) -> Message:
+        """With the headers and counters that differ when the sender tries again."""
+        for field in as_list(self.sender.definition.volatile):
+            with suppress(LookupError):
+                if type(count := paths.lookup(draft.document, field.split("."))) is int:
+                    draft = draft.with_value(field.split("."), count + number)
+        return draft.with_headers(self.sender.retries.headers(number, None))
+
+    def forge(self, draft: Message, name: str) -> Request:
+        if not (forgeries := self.forgeries(draft)):
+            raise UsageError(f"{self.sender.title} signs nothing, so there is nothing to forge.")
+        if name not in forgeries:
+            raise UsageError(f"There is no forgery named {name!r}. {suggest(name, forgeries)}")
+        return forgeries[name].request
+
+    def forgeries(self, draft: Message) -> dict[str, Forged]:
+        """By name, the requests that claim to be this event and must be refused."""
+        sender, scheme = self.sender, self.sender.scheme
+        subscription = sender.subscription(draft, self.keyring)
+        key = sender.signing_key(self.keyring, subscription, self.secret)
+        if not key or not scheme.uses_secret:
+            return {}
+        draft = sender.addressed(draft, subscription).to(self._url(draft))
+
+        def signed_with(secret: Secret) -> Request:
+            keyring = Keyring([Key(sender.name, secret)])
+            return self._replace(keyring=keyring, secret=None).sign(draft)
+
+        fix = "Verify the signature with your secret before you read the payload."
+        stranger = scheme.variant(key.secret).generate_secret()
+        found = {"a wrong secret": Forged(signed_with(stranger), fix)}
+        if retired := self._retired(key):
+            fix = "Remove the old secret from your app once the sender has the new one."
+            found[RETIRED] = Forged(signed_with(retired), fix)
+        if scheme.tolerance:
+            fix = f"Refuse what was signed more than {format_duration(scheme.tolerance)} ago."
+            found[scheme.too_old] = Forged(self.sign(draft, scheme.tolerance + 3600), fix)
+        for forgery in scheme.forgeries(lambda: draft, scheme.key_bytes(key.secret), time.time()):
+            found[forgery.name] = Forged(forgery.request, forgery.fix)
+        return found
+
+    def _retired(self, key: Key) -> Secret | None:
+        """The latest secret that this one replaced, unless that is in use again."""
+        scheme = self.sender.scheme
+        own = (one for one in self.keyring.keys if one.sender == key.sender)
+        live = {scheme.key_bytes(one.secret) for one in own}
+        usable = filter(scheme.can_sign, key.retired)
+        return next((old for old in usable if scheme.key_bytes(old) not in live), None)
+
+    def _url(self, draft: Message) -> str:
+        return destination_url(self.to.url, draft.request)
+
+
+def public_key_note(sender: Sender, keyring: Keyring) -> str | None:
+    if not (key := sender.public_key(keyring)):
+        return None
+    return f"Only {sender.title} has its private key. Have your app trust this one instead:\n{key}"

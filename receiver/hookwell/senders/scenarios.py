@@ -1,0 +1,113 @@
+"""Files of events to send: a single payload, or a scenario of related events."""
+
+import re
+import uuid
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from hookwell.errors import UsageError
+from hookwell.payload import jsontext
+from hookwell.render.text import read_text
+from hookwell.senders import DEFAULT_SENDER
+from hookwell.senders.outgoing import BodyFormat, Outgoing
+from hookwell.senders.samples import SCENARIOS
+
+LABEL = "hookwell"
+"""The key under which a payload's file says what the payload cannot. It is not sent."""
+
+_PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+
+
+class Label(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    sender: str | None = None
+    event: str | None = None
+    id: str | None = None
+    format: BodyFormat | None = None
+
+
+class _Step(Label):
+    sample: str | None = None
+    payload: Any = None
+    set: dict[str, Any] = {}
+
+
+class _Scenario(Struct):
+    sender: str | None = None
+    events: list[str | _Step] = []
+    notifications: list[dict[str, Any]] = []
+    """Bare payloads, in Epoch's own word for them."""
+
+
+def description(path: Path) -> str:
+    return str(jsontext.parse(read_text(path))["description"])
+
+
+@cache
+def catalog() -> dict[str, Path]:
+    """By name: `checkout` for Epoch, `stripe/refund` for the others."""
+    paths = [*sorted(SCENARIOS.glob("*.json")), *sorted(SCENARIOS.glob("*/*.json"))]
+    return {path.relative_to(SCENARIOS).as_posix().removesuffix(".json"): path for path in paths}
+
+
+def locate(name: str, sender: str | None = None) -> Path | None:
+    wanted = name.strip().lower().removeprefix(f"{DEFAULT_SENDER}/").removesuffix(".json")
+    return catalog().get(f"{sender}/{wanted}".lower()) or catalog().get(wanted)
+
+
+def with_fresh_ids(text: str) -> str:
+    """Each {{name}} becomes one fresh id."""
+    ids: defaultdict[str, str] = defaultdict(lambda: str(uuid.uuid4()))
+    return _PLACEHOLDER.sub(lambda found: ids[found[1]], text)
+
+
+def read(text: str, source: object, sender: str | None = None) -> list[Outgoing]:
+    """The events in a file. `sender` is the one that the user named, if any."""
+    document = jsontext.parse_input(text, source)
+    try:
+        if _is_scenario(document, sender):
+            document = jsontext.parse_exact(with_fresh_ids(text))
+            return _events(msgspec.convert(document, _Scenario), source)
+        label = document.get(LABEL) if isinstance(document, dict) else None
+        if not isinstance(label, dict) or "sender" not in label:
+            return [Outgoing(payload=text)]
+        step = msgspec.convert(document.pop(LABEL) | {"payload": document}, _Step)
+        return [_outgoing(step, None)]
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{source}: {error}. docs/checking.md describes these files.") from None
+
+
+def _is_scenario(document: Any, sender: str | None) -> bool:
+    """Some senders' own payloads are nothing but a list of `events` or `notifications`."""
+    if not isinstance(document, dict):
+        return False
+    if isinstance(document.get("notifications"), list):
+        return (sender or DEFAULT_SENDER).strip().lower() == DEFAULT_SENDER
+    return isinstance(document.get("events"), list) and isinstance(document.get("sender"), str)
+
+
+def _events(scenario: _Scenario, source: object) -> list[Outgoing]:
+    steps = [_Step(sample=step) if isinstance(step, str) else step for step in scenario.events]
+    steps += (_Step(payload=payload) for payload in scenario.notifications)
+    if not steps:
+        raise UsageError(f"{source} has no events. Add one to its list.")
+    for number, step in enumerate(steps, 1):
+        if (step.sample is None) == (step.payload is None):
+            raise UsageError(f'{source}: event {number} needs either a "sample" or a "payload".')
+    return [_outgoing(step, scenario.sender) for step in steps]
+
+
+def _outgoing(step: _Step, sender: str | None) -> Outgoing:
+    return Outgoing(
+        sample=step.sample,
+        payload=None if step.payload is None else jsontext.dump(step.payload),
+        sender=step.sender or sender,
+        event=step.event,
+        id=step.id and str(step.id),
+        set=[f"{path}={jsontext.dump(value)}" for path, value in step.set.items()],
+        format=step.format,
+    )
