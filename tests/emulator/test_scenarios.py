@@ -5,7 +5,7 @@ import pytest
 
 from hookwell.emulator import scenarios
 from tests.emulator.conftest import Api
-from tests.support import json_lines, run, stored
+from tests.support import OTHER_SECRET, json_lines, run, stored, verify
 
 
 @pytest.mark.parametrize("name", scenarios.catalog())
@@ -61,3 +61,35 @@ def test_reconcile_takes_a_url_and_a_key_and_tells_rejected_from_lost(serve, emu
     assert json.loads(run("reconcile", process.url, "--json").stdout)["problem"] == "rejected"
     run("secret", "set", "--subscription", subscription["id"], input=secret)
     assert run("reconcile", process.url).returncode == 0
+
+
+def test_reordering_never_leaves_the_order_as_it_was():
+    pair = [{"n": 0}, {"n": 1}]
+    for seed in range(20):
+        assert scenarios.DeliveryFaults(reorder=True, seed=seed).apply(pair) == pair[::-1]
+
+
+def test_emit_fails_unless_something_was_delivered(emulate, app):
+    _, api = emulate("--time-scale", 0)
+    assert run("emulate", "emit", "checkout").returncode == 1
+    api.subscribe(app.url)
+    app.answer = lambda _: (401, {}, b"")
+    result = run("emulate", "emit", "checkout")
+    assert (result.returncode, result.stdout.count("✗ 401")) == (1, 2)
+    assert "hookwell send" in run("emulate", "emit", "stripe/refund").stderr
+
+
+@pytest.mark.parametrize("through_receiver", [False, True])
+def test_connect_takes_the_subscription_that_an_app_has(serve, emulate, app, through_receiver):
+    process, _ = emulate()
+    if through_receiver:
+        serve("--forward", app.url)
+        run("emulate", "connect")
+    run("secret", "set", "--subscription", "mine", input=OTHER_SECRET)
+    run("emulate", "connect", *[app.url] * (not through_receiver), "--subscription", "mine")
+    process.stop()
+    emulate()
+    (emitted,) = json_lines(run("emulate", "emit", "checkout.paid", "--json").stdout)
+    assert [delivery["webhook_id"] for delivery in emitted["deliveries"]] == ["mine"]
+    claims = verify(app.wait_for(2 + through_receiver)[-1].body, OTHER_SECRET)
+    assert (claims["sub"], claims["notification"]["id"]) == ("mine", emitted["id"])

@@ -18,12 +18,16 @@ from hookwell.cli.common import (
     with_project,
 )
 from hookwell.config.address import Address
+from hookwell.config.secret_store import SecretStore
 from hookwell.config.urls import check_url, same_server
-from hookwell.emulator import scenarios
+from hookwell.emulator import EPOCH, scenarios
 from hookwell.emulator.client import EpochClient
 from hookwell.emulator.reconcile import client_for, compare
-from hookwell.emulator.sender import event_name
+from hookwell.emulator.sender import SENDER, event_name
+from hookwell.errors import HookwellError
+from hookwell.render.mask import mask_url
 from hookwell.render.text import plural, printable
+from hookwell.senders.keyring import GENERATED
 
 API_KEY = "HOOKWELL_API_KEY"
 
@@ -70,11 +74,32 @@ def emulate(project: Project, as_json: bool, **options: Any) -> None:
 
 @emulate.command()
 @with_project
+@click.argument("url", required=False)
+@click.option("--subscription", metavar="ID", help="The subscription id that your app has.")
 @json_option
-def connect(project: Project, as_json: bool) -> None:
-    """Subscribe the running receiver, store its secret, and verify it."""
-    receiver = project.running()
-    id, url = _emulator(project).connect(receiver), receiver.address.url
+def connect(project: Project, url: str | None, subscription: str | None, as_json: bool) -> None:
+    """Subscribe the running receiver, store its secret, and verify it.
+
+    For an app that has a subscription already, give its id, and enter its secret first with
+    `hookwell secret set`. With URL, the emulator delivers straight to that app.
+    """
+    receiver = None if url else project.running()
+    url = check_url(url or str(receiver and receiver.address.url))
+    if receiver and not subscription:
+        id = _emulator(project).connect(receiver)
+    else:
+        keyring = SecretStore(project.directory, project.sources().load()).keyring
+        id = (subscription or keyring.usual_subscription(EPOCH)).strip()
+        key = keyring.signing_key(EPOCH, id)
+        if key is None or key.origin == GENERATED:
+            command = SENDER.scheme.secret_command(id if subscription else "")
+            raise HookwellError(f"Enter your app's secret first: run {command}.")
+        emulator = _emulator(project)
+        if receiver:
+            receiver.enter_secret(key.secret, EPOCH, id)
+            emulator.disconnect(url, but=id)
+        emulator.adopt(url, id, key.secret.reveal())
+    url = mask_url(url)
     say_json({"id": id, "url": url}) if as_json else say(f"Subscription {id} delivers to {url}.")
 
 
@@ -90,23 +115,27 @@ def _complete(context: click.Context, parameter: click.Parameter, typed: str) ->
               help="Deliver this share of notifications twice.")  # fmt: skip
 @click.option("--drop", type=click.FloatRange(0, 1), default=0, metavar="P",
               help="Never deliver this share.")  # fmt: skip
-@click.option("--reorder", is_flag=True, help="Deliver in random order.")
+@click.option("--reorder", is_flag=True, help="Deliver in another order, at random.")
 @click.option("--seed", type=int, metavar="N", help="Make those faults repeatable.")
 @json_option
 def emit(project: Project, name: str, as_json: bool, **faults: Any) -> None:
     """Emit notifications, and show how each was delivered. `hookwell samples` lists the names."""
 
     notifications = scenarios.DeliveryFaults(**faults).apply(scenarios.load(name))
-    emulator, failed = _emulator(project), False
+    if faults["reorder"] and len(notifications) < 2:
+        raise click.UsageError("--reorder needs several notifications. Name a scenario.")
+    emulator, failed, unmatched = _emulator(project), False, 0
     for notification in notifications:
         emitted = emulator.emit(notification)
         failed |= any(not delivery["delivered"] for delivery in emitted["deliveries"])
-        told = _outcome(emitted, dropped=notification.get("copies") == 0)
+        dropped = str(notification.get("copies")) == "0"
+        unmatched += not (emitted["deliveries"] or emitted["suppressed"] or dropped)
+        told = _outcome(emitted, dropped)
         line = (
             f"{printable(event_name(emitted)):32} {paint(printable(emitted['id']), 'dim')}  {told}"
         )
         say_json(emitted) if as_json else say(line)
-    sys.exit(1 if failed else 0)
+    sys.exit(1 if failed or unmatched == len(notifications) else 0)
 
 
 def _outcome(emitted: dict[str, Any], dropped: bool) -> str:

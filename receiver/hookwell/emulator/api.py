@@ -18,6 +18,7 @@ from hookwell.control.http import listening, private_runner, read_body, read_que
 from hookwell.emulator.fanout import Fanout
 from hookwell.emulator.messages import EmitQuery, Page
 from hookwell.emulator.notifications import Emission, Name, Notifications
+from hookwell.emulator.sender import SENDER
 from hookwell.emulator.state import SCHEMA, State, Subscription, directory_key
 from hookwell.errors import HookwellError, UsageError
 from hookwell.outbound.client import Client
@@ -33,6 +34,12 @@ class _NewSubscription(Struct, forbid_unknown_fields=True):
     url: str
     resource_type: Name | None = None
     namespace: Name | None = None
+
+
+class _KnownSubscription(Struct, forbid_unknown_fields=True):
+    url: str
+    id: Name
+    secret: str
 
 
 class _Changes(Struct, forbid_unknown_fields=True):
@@ -66,7 +73,7 @@ async def emulating(
         path, root = directory.emulator_database, directory_key(directory)
         SCHEMA.prepare(path)
         writer = await stack.enter_async_context(Writer.open(path, SCHEMA))
-        state = State(stack.enter_context(closing(connect_read_only(path))), writer, root, key)
+        state = State(directory, stack.enter_context(closing(connect_read_only(path))), writer, key)
         client = await stack.enter_async_context(Client(keep_alive=True))
         fanout = Fanout(state, client, time_scale, allow_remote)
         stack.push_async_callback(fanout.close)
@@ -93,6 +100,7 @@ class _Api:
             web.get("/webhooks/{id}/deliveries", self.deliveries),
             web.get("/notifications", self.list_notifications),
             web.get("/notifications/{id}", self.notification),
+            web.post("/_emulate/webhooks", self.adopt),
             web.post("/_emulate/notifications", self.emit),
             web.delete("/_emulate/notifications/{id}", self.delete_notification),
             web.post("/_emulate/organizations", self.add_organization),
@@ -129,6 +137,21 @@ class _Api:
             self._organization(request), self._url(new.url), new.resource_type, new.namespace
         )
         return reply(self._with_secret(subscription), 201)
+
+    async def adopt(self, request: web.Request) -> web.Response:
+        known, organization = (
+            await read_body(request, _KnownSubscription),
+            self._organization(request),
+        )
+        earlier, secret = self.state.subscriptions.get(known.id), Secret(known.secret)
+        if earlier and earlier.organization_id != organization:
+            raise UsageError(f"`id` {known.id!r} is another organization's. Choose another.")
+        try:
+            SENDER.scheme.key_bytes(secret)
+        except ValueError:
+            raise UsageError("`secret` must be an HMAC secret, and not empty.") from None
+        url = self._url(known.url)
+        return reply(_view(await self.state.adopt(organization, url, known.id, secret)), 201)
 
     async def subscriptions(self, request: web.Request) -> web.Response:
         page = read_query(request, Page)

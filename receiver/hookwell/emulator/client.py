@@ -41,6 +41,11 @@ class EpochClient:
         body = {"url": url, "resource_type": resource_type, "namespace": namespace}
         return self._api.call("POST", "/webhooks", Json, body)
 
+    def adopt(self, url: str, id: str, secret: str) -> Json:
+        """Subscribe and verify a URL whose app has a subscription's id and secret already."""
+        self._api.call("POST", "/_emulate/webhooks", Json, {"url": url, "id": id, "secret": secret})
+        return self.verify(id)
+
     def subscriptions(self) -> Iterator[Json]:
         return self._pages("/webhooks")
 
@@ -92,6 +97,12 @@ class EpochClient:
         receiver.enter_secret(secret, EPOCH, id)
         self.verify(id)
         return str(id)
+
+    def disconnect(self, url: str, *, but: str) -> None:
+        """Stop all other subscriptions to a URL, so that nothing is delivered there twice."""
+        for subscription in self.subscriptions():
+            if subscription["url"] == url and subscription["id"] != but:
+                self.change(subscription["id"], active=False)
 
     def _pages(self, path: str) -> Iterator[Json]:
         """Until a page brings nothing new: a server may cap its pages, or ignore the paging."""

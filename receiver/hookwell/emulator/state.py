@@ -55,9 +55,16 @@ def directory_key(directory: Directory) -> Secret:
 
 class State:
     def __init__(
-        self, reader: sqlite3.Connection, writer: Writer, root: Secret, chosen_key: Secret | None
+        self,
+        directory: Directory,
+        reader: sqlite3.Connection,
+        writer: Writer,
+        chosen_key: Secret | None,
     ) -> None:
-        self.reader, self.writer, self._root = reader, writer, root
+        self.reader, self.writer, self._directory = reader, writer, directory
+        self._root = directory_key(directory)
+        self._given_file = directory.path / "emulator-secrets.json"
+        self._given = self._read_given()
         self._parents: dict[str, str | None] = dict(reader.execute("SELECT * FROM organizations"))
         self._organizations = {self.api_key(id): id for id in self._parents}
         if chosen_key:
@@ -65,6 +72,16 @@ class State:
         records = reader.execute("SELECT record FROM subscriptions ORDER BY rowid")
         stored = (msgspec.json.decode(record, type=Subscription) for (record,) in records)
         self.subscriptions = {subscription.id: subscription for subscription in stored}
+
+    def _read_given(self) -> dict[str, Secret]:
+        """The secrets that apps had already, which cannot be derived. By subscription."""
+        text = read_text(self._given_file) if self._given_file.exists() else "{}"
+        try:
+            return msgspec.json.decode(text, type=dict[str, Secret], dec_hook=Secret.decode)
+        except msgspec.DecodeError:
+            raise HookwellError(
+                f"{self._given_file} is damaged. Delete it, and connect again."
+            ) from None
 
     def _derive(self, purpose: str) -> str:
         return hmac.digest(self._root.reveal().encode(), purpose.encode(), "sha256").hex()
@@ -75,6 +92,8 @@ class State:
         return Secret("sk-epoch-" + self._derive(f"organization {organization}")[:48])
 
     def secret(self, subscription: Subscription) -> Secret:
+        if not subscription.rotations and subscription.id in self._given:
+            return self._given[subscription.id]
         return Secret(self._derive(f"subscription {subscription.id} {subscription.rotations}"))
 
     def organization_for(self, key: Secret) -> str | None:
@@ -103,6 +122,15 @@ class State:
         id, created = str(uuid.uuid4()), iso_time(time.time())
         return await self.save(
             Subscription(id, organization, url, resource_type, namespace, created)
+        )
+
+    async def adopt(self, organization: str, url: str, id: str, secret: Secret) -> Subscription:
+        """A subscription that an app knows already. It replaces any with that id."""
+        given = self._given | {id: secret}
+        self._directory.write(self._given_file, msgspec.json.encode(given, enc_hook=Secret.reveal))
+        self._given = given
+        return await self.save(
+            Subscription(id, organization, url, None, None, iso_time(time.time()))
         )
 
     async def save(self, subscription: Subscription) -> Subscription:
