@@ -52,3 +52,15 @@ def test_in_a_users_project_tests_are_isolated_and_a_failure_lists_what_arrived(
     result = pytester.runpytest_subprocess("-n", "2")
     result.assert_outcomes(passed=4, failed=1)
     result.stdout.fnmatch_lines(["*Hookwell received*", "*accepted*parcel.ingest.failed*"])
+
+
+def test_a_failure_lists_the_audit_and_the_fixture_ignores_a_remote_receiver(pytester, monkeypatch):
+    monkeypatch.setenv("HOOKWELL_CONTROL_URL", "not even a URL")
+    pytester.makepyfile("""
+        def test_failing(hookwell):
+            assert hookwell.audit(
+                lambda: hookwell.send("checkout.paid", attempts=1), cases="retry", quiet_for=0.1
+            )
+    """)
+    result = pytester.runpytest_subprocess()
+    result.stdout.fnmatch_lines(["*Hookwell audit*", "*FAIL*retry*No retry came*"])

@@ -86,7 +86,7 @@ def same_id(delivery: Delivery) -> Iterator[tuple[Grade, str]]:
         return
     ids = list(dict.fromkeys(one.id for one in delivery.attempts))
     if not delivery.first.has_id:
-        yield "unknown", "It sends no id that Hookwell can find. Name its place in hookwell.toml."
+        yield "unknown", "It sends no id that Hookwell knows of."
     elif len(ids) == 1:
         yield "pass", f"All {len(delivery.attempts):,} attempts had one id."
     else:

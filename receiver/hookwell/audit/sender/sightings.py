@@ -87,8 +87,8 @@ class Sighting(NamedTuple):
     @property
     def signed_time(self) -> object:
         """A value that changes when the time under the signature does, if there is such a time."""
-        headers = self.head.headers
-        signature = b" ".join(value for name, value in headers if _SIGNATURE.search(name))
+        headers, proof = self.head.headers, self.attempt.proof.partition(":")[2].lower().encode()
+        signature = b" ".join(v for n, v in headers if n.lower() == proof or _SIGNATURE.search(n))
         described = "times" in self.attempt.checks
         if not described and not (signature and self.event.sender == UNKNOWN):
             return None
