@@ -156,7 +156,6 @@ def clear(project: Project, filter: str, yes: bool, as_json: bool) -> None:
 
 
 def _confirm(question: str) -> bool:
-    try:
-        return click.confirm(question, err=True)
-    except click.Abort:
-        return False
+    """Older Clicks put part of a prompt on stdout."""
+    click.echo(f"{question} [y/N]: ", nl=False, err=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -11,11 +11,13 @@ from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
 
 from hookwell.config.settings import Limits
-from hookwell.model import Request
+from hookwell.model import UNREAD, Request
 from hookwell.render.units import format_duration, format_size
 from hookwell.senders.rejection import Rejection, too_large
 from hookwell.senders.worker import HUGE
 
+MAX_HEADER = 64 * 2**10
+MAX_HEADERS = 256
 KEPT_OF_REFUSED = 64 * 2**10
 _VERSIONS = {(1, 1): "1.1", (1, 0): "1.0"}
 
@@ -30,6 +32,8 @@ class UnreadRequest(Exception):
 
 
 def as_request(http: web.BaseRequest, body: bytes) -> Request:
+    if len(http.raw_headers) > MAX_HEADERS:  # Early releases of aiohttp 3.13 let them through.
+        raise UnreadRequest(UNREAD, too_many_headers(), 400)
     target = http.raw_path.encode(errors="surrogateescape")
     version = _VERSIONS.get(http.version) or "{}.{}".format(*http.version)
     return Request(http.method, target, http.raw_headers, body, version)
@@ -89,6 +93,14 @@ class BodyReader:
                 yield body
             finally:
                 self._in_flight -= size
+
+
+def too_many_headers() -> Rejection:
+    return Rejection(
+        "too-large",
+        f"Its headers are over the limit of {MAX_HEADERS} lines of "
+        f"{format_size(MAX_HEADER)} each: send fewer or shorter ones.",
+    )
 
 
 def _crowded(limits: Limits) -> Rejection:

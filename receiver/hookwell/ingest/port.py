@@ -5,16 +5,13 @@ import logging
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError, LineTooLong
 
-from hookwell.ingest.body import UnreadRequest
+from hookwell.ingest.body import MAX_HEADER, MAX_HEADERS, UnreadRequest, too_many_headers
 from hookwell.ingest.handler import DeliveryHandler
 from hookwell.model import UNREAD
 from hookwell.render.text import clip, printable
-from hookwell.render.units import format_size
 from hookwell.senders.rejection import Rejection
 from hookwell.store.feed import Feed
 
-MAX_HEADER = 64 * 2**10
-MAX_HEADERS = 256
 HEAD_TIME = 75
 """How long a connection may take to send its next request's head."""
 SHUTDOWN_TIMEOUT = 0.1
@@ -57,11 +54,7 @@ class _ParserErrors(logging.Handler):
 
 def _unparsed(error: HttpProcessingError) -> Rejection:
     if isinstance(error, LineTooLong) or "Too many headers" in error.message:
-        return Rejection(
-            "too-large",
-            f"Its headers are over the limit of {MAX_HEADERS} lines of "
-            f"{format_size(MAX_HEADER)} each: send fewer or shorter ones.",
-        )
+        return too_many_headers()
     seen = clip(printable(error.message.strip().partition("\n")[0].rstrip(":")), 100)
     return Rejection(
         "malformed", f"It is not valid HTTP ({seen}): if the sender uses https://, use http://."

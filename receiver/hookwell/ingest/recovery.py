@@ -23,24 +23,34 @@ class Recovery:
     def __init__(self, store: Store, config: LiveConfig, forwarder: Forwarder) -> None:
         self._store, self._config, self._forwarder = store, config, forwarder
         self._lock = asyncio.Lock()
-        self._recovered = 0
+        self._runs = self._unreported = 0
 
     async def run(self) -> int:
-        """Judge unverified attempts again, each as of its arrival. Counts the events recovered."""
-        before = self._recovered  # A run that is under way may get to some of them first.
-        with self._forwarder.held():
-            # Two at once would take apart what the other has just recovered.
-            async with self._lock:
-                await self._store.writer.flush()
-                with self._store.async_reader() as read:
-                    seqs = await read(lambda r: r.find(_CANDIDATES, -1, newest_first=False))
-                for start in range(0, len(seqs), EVENTS_AT_ONCE):
-                    for portion in self._store.reader.portions(
-                        seqs[start : start + EVENTS_AT_ONCE]
-                    ):
-                        self._recovered += await self._recover(self._store.reader.events(portion))
-                await self._store.writer.flush()
-                return self._recovered - before
+        """Judge unverified attempts again, each as of its arrival. Counts the events recovered.
+
+        Of runs that overlap, the last reports them all: its secret is the likeliest cause.
+        """
+        self._runs += 1
+        try:
+            with self._forwarder.held():
+                # Two at once would take apart what the other has just recovered.
+                async with self._lock:
+                    await self._recover_all()
+        finally:
+            self._runs -= 1
+        recovered = 0 if self._runs else self._unreported
+        self._unreported -= recovered
+        return recovered
+
+    async def _recover_all(self) -> None:
+        reader = self._store.reader
+        await self._store.writer.flush()
+        with self._store.async_reader() as read:
+            seqs = await read(lambda reader: reader.find(_CANDIDATES, -1, newest_first=False))
+        for start in range(0, len(seqs), EVENTS_AT_ONCE):
+            for portion in reader.portions(seqs[start : start + EVENTS_AT_ONCE]):
+                self._unreported += await self._recover(reader.events(portion))
+        await self._store.writer.flush()
 
     async def _recover(self, events: Sequence[Event]) -> int:
         overturned = [event.seq for event in events if await self._is_overturned(event)]

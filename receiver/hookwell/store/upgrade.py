@@ -5,7 +5,7 @@ crash or a full disk leaves the old file as it was.
 """
 
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import groupby
 from pathlib import Path
@@ -19,9 +19,9 @@ from hookwell.model import DEFAULT_SECRET, NewAttempt, Reply, Request, Verificat
 from hookwell.payload import search
 from hookwell.render.progress import with_progress
 from hookwell.senders import UNKNOWN
+from hookwell.senders.catalog import Catalog
 from hookwell.senders.extraction import excerpt
 from hookwell.senders.keyring import Keyring
-from hookwell.senders.sender import Sender
 from hookwell.senders.verifier import Verifier
 from hookwell.store.recorder import insert_attempts
 from hookwell.store.schema import EVENTS, check_whole, explaining_failure
@@ -43,7 +43,7 @@ _ATTEMPTS = """SELECT a.*, seq, e.id AS event_id, sender, name, state, attempts,
     FROM events AS e CROSS JOIN attempts AS a ON a.event = seq ORDER BY seq, a.id != seq, a.id"""
 
 
-def upgrade(path: Path, senders: Mapping[str, Sender]) -> None:
+def upgrade(path: Path, senders: Catalog) -> None:
     """Only for the holder of the directory's lock."""
     verifier = Verifier(senders, Keyring([]), _LARGEST_BODY)
     with explaining_failure(path), closing(_open_alone(path)) as old, EVENTS.replacing(path) as new:

@@ -20,7 +20,6 @@ from hookwell.model import DEFAULT_SECRET
 from hookwell.outbound.status import QueueStatus
 from hookwell.senders import DEFAULT_SENDER, catalog
 from hookwell.senders.keyring import GENERATED, LOCAL_SUBSCRIPTION, Secret, secret_variable
-from hookwell.senders.sender import Sender
 from hookwell.server.background import in_thread
 from hookwell.server.receiver import receiving
 from hookwell.store.reader import Reader
@@ -64,7 +63,7 @@ class Receiver:
         senders = Sources(flags).load().senders.values()
         # Every shared secret may have this form.
         secret = self._given_secret or Secret(f"whsec_{secrets.token_hex(24)}")
-        takers = (s.name for s in senders if s.name == DEFAULT_SENDER or _takes(s, secret))
+        takers = (s.name for s in senders if s.name == DEFAULT_SENDER or s.scheme.takes(secret))
         sources = Sources(flags, {secret_variable(name): secret for name in takers})
         receiver = stack.enter_context(in_thread(receiving(self.directory, sources)))
         self.control, self._config = Control(receiver.address), receiver.config
@@ -102,21 +101,21 @@ class Receiver:
         return self.secret_for(DEFAULT_SENDER)
 
     def secret_for(self, sender: str) -> str:
-        """The secret to give your app, also after `set_secret` has changed one sender's."""
+        """The secret or public key to give your app, also after `set_secret` has changed it."""
         chosen, store = (
             catalog.choose(self._config.settings.senders, sender),
             self._config.secret_store,
         )
-        key = store.keyring.signing_key(chosen.name)
+        key = chosen.signing_key(store.keyring)
         if self.directory.remote and (key is None or key.origin == GENERATED):
             variable = secret_variable(chosen.name)
             raise HookwellError(
                 f"That receiver keeps its secrets to itself. Set {variable} here too."
             )
-        if key:
-            return key.secret.reveal()
-        self.set_secret(secret := chosen.scheme.generate_secret().reveal(), sender=chosen.name)
-        return secret
+        secret = key.secret if key else chosen.scheme.generate_secret()
+        if key is None:
+            self.set_secret(secret.reveal(), sender=chosen.name)
+        return chosen.scheme.public_key(secret) or secret.reveal()
 
     def set_secret(
         self,
@@ -180,13 +179,6 @@ class Receiver:
 
     def clear(self, filter: str = "") -> int:
         return self.control.clear(filter)
-
-
-def _takes(sender: Sender, secret: Secret) -> bool:
-    try:
-        return sender.scheme.uses_secret and bool(sender.scheme.key_bytes(secret))
-    except ValueError:
-        return False
 
 
 def scratch_directory(stack: ExitStack) -> Directory:
