@@ -22,6 +22,8 @@ KEY_NAMES = {
 TRACEBACK = b"""Traceback (most recent call last):
   File "/venv/lib/site-packages/flask/app.py", line 880, in dispatch_request
     return view()
+  File "/venv/lib/site-packages/flask/views.py", line 110, in view
+    return self.dispatch()
   File "/shop/hooks.py", line 12, in hook
     plots = data["plots"]
 KeyError: 'plots'

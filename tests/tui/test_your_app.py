@@ -40,7 +40,8 @@ async def test_the_answer_has_its_own_tab_which_stays_chosen(receiver, watch, cl
     async with watch() as user:
         await user.sees("6 Your app 500")
         await user.click(offset=user.place("6 Your app"))
-        await user.sees('plots = data["plots"]', "X-Request-Id: r-17", "Set-Cookie: ***")
+        await user.sees('plots = data["plots"]', "2 frames in libraries", without=["views.py"])
+        await user.sees("X-Request-Id: r-17", "Set-Cookie: ***")
         await user.press("enter", "down", "down", "down", "y")
         await user.until(lambda: clipboard == [TRACEBACK.decode()])
         deliver(receiver, "farm.mapped", plots=3)

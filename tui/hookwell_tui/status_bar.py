@@ -117,7 +117,7 @@ def _apps(status: Status, room: int) -> Line:
 def _trouble(queue: QueueStatus) -> str:
     label = HEALTH_LABELS[queue.health][0][2:].upper()
     problem = advice.with_keys(queue.problem or "")
-    return f"APP {label}  {queue.waiting:,} waiting for {short_url(queue.destination)}: {problem}"
+    return f"APP {label}  {queue.waiting:,} waiting: {problem} ({short_url(queue.destination)})"
 
 
 def _banner(text: str, hint: str, width: int) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from hookwell.model import Forward, is_success
 from hookwell.outbound.messages import SendAttempt
@@ -10,11 +11,12 @@ from hookwell.render.text import clip, printable
 from hookwell.render.units import format_duration, local_time
 from hookwell_tui import error_pages, signs
 from hookwell_tui.detail.json_section import JsonSection
-from hookwell_tui.detail.sections import BLANK, Heading, Section, text_section
+from hookwell_tui.detail.sections import BLANK, MOST_TEXT, Heading, Section, text_section
 from hookwell_tui.spans import wrap
 
 MOST = 20
 _FRAME = re.compile(r'\s+(?:File ".*", line \d+|at \S|from \S+:\d+)|#\d+ \S|\S+:\d+:in ')
+_PIECE = re.compile(r'^(?:  File ".*(?:\n    .*)*|.*)', re.MULTILINE)
 _LIBRARY = re.compile(r"site-packages|dist-packages|node_modules|node:|/gems/|/vendor/|/lib/python")
 
 
@@ -68,17 +70,25 @@ def _body(body: str, problem: str, tone: str, width: int) -> Iterator[Section]:
 
 
 def _traceback(text: str, width: int, whole: str) -> Section:
-    """Frames in the user's own code stand out, and those in libraries step back."""
-    in_library = False
+    """The user's own frames stand out, and each run of frames in libraries becomes one line."""
 
     def tone(row: str) -> str:
-        nonlocal in_library
         if _FRAME.match(row):
-            in_library = bool(_LIBRARY.search(row))
-            return "dim" if in_library else "accent"
-        in_library &= row.startswith(" ")
-        if in_library or row.startswith("Traceback"):
+            return "dim" if _LIBRARY.search(row) else "accent"
+        if row.lstrip().startswith(("Traceback", "⋯")):
             return "dim"
         return "bad" if error_pages.EXCEPTION.match(row) else ""
 
-    return text_section(text, width, tone, whole)
+    return text_section(
+        "\n".join(_without_libraries(text[:MOST_TEXT])) + text[MOST_TEXT:], width, tone, whole
+    )
+
+
+def _without_libraries(text: str) -> Iterator[str]:
+    """A Python frame takes its source lines along. The last frame stays, as it raised the error."""
+    pieces = [piece[0] for piece in _PIECE.finditer(text)]
+    frames = [n for n, piece in enumerate(pieces) if _FRAME.match(piece)]
+    hidden = {n for n in frames[:-1] if _LIBRARY.search(pieces[n].partition("\n")[0])}
+    for is_hidden, run in groupby(range(len(pieces)), hidden.__contains__):
+        rows = [pieces[n] for n in run]
+        yield from [f"  ⋯ {len(rows)} frames in libraries"] if is_hidden and len(rows) > 1 else rows

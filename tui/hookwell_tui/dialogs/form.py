@@ -19,6 +19,7 @@ from hookwell.render.text import printable, printable_lines
 from hookwell_tui import advice
 from hookwell_tui.widgets.buttons import KeyHints
 from hookwell_tui.widgets.choices import Choices
+from hookwell_tui.widgets.line_list import LineList
 
 T = TypeVar("T")
 
@@ -91,6 +92,8 @@ class Dialog(ModalScreen[T | None]):
         leave, submit = [shown.pop("dismiss")], shown.pop("submit", None)
         keys = [replace(submit, description=self.verb)] if submit else []
         keys += [binding for binding in bindings if binding in shown.values()]
+        if isinstance(self.focused, LineList):
+            keys.append(Binding("down", "", "Move", key_display="↑↓"))
         if len(self.focus_chain) > 1:
             keys.append(Binding("tab", "", "Next"))
         self._hints.hint(keys, leave)

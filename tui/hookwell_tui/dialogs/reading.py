@@ -17,7 +17,8 @@ from hookwell_tui.spans import wrap
 from hookwell_tui.widgets.buttons import key_name
 from hookwell_tui.widgets.line_list import LineList
 
-SIGNS = (
+_FRAME_LINES = 5
+_SIGNS = (
     ("✓ ↻", "Accepted; recovered by a later secret"),
     ("! ✗", "Failing; rejected, or your app answered with an error"),
     ("… ≠", "Your app has yet to get it; its id came with several payloads"),
@@ -46,6 +47,7 @@ class _Reading(Dialog[None]):
 
     def lay_out(self) -> None:
         self._document.show(list(self.sections(self._document.line_width)), afresh=True)
+        self.query_one(".dialog").styles.max_height = max(self._document.count, 6) + _FRAME_LINES
 
 
 class HelpDialog(_Reading):
@@ -57,7 +59,7 @@ class HelpDialog(_Reading):
             ("tab", "The next pane. A click does it too, and a drag selects text"),
             *self._described([*LineList.BINDINGS, *Document.BINDINGS]),
         ]
-        for title, rows in (tables | {"Signs": list(SIGNS), "Filters": EXAMPLES}).items():
+        for title, rows in (tables | {"Signs": list(_SIGNS), "Filters": EXAMPLES}).items():
             column = max(12, *(len(name) for name, _ in rows))
             yield Heading([(title, "heading")])
             for name, meaning in rows:

@@ -34,7 +34,7 @@ class AppDialog(Form[Order]):
         Binding("up", "move(-1)", show=False),
     ]
     heading = "Your app"
-    verb = "Do it"
+    verb = "Apply"
 
     def __init__(self, status: Status, queues: list[QueueStatus]) -> None:
         super().__init__()
@@ -59,6 +59,11 @@ class AppDialog(Form[Order]):
         described = [cut(line, WIDTH) for queue in self._queues for line in _describe(queue)]
         health.show(described or [[("Nothing is forwarded yet.", "dim")]])
         yield from (health, field("New URL", self._url), self._choices)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return (
+            len(self._orders) > 1 if action == "move" else super().check_action(action, parameters)
+        )
 
     def action_move(self, step: int) -> None:
         self._choices.action_move(step)
@@ -97,6 +102,11 @@ def _stop(control: Control) -> str:
 
 
 def _skip(queue: QueueStatus, control: Control) -> str:
+    now = next(
+        (one for one in control.status().queues if one.destination == queue.destination), queue
+    )
+    if queue.current and (not now.current or now.current.seq != queue.current.seq):
+        return f"{queue.current.name} has left the queue meanwhile, so nothing was skipped."
     return f"Skipped {control.skip(queue.destination).id}. It is under App errors, to replay."
 
 

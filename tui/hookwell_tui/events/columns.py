@@ -99,7 +99,7 @@ def _field(field: str, rows: Sequence[Row]) -> Column:
     title = printable(field)
     width = max([cell_len(title), *(cell_len(printable(row.values[field])) for row in rows)])
     return Column(
-        title, lambda row: [(printable(row.values[field]), "literal")], min(width, 36), 2, 12
+        title, lambda row: [(printable(row.values[field]), "literal")], min(width, 36), 2, 22
     )
 
 
