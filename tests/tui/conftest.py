@@ -87,8 +87,10 @@ class User:
 
 
 @asynccontextmanager
-async def watching(directory, size=(200, 60)):
-    async with HookwellApp(directory, Sources()).run_test(size=size, notifications=True) as pilot:
+async def watching(directory, size=(200, 60), sources=None):
+    async with HookwellApp(directory, sources or Sources()).run_test(
+        size=size, notifications=True
+    ) as pilot:
         yield User(pilot)
 
 

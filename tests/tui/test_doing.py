@@ -1,11 +1,15 @@
+import hmac
 import json
 from pathlib import Path
 
 import pytest
 
+from hookwell.config.directory import Directory
+from hookwell.config.settings import Sources
 from hookwell_tui import keys
 from hookwell_tui.dialogs.faults import PRESETS
 from tests.support import OTHER_SECRET, notification, post, token
+from tests.tui.conftest import watching
 
 
 @pytest.fixture
@@ -194,3 +198,24 @@ async def test_dragging_selects_text_and_ctrl_c_then_copies_it(watch, clipboard)
         await user.press("ctrl+c")
         await user.sees("Copied the selection")
     assert clipboard == ["Something"]
+
+
+async def test_an_unknown_sender_is_described_without_a_restart(serve, data):
+    server, body = serve(), b'{"id": "evt_1", "type": "order.paid"}'
+    signature = hmac.digest(OTHER_SECRET.encode(), body, "sha256").hex()
+    async with watching(Directory(data), sources=Sources(file=Path("hookwell.toml"))) as user:
+        post(server.url, body, {"X-Acme-Signature": signature})
+        await user.sees("? Unknown senders", "L Learn", "● up")
+        await user.press("L", *"acme", "enter", *"wrong", "enter")
+        await user.sees("No scheme matches")
+        await user.press("ctrl+u", *OTHER_SECRET, "enter")
+        await user.sees("[senders.acme]", "Save and recover", without=[OTHER_SECRET[-8:]])
+        await user.press("enter")
+        await user.sees("↻ order.paid", "it matches acme's secret", without=["Unknown senders"])
+
+        post(f"{server.url}/cron", b'{"event": "tick"}')
+        await user.sees("✗ Signature  unsigned")
+        await user.press("L", *"cron", "tab", "tab", "space", "enter")
+        await user.sees('verify = "none"')
+        await user.press("enter")
+        await user.sees("↻ tick", "cron signs nothing")

@@ -7,6 +7,7 @@ _IN_THE_TUI = {
     r"`hookwell forward --skip` moves on": "press a to skip this one",
     r"run `hookwell forward --drop`": "press a to drop them",
     r"run `hookwell secret set[^`]*`": "press S to enter it",
+    r"use another --name": "use another name",
     r"Add --to URL": "Give a URL under To",
     r" See `hookwell list`\.": "",
 }

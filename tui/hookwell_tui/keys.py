@@ -21,6 +21,9 @@ GROUPS = {
         _key("f", "faults", "Faults", "Fail on purpose, to see the sender retry"),
         _key("x", "faults_off", "Faults off", "Turn all faults off, and release every stall"),
         _key("S", "secret", "Secret", "Enter a signing secret"),
+        _key(
+            "L", "learn", "Learn", "Describe this event's sender, from the request and its secret"
+        ),
     ],
     "Finding": [
         _key("slash", "filter", "Filter", "Filter as you type; in the details, search"),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from textual import events, on
 from textual.binding import Binding
 
-from hookwell.model import WRONG_SECRET
+from hookwell.senders import UNKNOWN
 from hookwell_tui import keys
 from hookwell_tui.commands.base import command
 from hookwell_tui.commands.keeping import Keeping
@@ -82,10 +82,11 @@ class Workbench(Moving, Steering, Sending, Keeping):
             yield _key("faults"), status
             yield _key("clear"), story
         elif story:
-            event, attempt, marked = story.event, story.attempt, self.events.marked
-            yield _key("secret"), attempt.reason in WRONG_SECRET and not event.verified
+            event, marked = story.event, self.events.marked
+            yield _key("secret"), story.needs_secret
+            yield _key("learn"), event.sender == UNKNOWN and story.is_learnable
             yield _key("replay"), True
-            yield _key("edit"), not attempt.reason and attempt.state != "probe"
+            yield _key("edit"), story.is_editable
             yield _key("repeat"), self.last_replay
             yield _key("diff"), event.changed or marked not in (None, event.seq)
             yield _key("story"), event.resource_id

@@ -1,11 +1,17 @@
-"""Steering the receiver: faults, secrets and forwarding."""
+"""Steering the receiver: faults, secrets, senders and forwarding."""
 
+from functools import partial
+
+from hookwell.config.settings import SETTINGS_FILE
 from hookwell.control.client import Control
+from hookwell.errors import HookwellError
 from hookwell.render.text import plural
+from hookwell.senders.keyring import Secret
 from hookwell_tui.commands.base import Commands, command
 from hookwell_tui.dialogs.faults import FaultDialog
 from hookwell_tui.dialogs.secret import SecretDialog
 from hookwell_tui.dialogs.your_app import AppDialog
+from hookwell_tui.tasks import in_background
 
 
 class Steering(Commands):
@@ -35,3 +41,34 @@ class Steering(Commands):
             told := await self.ask(order, needs_running=True)
         ):
             self.tell(told)
+
+    @command
+    async def action_learn(self) -> None:
+        # The search is slow to import.
+        from hookwell.config.sender_file import add_sender
+        from hookwell.senders.learning.learn import Learned, learn
+        from hookwell.server.save_sender import save_sender
+        from hookwell_tui.dialogs.learn import LearnDialog
+
+        story, directory, sources = await self.story(), self.link.directory, self.link.sources
+        attempt = story.attempt
+        if not story.is_learnable:
+            raise HookwellError("Select a request that was read whole, and is not verified.")
+        request = await self.read(lambda reader: reader.exchange(attempt.id)[0])
+
+        def search(secret: Secret, name: str) -> Learned:
+            return learn(request, attempt.received, secret, name, sources.load().senders)
+
+        if not (found := await self.dialog(LearnDialog(attempt, search))):
+            return
+        file = sources.file or SETTINGS_FILE
+        if found.learned:
+            save = partial(save_sender, directory, sources, found.learned, found.secret)
+            recovered = plural(await self.slowly(in_background(save)), "event")
+            self.tell(f"Saved {found.name} in {file}, with its secret. Recovered {recovered}.")
+        elif directory.remote:
+            raise HookwellError(f"Add this to that receiver's own settings file:\n{found.toml}")
+        else:
+            add_sender(file, found.name, found.toml)
+            self.tell(f"Saved {found.name} in {file}.")
+        self.reload()

@@ -94,7 +94,7 @@ class Sending(Commands):
         story = await self.story()
         event, attempt, order = story.event, story.attempt, self._order_for(story)
         payload = await self.read(lambda reader: reader.payload(attempt.id))
-        if (attempt.reason and not attempt.recovered) or attempt.state == "probe":
+        if not story.is_editable:
             raise HookwellError(
                 "It is not verified, so it is never signed. r can send it verbatim."
             )
@@ -154,24 +154,23 @@ class Sending(Commands):
     async def _edit_sample(self, order: SendRequest, senders: Mapping[str, Sender]) -> None:
         from hookwell_tui.dialogs.editor import Draft, Editor, Job
 
-        sender, message = order.draft(senders)
-        id, name = sender.identity(message)
+        sender, message, _ = order.draft(senders)
+        (id, name), payload = sender.identity(message), payload_of(message)
         # What is in the payload is for the user to edit, and what is in headers stays.
-        own_id, own_name = sender.identity(sender.draft(payload_of(order, senders)))
+        own_id, own_name = sender.identity(sender.draft(payload))
         base = SendRequest(sender=sender.name, event=None if own_name else name, attempts=1)
         sent: list[tuple[SendAttempt, float]] = []
 
         async def send(text: str, to: str | None, new_id: bool) -> None:
             self._last_send = replace(order, to=to)
-            chosen_id = sender.new_id() if new_id else None if own_id else id
-            sent.append(
-                (await self._send(replace(base, payload=text, to=to, id=chosen_id)), time.time())
-            )
+            kept_id = None if new_id or own_id else id
+            edited = replace(base, payload=text, to=to, id=kept_id, new_id=new_id)
+            sent.append((await self._send(edited), time.time()))
 
         async def answered(width: int) -> Iterable[Section]:
             return [section for one in sent[::-1] for section in answers.of_send(*one, width)]
 
-        fresh = Draft.of(payload_of(order, senders), sender.extraction.data_path, new_id=True)
+        fresh = Draft.of(payload, sender.extraction.data_path, new_id=True)
         draft = self._drafts.setdefault(order.sample, fresh)
         await self.dialog(Editor(Job(name, draft, send, answered), self._send_target()))
 

@@ -11,7 +11,7 @@ from hookwell.render.text import clip, printable
 from hookwell.render.units import format_duration, local_time
 from hookwell_tui import error_pages, signs
 from hookwell_tui.detail.json_section import JsonSection
-from hookwell_tui.detail.sections import BLANK, MOST_TEXT, Heading, Section, text_section
+from hookwell_tui.detail.sections import BLANK, MOST_TEXT, Heading, Section, paragraph, text_section
 from hookwell_tui.spans import wrap
 
 MOST = 20
@@ -41,6 +41,8 @@ def of_send(attempt: SendAttempt, at: float, width: int) -> Iterator[Section]:
     how = f"  {local_time(at, '%H:%M:%S')} to {signs.short_url(attempt.url)}"
     said = _status(attempt.status, attempt.duration)
     yield Heading([(f"{mark} {said}", tone), (how, "dim")], attempt.body or None)
+    if attempt.id_was_used:
+        yield paragraph("This id was used before: a duplicate is not forwarded.", "warn", width)
     problem = "" if ok else attempt.error or error_pages.gist(attempt.body)
     yield from _body(attempt.body, problem, tone, width)
 

@@ -123,7 +123,7 @@ class DetailPane(Vertical):
 
     def _show(self, new: Story | None, tab: str, sections: list[Section]) -> None:
         self.story, was_shown, self._shown = new, self._shown, new and (new.event.seq, tab)
-        width, afresh = self.size.width - 2, not new or was_shown != self._shown
+        width, afresh = max(10, self.size.width - 2), not new or was_shown != self._shown
         found = verdict.findings(new) if new else []
         drawn = verdict.draw(found, width, roomy=self.size.height >= ROOMY) if new else [[]] * 3
         self._verdict.show(drawn)

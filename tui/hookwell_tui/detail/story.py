@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from hookwell.audit.report import Verdict
-from hookwell.model import Attempt, Event, Forward
+from hookwell.model import WRONG_SECRET, Attempt, Event, Forward
 from hookwell.store.reader import Reader
 from hookwell_tui import forwards
 from hookwell_tui.detail import answers
@@ -21,6 +21,19 @@ class Story(NamedTuple):
     """The latest, newest first, with the ends of their bodies."""
     audit: list[Verdict]
     """What its retries show to be wrong with the sender."""
+
+    @property
+    def is_learnable(self) -> bool:
+        return bool(self.attempt.reason and self.attempt.whole and not self.event.verified)
+
+    @property
+    def is_editable(self) -> bool:
+        """What was not verified is never signed."""
+        return self.attempt.state != "probe" and not self.attempt.reason
+
+    @property
+    def needs_secret(self) -> bool:
+        return self.attempt.reason in WRONG_SECRET and not self.event.verified
 
     def number(self, attempt: Attempt) -> int:
         return self.event.attempts - len(self.attempts) + self.attempts.index(attempt) + 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hookwell.audit.report import MARKS
-from hookwell.model import DEFAULT_SECRET, WRONG_SECRET
+from hookwell.model import DEFAULT_SECRET
 from hookwell.render import lines
 from hookwell.render.text import printable
 from hookwell.senders import UNKNOWN
@@ -38,7 +38,8 @@ def _signature(story: Story) -> Finding:
         return Finding("Signature", "dim", "none", "a probe is no delivery")
     if attempt.reason:
         admitted = "let in UNVERIFIED, " * (attempt.state != "rejected")
-        key = ("S", "Secret") if attempt.reason in WRONG_SECRET and sender != UNKNOWN else None
+        key = ("S", "Secret") if story.needs_secret else None
+        key = ("L", "Learn") if sender == UNKNOWN and story.is_learnable else key
         return Finding(
             "Signature", "bad", admitted + attempt.reason, attempt.explanation or "", key
         )
@@ -99,10 +100,9 @@ def draw(found: list[Finding], width: int, *, roomy: bool) -> list[Line]:
         room = width - width_of(hint)
         rows = wrap([title], text, finding.tone if is_problem else "dim", room)
         if len(rows) > most:
-            rows[most - 1 :] = [
-                cut([rows[most - 1][0], *(row[1] for row in rows[most - 1 :])], room)
-            ]
-        first, tone = rows[0][1]
-        rows[0][1:2] = [(first[: len(headline)], loud), (first[len(headline) :], tone)]
-        drawn += [[*pad(rows[0], room), *hint], *rows[1:]]
+            rest = "".join(row[1][0] for row in rows[most - 1 :])
+            rows[most - 1 :] = [[rows[most - 1][0], (rest, rows[0][1][1])]]
+        first, tone = rows[0][-1]
+        rows[0][-1:] = [(first[: len(headline)], loud), (first[len(headline) :], tone)]
+        drawn += [[*pad(rows[0], room), *hint], *(cut(row, room) for row in rows[1:])]
     return drawn

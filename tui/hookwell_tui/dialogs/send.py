@@ -11,6 +11,7 @@ from textual.widgets import Input
 
 from hookwell.errors import HookwellError, UsageError
 from hookwell.outbound.messages import SendRequest
+from hookwell.senders.message import Message
 from hookwell.senders.samples import catalog
 from hookwell.senders.sender import Sender
 from hookwell_tui.detail.document import Document
@@ -26,9 +27,8 @@ class Sending(NamedTuple):
     edit: bool = False
 
 
-def payload_of(order: SendRequest, senders: Mapping[str, Sender]) -> str:
-    payload = order.draft(senders)[1].payload
-    return payload.text if payload else "null"
+def payload_of(draft: Message) -> str:
+    return draft.payload.text if draft.payload else "null"
 
 
 class SendDialog(Form[Sending]):
@@ -73,9 +73,8 @@ class SendDialog(Form[Sending]):
     def _show_preview(self) -> None:
         width = self._preview.line_width
         try:
-            order = SendRequest(self._sample)
-            data_path = order.sender_in(self._senders).extraction.data_path
-            section: Section = JsonSection(payload_of(order, self._senders), width, data_path)
+            sender, draft, _ = SendRequest(self._sample).draft(self._senders)
+            section: Section = JsonSection(payload_of(draft), width, sender.extraction.data_path)
         except HookwellError as error:
             section = paragraph(str(error), "dim", width)
         self._preview.show([section], afresh=True)

@@ -1,0 +1,104 @@
+"""Describing a sender from one of its requests: find the definition, look at it, save it."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from textual import on
+from textual.widget import Widget
+from textual.widgets import Input
+
+from hookwell.errors import HookwellError
+from hookwell.model import Attempt
+from hookwell.render.text import printable
+from hookwell.senders import catalog
+from hookwell.senders.keyring import Secret
+from hookwell.senders.learning.learn import Learned
+from hookwell.senders.toml_text import table_text
+from hookwell_tui.detail.document import Document
+from hookwell_tui.detail.sections import BLANK, paragraph, text_section
+from hookwell_tui.dialogs.form import Form, Tick, field
+from hookwell_tui.tasks import in_background, start
+
+
+class Description(NamedTuple):
+    name: str
+    toml: str
+    learned: Learned | None = None
+    """None for a sender that signs nothing."""
+    secret: Secret = Secret("")
+
+
+class LearnDialog(Form[Description]):
+    heading = "Describe this sender"
+    verb = "Work it out"
+
+    def __init__(self, attempt: Attempt, learn: Callable[[Secret, str], Learned]) -> None:
+        super().__init__()
+        self._path, self._learn = attempt.path, learn
+        self._sender = Input(placeholder="what to call it, such as acme", compact=True)
+        self._secret = Input(password=True, compact=True)
+        self._unsigned = Tick(
+            printable(f"It signs nothing: trust all that comes to {attempt.path}")
+        )
+        # A path wins over headers, so a sender at / would take in every other sender's requests.
+        self._unsigned.display = attempt.reason == "unsigned" and attempt.path != "/"
+        self._outcome = Document()
+        self._found: Description | None = None
+
+    def fields(self) -> Iterator[Widget]:
+        yield from (field("Name", self._sender), field("Secret", self._secret))
+        yield from (self._unsigned, self._outcome)
+
+    def on_resize(self) -> None:
+        if not self._found:
+            self.call_after_refresh(self._start_again)
+
+    @on(Input.Changed)
+    @on(Tick.Changed)
+    def _start_again(self) -> None:
+        self.workers.cancel_group(self, "learn")
+        self._tell("With the secret, this request shows how its sender signs.", "dim")
+
+    def _tell(
+        self, headline: str, tone: str, text: str = "", found: Description | None = None
+    ) -> None:
+        self._found, self.verb = found, "Save and recover" if found else LearnDialog.verb
+        width = self._outcome.line_width
+        body = text_section(text, width, lambda row: "dim" if row.startswith("#") else "")
+        self._outcome.show(
+            [paragraph(headline, tone, width), *[BLANK, body] * bool(text)], afresh=True
+        )
+        self._outcome.styles.height = self._outcome.count
+        self.refresh_bindings()
+
+    def action_submit(self) -> None:
+        if self._found:
+            super().action_submit()
+        elif not self._secret.value.strip() and not self._unsigned.value:
+            self.set_focus(self._secret if self._sender.value.strip() else self._sender)
+        else:
+            start(self, self._search, replacing="learn")
+
+    async def _search(self) -> None:
+        name, secret = self._sender.value.strip().lower(), Secret(self._secret.value)
+        self._tell("Searching…", "dim")
+        try:
+            catalog.check_name(name)
+            if self._unsigned.value:
+                found = Description(name, table_text(name, {"path": self._path, "verify": "none"}))
+                self._tell("Anyone who can reach this path is believed.", "warn", found.toml, found)
+                return
+            learned = await in_background(lambda: self._learn(secret, name))
+        except HookwellError as error:
+            headline, _, rest = str(error).partition("\n")
+            self._tell(headline, "bad", rest)
+        else:
+            caveats = ["It leaves the body unsigned."] * (not learned.sender.scheme.covers_body)
+            caveats += [f"It replaces the built-in {name}."] * (name in catalog.built_in())
+            headline = " ".join(["The request verifies with this.", *caveats])
+            found = Description(name, learned.toml, learned, secret)
+            self._tell(headline, "warn" if caveats else "good", found.toml, found)
+
+    def result(self) -> Description:
+        assert self._found
+        return self._found
