@@ -83,7 +83,8 @@ def test_a_bug_is_found_with_its_smallest_cause(check, kind):
     [
         (shops.Shop, {"events": "parcel.ingest.failed"}, "--event"),
         (shops.Shop, {"state": lambda: 0}, "--state"),
-        (shops.Shop, {"reset": None}, "--reset"),
+        (shops.Shop, {"state": None}, "--state"),
+        (shops.Shop, {"state": lambda: 0, "reset": None}, "--state"),
         (shops.Shop, {"reset": lambda: None, "events": PAID}, "--reset"),
         (shops.NumbersItsRows, {"reset": lambda: None}, "--reset"),
     ],
@@ -93,6 +94,20 @@ def test_a_state_that_proves_nothing_is_no_pass(check, kind, changes, advice):
     first = next(iter(verdicts.values()))
     assert ({v.verdict for v in verdicts.values()}, passed) == ({"unknown"}, False)
     assert advice in f"{first.evidence} {first.fix}"
+
+
+@pytest.mark.parametrize(
+    ("kind", "failing"),
+    [
+        (shops.Shop, []),
+        (shops.DeduplicatesByBody, ["retry"]),
+        (shops.ActsBeforeVerifying, ["forgeries"]),
+    ],
+)
+def test_without_a_reset_retries_and_forgeries_are_still_judged(check, kind, failing):
+    verdicts, passed = check(kind, reset=None)
+    assert [case for case, one in verdicts.items() if one.verdict == "fail"] == failing
+    assert (verdicts["other orders"].evidence, passed) == ("Add --reset.", not failing)
 
 
 def test_one_event_has_no_other_order(check):
@@ -145,7 +160,7 @@ def test_the_line_in_a_report_repeats_the_failure(kind, source, receiver, tmp_pa
         subprocess.run(failure["repeat"], shell=True, check=False)
     assert result.returncode == 1
     assert f"\n+ {shop.state()[0][0]}\n" in failure["evidence"]
-    assert failure["fix"] in ElementTree.parse("report.xml").find(".//failure").text
+    assert failure["repeat"] in ElementTree.parse("report.xml").find(".//failure").text
 
 
 def test_a_state_command_that_fails_shows_its_error(app, monkeypatch):

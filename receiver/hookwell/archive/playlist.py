@@ -48,6 +48,8 @@ class Playlist:
         self._sources: list[list[Outgoing] | tuple[str, object]] = []
         self.left_out: list[str] = []
         """Captured events that will not be sent, and why."""
+        self.unverified = False
+        """Some of those were more than probes."""
 
     def events(self) -> list[Outgoing]:
         """Each call gives a scenario's placeholders fresh values."""
@@ -101,6 +103,7 @@ class Playlist:
                 events.append(Outgoing(request=request, sender=event.sender))
             else:
                 why = "a probe" if event.state == "probe" else "not verified, so it is not signed"
+                self.unverified |= event.state != "probe"
                 self.left_out.append(printable(f"Left out {event.name} {event.id}: it was {why}."))
         self._sources.append(events)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from tqdm import tqdm
 
 from hookwell.archive.playlist import Playlist
 from hookwell.audit import report
@@ -103,9 +104,17 @@ def check(
     playlist = _playlist(project, events, filter, sender)
     chosen = choose_sender(settings.senders, playlist, sender)
     secret_store = SecretStore(project.directory, settings)
-    keyring, progress = keyring_for(chosen, secret_store), _Progress()
+    keyring = keyring_for(chosen, secret_store)
     if key_note := public_key_note(chosen, keyring):
         note(key_note)
+    interval = 0.2 if sys.stderr.isatty() else 5
+    layout = "Checking {desc}… {elapsed}"
+    progress = tqdm(bar_format=layout, leave=False, delay=1, mininterval=interval, miniters=1)
+
+    def look() -> bytes:
+        progress.update()
+        return _run("--state", str(state))
+
     plan = Check(
         Target(**options).destination(url, settings.destinations),
         chosen,
@@ -114,24 +123,22 @@ def check(
         _send_command(project, events, filter, sender),
         subscription=subscription or playing.known_subscription(project, chosen, keyring),
         secret=secret,
-        state=partial(_run, "--state", state) if state else None,
+        state=look if state else None,
         reset=partial(_run, "--reset", reset) if reset else None,
         settle=settling,
         seed=seed,
-        progress=progress.show,
+        progress=partial(progress.set_description_str, refresh=False),
     )
     verdicts: list[HandlerVerdict] = []
 
     async def run() -> None:
-        try:
-            async for verdict in plan.verdicts():
-                progress.clear()
-                verdicts.append(verdict)
-                say_json(verdict) if as_json else say(report.verdict_text(verdict, paint))
-        finally:
-            progress.clear()
+        async for verdict in plan.verdicts():
+            progress.close()
+            verdicts.append(verdict)
+            say_json(verdict) if as_json else say(report.verdict_text(verdict, paint))
 
-    asyncio.run(run())
+    with progress:
+        asyncio.run(run())
     if junit:
         junit.write_bytes(report.junit("hookwell check", verdicts))
     unproven = any(not one.passed and one.verdict == "unknown" for one in verdicts)
@@ -193,21 +200,3 @@ def _run(option: str, command: str, tries: int = 3) -> bytes:
     raise HookwellError(
         f"The {option} command exited with {code}. It must exit with 0.\n{said}".strip()
     )
-
-
-class _Progress:
-    """A terminal gets a line that updates, and a log one now and then."""
-
-    def __init__(self) -> None:
-        self._on_terminal, self._due = sys.stderr.isatty(), time.monotonic() + 5
-
-    def show(self, text: str) -> None:
-        if self._on_terminal:
-            click.echo(f"\x1b[KChecking {text}…\r", nl=False, err=True)
-        elif time.monotonic() >= self._due:
-            self._due = time.monotonic() + 5
-            note(f"Checking {text}…")
-
-    def clear(self) -> None:
-        if self._on_terminal:
-            click.echo("\x1b[K", nl=False, err=True)

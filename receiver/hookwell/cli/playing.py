@@ -31,14 +31,14 @@ def load(names: Iterable[str], sender: str | None) -> Playlist:
 
 
 def known_subscription(project: Project, chosen: "Sender", keyring: Keyring) -> str | None:
-    """The subscription that the settings or the secrets name, or else the only one that genuine
-    events have come for."""
+    """The only subscription that the settings or the secrets name, or else that genuine events
+    have come for."""
     if not chosen.extraction.subscription:
         return None
     sender = chosen.name
-    if (usual := keyring.usual_subscription(sender)) != LOCAL_SUBSCRIPTION:
-        return usual
     known = set(keyring.own_subscriptions(sender))
+    if (usual := keyring.usual_subscription(sender)) != LOCAL_SUBSCRIPTION:
+        return usual if len(set(keyring.subscriptions) or known) == 1 else None
     with project.reader() as reader:
         groups = (group for group in reader.groups() if group.sender == sender and group.verified)
         known.update(name for group in groups for name in group.subscriptions)

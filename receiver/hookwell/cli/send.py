@@ -91,7 +91,7 @@ def send(
     sending = SendRequest(events=events, order=steps, set=list(assignments), **options)
     report = _Report(as_json, several=len(steps) * copies > 1)
     _deliver(project, sending, report.add)
-    sys.exit(1 if report.failed or playlist.left_out else 0)
+    sys.exit(1 if report.failed or playlist.unverified else 0)
 
 
 def _deliver(project: Project, order: SendRequest, report: Callable[[SendAttempt], None]) -> None:

@@ -76,13 +76,18 @@ class Sending(Receiver):
         names = ("FILE" if isinstance(one, Mapping) else str(one) for one in _several(events))
         command = shlex.join(["hookwell", "send", *names, *(["--sender", named] if named else [])])
         to = Target().destination(url, settings.destinations)
+        if sender.extraction.subscription and settings.subscriptions:
+            rest.setdefault("subscription", self.subscription)
         keyring = keyring_for(sender, self._config.secret_store)
         plan = Check(to, sender, keyring, playlist, command, **rest)
         return [verdict async for verdict in plan.verdicts()]
 
-    def sign(self, payload: What, **details: Unpack[Details]) -> Signed:
-        """Headers and a body to post with your framework's own test client."""
-        return self.control.sign(_order(payload, details))
+    def sign(self, payload: What, to: str | None = None, **details: Unpack[Details]) -> Signed:
+        """Headers and a body to post with your framework's own test client.
+
+        `to` is the URL that your app will see, for a sender that signs it.
+        """
+        return self.control.sign(_order(payload, details, to=to))
 
     def send(
         self,
@@ -153,6 +158,6 @@ def _order(payload: What, details: Details, **delivery: Any) -> SendRequest:
     changes: Sequence[tuple[str, Any]] = list(details.get("set", {}).items())
     fields: dict[str, Any] = {**details, "set": [f"{k}={jsontext.dump(v)}" for k, v in changes]}
     playlist = _playlist(payload, details.get("sender"))
-    if playlist.left_out:
-        raise HookwellError(playlist.left_out[0])
+    if playlist.unverified or not playlist.events():
+        raise HookwellError(playlist.left_out[-1])
     return SendRequest(events=playlist.events(), **fields, **delivery)

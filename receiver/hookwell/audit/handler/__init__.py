@@ -8,11 +8,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hookwell.archive.playlist import Playlist
-from hookwell.audit.handler import effects
+from hookwell.audit.handler import unreset
 from hookwell.audit.handler.answers import Answers, Material
 from hookwell.audit.handler.delivery import Handler
+from hookwell.audit.handler.effects import Effects
+from hookwell.audit.handler.findings import CLEAN, COMPARISONS, FORGERIES, Findings, unknown
 from hookwell.audit.handler.verdict import HandlerVerdict
-from hookwell.audit.handler.watch import Watch
+from hookwell.audit.handler.watch import Inconclusive, Watch
 from hookwell.config.destination import Destination
 from hookwell.config.secret_store import SecretStore
 from hookwell.errors import HookwellError, UsageError
@@ -36,7 +38,7 @@ def choose_sender(known: Mapping[str, Sender], playlist: Playlist, named: str | 
     senders = {event.sender_in(known) for event in playlist.events()}
     if len(senders) > 1:
         titles = " and ".join(sorted(sender.title for sender in senders))
-        raise UsageError(f"The events are from {titles}. Check one sender at a time.")
+        raise UsageError(f"The events are from {titles}. Check one sender's at a time.")
     return senders.pop() if senders else catalog.choose(known, named or DEFAULT_SENDER)
 
 
@@ -71,37 +73,38 @@ class Check(NamedTuple):
     async def verdicts(self) -> AsyncIterator[HandlerVerdict]:
         if len(self.playlist.events()) > MAX_EVENTS:
             raise UsageError(f"A check takes up to {MAX_EVENTS} events. Choose fewer.")
-        watch = Watch(self.state, self.reset, self.settle) if self.state and self.reset else None
+        watch = self.state and Watch(self.state, self.reset, self.settle)
         async with Client() as client:
             handler = Handler(client, Signer(self.sender, self.keyring, self.to, self.secret))
             # Effects are judged first, while the app has no work left over from other cases.
             judged = await self._effects(handler, watch)
-            harmless = any(v.case == effects.FORGERIES and v.verdict == "pass" for v in judged)
-            async for verdict in Answers(handler, self._material(), harmless=harmless).verdicts():
+            harmless = any(one.case == FORGERIES and one.verdict == "pass" for one in judged)
+            answers = Answers(handler, self._material(), watch, harmless=harmless)
+            async for verdict in answers.verdicts():
                 yield verdict
         if watch:
-            await watch.reset({})
+            await watch.reset()
         for verdict in judged:
             yield verdict
 
     async def _effects(self, handler: Handler, watch: Watch | None) -> list[HandlerVerdict]:
         if not watch:
-            given = {"--state": self.state, "--reset": self.reset}
-            missing = " and ".join(name for name, function in given.items() if not function)
-            # Whoever gives one of the two wants effects judged, and that has not happened.
-            passed = not self.state and not self.reset
-            return [effects.unknown(c, f"Add {missing}.", passed=passed) for c in effects.CASES[1:]]
-        judge = effects.Effects(
-            handler,
-            self._chosen() or [self._draft(self._samples()[0])],
-            watch,
-            seed=self.seed,
-            repeat=self._repeat,
-            progress=self.progress,
-        )
-        judged = await judge.verdicts()
-        await watch.reset({})
-        return judged
+            # Whoever gives a reset wants effects judged, and that has not happened.
+            advice = "Add --state." if self.reset else "Add --state and --reset."
+            return [unknown(case, advice, passed=not self.reset) for case in COMPARISONS]
+        drafts = self._chosen() or [self._draft(self._samples()[0])]
+        findings = Findings(self.sender, [handler.name(draft) for draft in drafts], self._repeat)
+        self.progress(CLEAN)
+        try:
+            if not self.reset:
+                return await unreset.verdicts(handler, drafts, watch, findings)
+            effects = Effects(
+                handler, drafts, watch, findings, seed=self.seed, progress=self.progress
+            )
+            return await effects.verdicts()
+        except Inconclusive as problem:
+            rest = (unknown(case, "It needs a clean run to compare with.") for case in COMPARISONS)
+            return [unknown(CLEAN, problem.evidence, fix=problem.fix, passed=False), *rest]
 
     def _material(self) -> Material:
         def sample(name: str) -> Message:
@@ -124,12 +127,8 @@ class Check(NamedTuple):
         return own or [Outgoing(payload='{"check": true}', event="hookwell.check")]
 
     def _draft(self, event: Outgoing) -> Message:
-        sender = self.sender
-        subscription = self.subscription
-        if sender.extraction.subscription and not subscription:
-            subscription = self.keyring.usual_subscription(sender.name)
-        event = replace(event, sender=sender.name, subscription=self.subscription)
-        return event.draft({sender.name: sender}, subscription).draft
+        event = replace(event, sender=self.sender.name, subscription=self.subscription)
+        return event.draft({self.sender.name: self.sender}).draft
 
     def _repeat(self, steps: Sequence[order.Step]) -> str:
         to, events = self.to, self.playlist.events()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hookwell.audit.handler.delivery import COPIES, Handler, Run
 from hookwell.audit.handler.verdict import HandlerVerdict, said, verdict
+from hookwell.audit.handler.watch import Watch
 from hookwell.audit.report import Grade
 from hookwell.outbound.client import Answer
 from hookwell.outbound.order import Step
@@ -40,11 +41,13 @@ class Material(NamedTuple):
 
 
 class Answers:
-    def __init__(self, handler: Handler, material: Material, *, harmless: bool) -> None:
+    def __init__(
+        self, handler: Handler, material: Material, watch: Watch | None, *, harmless: bool
+    ) -> None:
         """`harmless` says that forgeries are known to leave the handler's state alone."""
         self._handler, self._material, self._harmless = handler, material, harmless
         self._sender, self._signer = handler.sender, handler.signer
-        self._draw = material.candidates[0]
+        self._watch, self._draw = watch, material.candidates[0]
 
     async def verdicts(self) -> AsyncIterator[HandlerVerdict]:
         valid, run = await self._valid()
@@ -64,7 +67,7 @@ class Answers:
         """An app need not handle every event: one that reads only some kinds refuses the rest."""
         refusals: list[tuple[str, Answer]] = []
         for draw in self._material.candidates:
-            run, name = Run(self._handler, [draft := draw()]), self._name(draft)
+            run, name = await self._new_run([draft := draw()]), self._handler.name(draft)
             (answer,) = await run.send(Step(0))
             if answer.ok:
                 self._draw = draw
@@ -122,7 +125,7 @@ class Answers:
             yield await self._content_types()
 
     async def _concurrent(self) -> HandlerVerdict:
-        case, run = "concurrent duplicates", Run(self._handler, [self._draw()])
+        case, run = "concurrent duplicates", await self._new_run([self._draw()])
         answers = await run.send(Step(0, COPIES))
         fix = "Claim the id atomically, as with a unique key, and answer 2xx to the losers too."
         # To turn a copy away while the first is being worked on is sound, if its retry gets in.
@@ -131,14 +134,14 @@ class Answers:
 
     async def _chosen(self, drafts: Sequence[Message]) -> list[HandlerVerdict]:
         """A verdict for each name. An event that comes too early is sent again after the rest."""
-        run, events = Run(self._handler, drafts), range(len(drafts))
+        run, events = await self._new_run(drafts), range(len(drafts))
         answers = [(await run.send(Step(event)))[0] for event in events]
         for event in events:
             if answers[event].status and not answers[event].ok and event < events[-1]:
                 (answers[event],) = await run.send(Step(event))
         by_name: dict[str, list[Answer]] = {}
         for draft, answer in zip(drafts, answers, strict=True):
-            by_name.setdefault(self._name(draft), []).append(answer)
+            by_name.setdefault(self._handler.name(draft), []).append(answer)
         verdicts = []
         for name, own in by_name.items():
             unhandled = all(answer.ok or answer.status == 404 for answer in own)
@@ -197,14 +200,17 @@ class Answers:
             return "Answer at this very URL: a redirect counts as a failure."
         return None
 
+    async def _new_run(self, drafts: Sequence[Message]) -> Run:
+        """From a reset, if there is one: an app may refuse to be paid for one order twice."""
+        if self._watch:
+            await self._watch.reset()
+        return Run(self._handler, drafts)
+
     async def _send(self, draft: Message) -> list[Answer]:
-        return await Run(self._handler, [draft]).send(Step(0))
+        return await (await self._new_run([draft])).send(Step(0))
 
     def _fresh(self) -> Message:
         return with_id(self._sender, self._draw(), self._sender.new_id())
-
-    def _name(self, draft: Message) -> str:
-        return self._sender.identity(draft)[1] or "(unnamed)"
 
     def _with_text(self, draft: Message) -> Message | None:
         """In a field that holds prose already, if there is one: a typed model may refuse more."""

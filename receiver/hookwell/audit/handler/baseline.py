@@ -8,6 +8,7 @@ from hookwell.audit.handler.delivery import Handler, Run
 from hookwell.audit.handler.state import Pattern, State, exact_difference, shown
 from hookwell.audit.handler.verdict import said
 from hookwell.audit.handler.watch import Inconclusive, Watch
+from hookwell.outbound.client import Answer
 from hookwell.outbound.order import Step
 from hookwell.senders.message import Message
 
@@ -15,10 +16,22 @@ FIRST_CHANGE = 3
 """In settling times, how long the first change may take."""
 
 
+def not_taken(name: str, answer: Answer) -> Inconclusive:
+    return Inconclusive(f"{name} got {said(answer)}", "It needs events that get a 2xx.")
+
+
+def no_change() -> Inconclusive:
+    return Inconclusive(
+        "A clean delivery does not change the state.",
+        "Choose events that your app acts on with --event, and have --state print what they "
+        "change.\nIf the app works long after it answers, add --settle.",
+    )
+
+
 class Baseline:
     def __init__(self, handler: Handler, drafts: Sequence[Message], watch: Watch) -> None:
         self._handler, self._drafts, self._watch = handler, drafts, watch
-        self.names = [handler.sender.identity(draft)[1] or "(unnamed)" for draft in drafts]
+        self.names = [handler.name(draft) for draft in drafts]
         self.order: list[int] = []
         """The events that the app takes, in an order in which it takes them."""
         self._states: defaultdict[frozenset[int], list[State]] = defaultdict(list)
@@ -70,17 +83,12 @@ class Baseline:
                 postponed.add(event)
                 queue.append(event)
             elif answer.status != 404:
-                evidence = f"{self.names[event]} got {said(answer)}"
-                raise Inconclusive(evidence, "It needs events that get a 2xx.")
+                raise not_taken(self.names[event], answer)
         # An app may record an event at once, and act on it only later.
         rest = started + (FIRST_CHANGE - 0.5) * watch.settle - time.monotonic()
         last = await watch.settled(watch.quiet, least=rest if self.order else 0)
         if not changed and not watch.differ(states[0], last):
-            raise Inconclusive(
-                "A clean delivery does not change the state.",
-                "Choose events that your app acts on with --event, and have --state print what "
-                "they change. If it works long after it answers, add --settle.",
-            )
+            raise no_change()
         if not run.refused and not postponed and watch.lag < watch.settle:
             self._record(self.order, states)
 

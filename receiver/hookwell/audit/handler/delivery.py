@@ -26,6 +26,9 @@ class Handler(NamedTuple):
     def sender(self) -> Sender:
         return self.signer.sender
 
+    def name(self, draft: Message) -> str:
+        return self.sender.identity(draft)[1] or "(unnamed)"
+
     async def post(self, request: Request, copies: int = 1) -> list[Answer]:
         to, timeout = self.signer.to, self.sender.retries.timeout
         sending = (self.client.send(request, to, timeout) for _ in range(copies))

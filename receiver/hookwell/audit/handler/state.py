@@ -1,15 +1,13 @@
 """The app's state as rows of text, and how two states differ once their noise is ignored."""
 
-import json
 import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from hookwell.payload import jsontext
+from hookwell.audit.handler.rows import lines
 from hookwell.render.text import clip
 
 Row = tuple[str, ...]
@@ -30,57 +28,13 @@ _TIME = re.compile(
 def parse(state: object, names: Mapping[str, str], since: float) -> State:
     """Rows from a command's output or a function's result. Each id in `names` is replaced with
     its name, and so is each time from `since` until now."""
-    text = "\n".join(_lines(state))
+    text = "\n".join(lines(state))
     for id, name in names.items():
         text = text.replace(id, name)
     text = _TIME.sub(lambda found: NOW if _is_recent(found, since) else found[0], text)
     # A table's padding and rules follow the width of its values.
-    lines = (" ".join(line.split()) for line in text.split("\n") if re.search(r"\w", line))
-    return [tuple(_SEPARATOR.split(line)) for line in lines]
-
-
-def _lines(state: object) -> Iterable[str]:
-    if isinstance(state, bytes):
-        state = state.decode(errors="replace")
-    if not isinstance(state, str):
-        return _flatten(_plain(state), "")
-    with suppress(ValueError):
-        return _flatten(jsontext.parse_exact(state.removeprefix("\ufeff")), "")
-    return state.splitlines()
-
-
-def _plain(value: Any) -> Any:
-    """As dicts, lists of rows, tuples of columns, and scalars."""
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if hasattr(value, "keys"):  # A database's row is often not a Mapping.
-        return {str(key): _plain(item) for key, item in dict(value).items()}
-    if isinstance(value, Iterable) and not isinstance(value, bytes):
-        items = [_plain(item) for item in value]
-        is_row = isinstance(value, tuple) and not all(isinstance(i, tuple | dict) for i in items)
-        return tuple(items) if is_row else items
-    return str(value)
-
-
-def _flatten(value: Any, path: str) -> Iterator[str]:
-    """A line for each key of an object and each item of a list."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _flatten(item, f"{path}.{key}" if path else key)
-        return
-    for item in value if isinstance(value, list) else [value]:
-        yield f"{path}: {_written(item)}" if path else _written(item)
-
-
-def _written(value: Any, *, unordered: bool = False) -> str:
-    """A list within a list is a row's columns. One within an object is rows again."""
-    if isinstance(value, dict):
-        members = (f"{key}: {_written(value[key], unordered=True)}" for key in sorted(value))
-        return f"{{{', '.join(members)}}}"
-    if isinstance(value, list | tuple):
-        items = [_written(item) for item in value]
-        return f"[{', '.join(sorted(items) if unordered and isinstance(value, list) else items)}]"
-    return value if isinstance(value, jsontext.Number) else json.dumps(value, ensure_ascii=False)
+    tidy = (" ".join(line.split()) for line in text.split("\n") if re.search(r"\w", line))
+    return [tuple(_SEPARATOR.split(line)) for line in tidy]
 
 
 def _is_recent(found: re.Match[str], since: float) -> bool:

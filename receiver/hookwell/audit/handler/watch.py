@@ -19,7 +19,7 @@ class Inconclusive(Exception):
 
 class Watch:
     def __init__(
-        self, state: Callable[[], object], reset: Callable[[], object], settle: float
+        self, state: Callable[[], object], reset: Callable[[], object] | None, settle: float
     ) -> None:
         """Both functions may be async. `settle` is how long no change means that none will come."""
         self._state, self._reset, self.settle = state, reset, settle
@@ -34,9 +34,10 @@ class Watch:
         """Long enough for this app's work to show."""
         return self.settle / 10 + 1.5 * self.lag
 
-    async def reset(self, names: Mapping[str, str]) -> None:
+    async def reset(self, names: Mapping[str, str] = {}) -> None:
         """`names` stand in for the coming run's ids, which differ from every other run's."""
-        await _call(self._reset)
+        if self._reset:
+            await _call(self._reset)
         self._names = names
 
     async def read(self) -> State:

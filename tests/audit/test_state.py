@@ -1,0 +1,63 @@
+import json
+import sqlite3
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from hookwell.audit.handler.state import Pattern, parse
+
+
+def differs(clean, found):
+    """`clean` is what each clean run left."""
+    *samples, state = (parse(one, {}, time.time()) for one in (*clean, found))
+    return bool(Pattern(samples).difference(state))
+
+
+def selected(rows):
+    db = sqlite3.connect(":memory:")
+    db.row_factory = sqlite3.Row
+    return [db.execute("SELECT ? AS name, ? AS cents", row).fetchone() for row in rows]
+
+
+def objects(rows):
+    return [{"name": name, "cents": cents} for name, cents in rows]
+
+
+FORMS = {
+    "text": lambda rows: "".join(f"{name}|{cents}\r\n" for name, cents in rows),
+    "numbered": lambda rows: "\n".join(f"{n} | {r[0]} | {r[1]}" for n, r in enumerate(rows, 1)),
+    "json": lambda rows: json.dumps(rows).encode("utf-8-sig"),
+    "pretty json": lambda rows: json.dumps({"ledger": objects(rows)}, indent=2),
+    "json lines": lambda rows: "\n".join(map(json.dumps, objects(rows))),
+    "nested json": lambda rows: json.dumps([{"id": 7, "entries": objects(rows)}]),
+    "json among text": lambda rows: f"ledger\n{json.dumps(objects(rows))}\n{json.dumps([1, 2])}",
+    "printed python": lambda rows: f"{rows}\n",
+    "tuples": tuple,
+    "a total and rows": lambda rows: (len(rows), rows),
+    "two tables": lambda rows: (rows, objects(rows)),
+    "database rows": selected,
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_row_order_is_no_difference_but_what_is_in_a_row_is(form):
+    clean = [form([("paid", 50), ("refunded", -50)])] * 2
+    assert not differs(clean, form([("refunded", -50), ("paid", 50)]))
+    assert differs(clean, form([("paid", -50), ("refunded", 50)]))
+    assert differs(clean, form([("paid", 50), ("paid", 50), ("refunded", -50)]))
+
+
+def test_only_what_differs_between_clean_runs_is_ignored():
+    clean = ["a1|paid\nb7|refunded\nbalance|0", "z3|paid\nc2|refunded\nbalance|0"]
+    assert not differs(clean, "k9|refunded\nx4|paid\nbalance|0")
+    assert differs(clean, "k9|refunded\nx4|paid\nbalance|50")
+    assert differs(clean, "k9|paid\nx4|paid\nbalance|0")
+    assert differs(clean, "|refunded\nx4|paid\nbalance|0")
+
+
+def test_the_present_time_is_ignored_and_other_times_are_not():
+    now = datetime.now(UTC)
+    clean = [f"{now:%F %T}|{now.timestamp()}|2020-01-01 00:00:00"] * 2
+    assert not differs(clean, f"{now.isoformat()}|{time.time_ns()}|2020-01-01 00:00:00")
+    assert differs(clean, f"{now:%F %T}|{now.timestamp()}|2020-02-01 00:00:00")
