@@ -11,6 +11,7 @@ from hookwell.cli.common import (
     attempt_option,
     filter_argument,
     json_option,
+    note,
     paint,
     say,
     say_json,
@@ -39,7 +40,7 @@ from hookwell.render.text import printable
 @click.option("--new-id", is_flag=True, help="Send it as a new event.")
 @click.option("--copies", type=click.IntRange(1, 1000), default=1, metavar="N",
               help="Send this many copies of each at once.")  # fmt: skip
-@click.option("--shuffle", is_flag=True, help="Send the events in random order.")
+@click.option("--shuffle", is_flag=True, help="Send the events in another order, at random.")
 @click.option("--seed", type=int, metavar="N", help="Make --shuffle repeatable.")
 @json_option
 def replay(
@@ -55,12 +56,16 @@ def replay(
     Filter(filter)
     payload = _edited_payload(project, filter, order["attempt"]) if edit else None
     sent = failed = 0
+    added: dict[str, None] = {}
     with project.connect() as receiver:
         replaying = ReplayRequest(filter, payload=payload, set=list(assignments), **order)
         for result in receiver.replay(replaying):
             say_json(result) if as_json else say(_replayed_line(result))
             sent += not result.skipped
             failed += not result.skipped and not is_success(result.status)
+            added |= dict.fromkeys(result.added)
+    for sentence in added:
+        note(sentence)
     sys.exit(0 if sent and not failed else 1)
 
 

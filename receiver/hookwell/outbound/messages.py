@@ -131,6 +131,8 @@ class Replayed(Struct, frozen=True):
     """Why it was not sent."""
     note: str | None = None
     """Why it was not signed afresh, though it is verified."""
+    added: list[str] = []
+    """A sentence for each key that `set` added."""
 
 
 class GivenUp(Struct, frozen=True):
