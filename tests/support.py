@@ -14,6 +14,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import jwt
+from jwt.utils import base64url_encode
 
 from hookwell.config.directory import Directory
 from hookwell.control.client import Control
@@ -45,9 +46,18 @@ def claims(content=None, **changes):
     return {name: value for name, value in merged.items() if value is not None}
 
 
+def jwk(secret, algorithm="HS256"):
+    """PyJWT deprecates bare keys."""
+    return jwt.PyJWK(
+        {"kty": "oct", "alg": algorithm, "k": base64url_encode(secret.encode()).decode()}
+    )
+
+
 def sign(payload, secret=SECRET, algorithm="HS256"):
     """A token whose payload is exactly this text."""
-    return jwt.PyJWS().encode(payload.encode(), secret, algorithm).encode()
+    return (
+        jwt.PyJWS().encode(payload.encode(), secret and jwk(secret, algorithm), algorithm).encode()
+    )
 
 
 def token(content=None, secret=SECRET, **changes):
@@ -63,7 +73,7 @@ def token_with_data(text, id="exact"):
 
 
 def verify(body, secret=SECRET):
-    return jwt.decode(body, secret, ["HS256"], issuer="epoch-fm-api")
+    return jwt.decode(body, jwk(secret), ["HS256"], issuer="epoch-fm-api")
 
 
 class Response(NamedTuple):

@@ -7,10 +7,12 @@ import pytest
 from hookwell.store.schema import EVENTS
 from tests.support import run
 
-FROZEN = Path(__file__).with_name("format-1.sql")
+FROZEN = Path(__file__).with_name("format-2.sql")
 
 
 def execute(path, script):
+    if "user_version = 1" in script and sqlite3.sqlite_version_info < (3, 35):
+        pytest.skip("this SQLite can upgrade format 1, but cannot write it")
     path.parent.mkdir(exist_ok=True)
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(script)
