@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test check bench soak docs
+.PHONY: run demo test check bench soak vendors docs
 
 run: .venv/.run  ## Start the receiver and the TUI; pass options as ARGS="--port 9000"
 	@$(BIN)/hookwell $(ARGS)
@@ -24,6 +24,9 @@ bench: .venv/.test .bench/bin/fasthook  ## Measure speed; needs wrk. Pick parts 
 soak: .venv/.test  ## The long forms of the crash and property tests
 	HOOKWELL_SOAK=1 $(BIN)/pytest tests/abuse
 
+vendors: .venv/.vendors  ## Test against the vendors' libraries and servers; needs npm
+	$(BIN)/pytest -rs tests/vendors/libraries.py tests/vendors/servers.py $(ARGS)
+
 docs: .venv/.run  ## Redraw the README's picture and rewrite the generated reference
 	$(BIN)/python docs/generate.py
 
@@ -38,6 +41,11 @@ docs: .venv/.run  ## Redraw the README's picture and rewrite the generated refer
 
 .venv/.lint: .venv/.test
 	$(BIN)/pip install --quiet --editable '.[lint]'
+	@touch $@
+
+.venv/.vendors: .venv/.test tests/vendors/package.json
+	$(BIN)/pip install --quiet --editable '.[vendors]'
+	npm install --silent --ignore-scripts --no-package-lock --prefix tests/vendors
 	@touch $@
 
 .bench/bin/fasthook:

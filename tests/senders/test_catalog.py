@@ -3,16 +3,20 @@
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
+from hookwell.config.settings import Sources
 from hookwell.outbound.messages import SendRequest
 from hookwell.senders import DEFAULT_SENDER, UNKNOWN, samples
 from hookwell.senders.catalog import built_in, envelopes
 from hookwell.senders.keyring import Keyring
+from hookwell.senders.toml_text import definition_text
 from hookwell.senders.verifier import Verifier
 from hookwell.testing import Hookwell
-from tests.support import SECRET
+from tests.support import SECRET, json_lines, run
 
 SENDERS = built_in()
 NAMES = [name for name in SENDERS if name != UNKNOWN]
@@ -109,3 +113,22 @@ print([Path(name).stem for name in opened if name.endswith(".toml")], "cryptogra
 """
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert output == "['epoch'] False\n"
+
+
+def test_each_printed_definition_is_one_that_a_user_could_write():
+    names = [name for name in NAMES if name != DEFAULT_SENDER]
+    (file := Path("hookwell.toml")).write_text("".join(definition_text(n, SENDERS) for n in names))
+    written = Sources(file=file).load().senders
+    file.write_text("".join(definition_text(name, written) for name in names))
+    for senders in (written, Sources(file=file).load().senders):
+        for name in names:
+            assert replace(senders.definition(name), like=None) == SENDERS.definition(name)
+
+
+def test_the_command_lists_the_senders_and_how_each_was_confirmed():
+    Path("hookwell.toml").write_text('[senders.mine]\nlike = "stripe"\npath = "/mine"')
+    listed = {one["name"]: one["confirmed"] for one in json_lines(run("senders", "--json").stdout)}
+    assert [name for name in listed if not listed[name]] == ["mine"]
+    assert list(listed) == [*NAMES, "mine"]
+    assert run("senders", "Twilio").stdout.startswith('[senders.twilio]\ntitle = "Twilio"')
+    assert "Did you mean twilio?" in run("senders", "twillio").stderr
