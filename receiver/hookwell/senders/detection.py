@@ -1,7 +1,7 @@
 """Working out which senders a request may be from, at a cost that more senders do not raise."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from urllib.parse import parse_qsl
 
@@ -10,11 +10,13 @@ from hookwell.senders import UNKNOWN
 from hookwell.senders.catalog import Catalog
 from hookwell.senders.definition import as_list
 from hookwell.senders.message import Condition, Message, Place
+from hookwell.senders.schemes.base import Scheme
 from hookwell.senders.signs import AUTHORIZATION, Signs, decoded
 
 LARGEST_READ = 2**20
 """Decoding twice would be slow for a larger body, and none that only its fields give away is."""
 _MOST_RANKINGS = 1000
+_BEARERS = f"header:{AUTHORIZATION}"
 
 
 class _Index:
@@ -25,8 +27,8 @@ class _Index:
         self.by_path: defaultdict[str, list[str]] = defaultdict(list)
         self.by_marker: defaultdict[str, list[str]] = defaultdict(list)
         self.by_challenge: defaultdict[str, list[str]] = defaultdict(list)
-        self.by_shape: list[str] = []
-        for name in senders:
+        self.by_shape: dict[str, Scheme] = {}
+        for name in sorted(senders, key=lambda name: not senders.is_own(name)):
             definition = senders.definition(name)
             self.signs[name] = Signs(definition)
             if definition.path:
@@ -37,7 +39,7 @@ class _Index:
             for handshake in definition.handshakes:
                 self.by_challenge[_key(Condition(as_list(handshake.when)[0]).place)].append(name)
             if definition.verify == "jwt" and not (definition.header or definition.place):
-                self.by_shape.append(name)
+                self.by_shape[name] = senders[name].scheme
         self.headers = frozenset().union(*(signs.headers for signs in self.signs.values()))
 
 
@@ -63,11 +65,11 @@ class Detector:
             ranked = self._by_headers(present)
         for name in ranked:
             if index.signs[name].fit(request):
-                found = ranked if name is ranked[0] else [name, *ranked]
+                found = [name, *ranked]
                 break
         else:
-            found = [*(self._by_shape(request) or self._by_content(request) or [UNKNOWN]), *ranked]
-        if bearers := index.by_marker.get(f"header:{AUTHORIZATION}"):
+            found = (self._by_shape(request) or self._by_content(request) or [UNKNOWN]) + ranked
+        if bearers := index.by_marker.get(_BEARERS):
             return [*found, *bearers]
         return found
 
@@ -105,20 +107,18 @@ class Detector:
         return sorted(names, key=rank)
 
     def _by_shape(self, request: Request) -> list[str]:
-        senders = self._senders
-        return [name for name in self._index.by_shape if senders[name].scheme.recognises(request)]
+        return [name for name, one in self._index.by_shape.items() if one.recognises(request)]
 
     def _by_content(self, request: Request) -> list[str]:
         message = decoded(request) if len(request.body) <= LARGEST_READ else Message(request)
         fields = message.document if type(message.document) is dict else ("0", "*")
-        keys = (*_query_keys(request), *(f"body:{field}" for field in fields))
+        names = self._marked_by([*_query_keys(request), *(f"body:{f}" for f in fields), _BEARERS])
+        signs = self._index.signs
         return [
             name
-            for name in self._ranked(
-                self._marked_by([*keys, f"header:{AUTHORIZATION}"]), frozenset()
-            )
-            if any(marker.read(message) is not None for marker in self._index.signs[name].markers)
-            and self._index.signs[name].fit(request)
+            for name in (self._ranked(names, frozenset()) if names else ())
+            if any(marker.read(message) is not None for marker in signs[name].markers)
+            and signs[name].fit(request, message)
         ]
 
 
@@ -132,5 +132,5 @@ def _header_key(name: bytes) -> str:
     return f"header:{name.lower().decode('latin-1')}"
 
 
-def _query_keys(request: Request) -> Iterator[str]:
-    return (f"query:{name}" for name, _ in parse_qsl(request.query))
+def _query_keys(request: Request) -> list[str]:
+    return [f"query:{name}" for name, _ in parse_qsl(query)] if (query := request.query) else []

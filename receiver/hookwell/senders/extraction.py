@@ -17,6 +17,7 @@ class Extraction:
         self._sender, self._signed = sender, signed
         self.id = Field(as_list(definition.id), all_headers=definition.all_headers)
         self.name = Field(as_list(definition.event))
+        self._is_named = bool(definition.event)
         self.subscription = Field(as_list(definition.subscription))
         self._message = Field(as_list(definition.message))
         self._namespace = Field(as_list(definition.namespace))
@@ -30,12 +31,14 @@ class Extraction:
         """What the request says about itself. Whether that is true is for the scheme to add."""
         payload = message.payload
         # Without a signature there is nothing that a wrong guess could weaken.
-        id = as_label(self.id.read(message) if self.id or self._signed else guess.guess_id(message))
+        id = as_label(self.id.read(message) if self._signed or self.id else guess.guess_id(message))
         described = Verification(
             self._sender,
             id or self._content_id(message),
             self.event_name(message) or "(unnamed)",
-            as_message(self._message.read(message) if self.name else self._any_message(message)),
+            as_message(
+                self._message.read(message) if self._is_named else self._any_message(message)
+            ),
             as_label(self._namespace.read(message)),
             as_label(self._resource_type.read(message)),
             as_label(self._resource.read(message)),
@@ -57,7 +60,7 @@ class Extraction:
             document = message.document
             if type(document) is not dict or type(document.get(self.envelope)) is not dict:
                 return f"(no {self.envelope})" if message.payload else "(unreadable)"
-        return as_label(self.name.read(message) if self.name else guess.guess_name(message))
+        return as_label(self.name.read(message) if self._is_named else guess.guess_name(message))
 
     def _any_message(self, message: Message) -> object:
         return self._message.read(message) or guess.guess_message(message)

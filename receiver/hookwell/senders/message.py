@@ -15,6 +15,7 @@ from hookwell.payload.formats import Payload
 
 _PLACE = re.compile(rf"header:{HEADER_NAME}|(?:body|query|other):.+", re.ASCII)
 _PLACEHOLDER = re.compile(r"\{((?:header|body|query):[^{}|]+)(?:\|([^{}]*))?\}")
+_TEXT = frozenset({str, int})
 
 
 class Message(Struct, gc=False):
@@ -84,21 +85,21 @@ class Place:
 
     def read(self, message: Message) -> Any:
         """The value there, or None. The items of a batch give their distinct values, joined."""
+        if self.kind == "body" and not self._of_each:
+            try:
+                return paths.lookup(message.payload and message.payload.document, self.path)
+            except LookupError:
+                return None
         if self.kind == "header":
             return message.request.header(self.name)
         if self.kind == "query":
             return dict(parse_qsl(message.request.query)).get(self.name)
-        document = message.payload and message.payload.document
+        document = message.document
         if self.kind == "other":
             names = document if type(document) is dict and self.name in document else ()
             return next((name for name in names if name != self.name), None)
-        if self._of_each:
-            values = paths.lookup_all(document, [key for key in self.path if key != "*"])
-            return ", ".join({str(v): 0 for v in values if type(v) in (str, int)}) or None
-        try:
-            return paths.lookup(document, self.path)
-        except LookupError:
-            return None
+        values = paths.lookup_all(document, [key for key in self.path if key != "*"])
+        return ", ".join(dict.fromkeys(str(v) for v in values if type(v) in (str, int))) or None
 
     def write(self, message: Message, value: str) -> Message:
         """In a batch, to its first item."""
@@ -190,7 +191,7 @@ class Field:
 
     def read(self, message: Message) -> Any:
         for alternative in self._alternatives:
-            if type(value := alternative.read(message)) in (str, int) and value != "":
+            if type(value := alternative.read(message)) in _TEXT and value != "":
                 return value
         return None
 

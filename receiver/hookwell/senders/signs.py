@@ -35,11 +35,11 @@ class Signs:
     def is_specific(self) -> bool:
         return bool(self._conditions)
 
-    def fit(self, request: Request) -> bool:
-        """Whether the request has all that the sender `requires`."""
+    def fit(self, request: Request, message: Message | None = None) -> bool:
+        """Whether the request has all that the sender `requires`. `message` is it, decoded."""
         if not self._conditions:
             return True
-        message = decoded(request) if self._needs_payload else Message(request)
+        message = message or (decoded(request) if self._needs_payload else Message(request))
         return all(condition.holds(message) for condition in self._conditions)
 
 

@@ -37,13 +37,13 @@ class Verifier:
             inflated = inflate(request, max_size or self.max_size)
         except Rejection as rejection:
             return self.refuse(request, rejection, whole=True)
-        first, *others = self.detector.candidates(inflated)
-        verification = self.senders[first].verify(inflated, self.keyring, now)
+        candidates = self.detector.candidates(inflated)
+        verification = self.senders[candidates[0]].verify(inflated, self.keyring, now)
         # Where several senders share a header, the secret that matches tells them apart.
-        for name in others:
+        for name in candidates:
             if verification.reason is None or _knows_the_secret(verification):
                 break
-            if name != first and self.keyring.has_keys(name):
+            if name != candidates[0] and self.keyring.has_keys(name):
                 other = self.senders[name].verify(inflated, self.keyring, now)
                 verification = other if _knows_the_secret(other) else verification
         verification.payload_is_body &= inflated is request

@@ -18,6 +18,7 @@ from hookwell.senders.learning.clues import Clues
 from hookwell.senders.learning.search import KeyForm
 from hookwell.senders.message import Message
 from hookwell.senders.rejection import Rejection
+from hookwell.senders.schemes import jwt
 from hookwell.senders.sender import Sender
 from hookwell.senders.signs import decoded
 from hookwell.senders.verifier import inflate
@@ -119,12 +120,10 @@ def _slips(secret: Secret) -> Iterator[KeyForm]:
 
 
 def _jwt_key_forms(request: Request, sender: Sender, forms: list[KeyForm]) -> Iterator[str]:
-    from hookwell.senders.schemes import jws
-
     carried = (str(place.read(Message(request)) or "") for place in sender.scheme.places)
     token = next(carried, "").removeprefix(sender.definition.prefix).encode() or request.body
     for form in forms:
-        if jws.verified_payload(token.strip(), form.key) is not None:
+        if jwt.tokens().verified_payload(token.strip(), form.key) is not None:
             yield f"It matches if the secret is {form.name}."
 
 

@@ -31,19 +31,17 @@ class HeaderJwt(Carried):
         self.checks += ("times",) * bool(self.tolerance)
 
     def judge(self, message: Message, keyring: Keyring, now: float) -> Key:
-        from hookwell.senders.schemes import jws
-
         if not (text := self._token(message)):
             raise self.unsigned()
         if (claims := claims_of(text)) is None:
             problem = f"Its {self.where} is no JWT: check what stands between the sender and here."
             raise Rejection("malformed", problem, "headers")
         token = text.encode()
-        if (algorithm := jws.algorithm(token)) != "HS256":
+        if (algorithm := jwt.tokens().algorithm(token)) != "HS256":
             raise jwt.wrong_algorithm(algorithm, self.title)
         key = self._find(
             keyring.keys_for(self.sender),
-            lambda secret: jws.verified_payload(token, secret.reveal().encode()),
+            lambda secret: jwt.tokens().verified_payload(token, secret.reveal().encode()),
         )
         if self._hash_claim and claims.get(self._hash_claim) != body_hash(message):
             raise Rejection(
@@ -77,13 +75,11 @@ class HeaderJwt(Carried):
         return self._signed(message, keys[0], now).request
 
     def _signed(self, message: Message, key: bytes | None, now: float, **changes: str) -> Message:
-        from hookwell.senders.schemes import jws
-
         claims = claims_of(self._token(message)) or {}  # One that is signed again keeps its own.
         claims |= {"iss": self.definition.issuer} if self.definition.issuer else {}
         claims |= {self._hash_claim: body_hash(message)} if self._hash_claim else {}
         claims |= {"iat": int(now), "exp": int(now + self.tolerance)} if self.tolerance else {}
-        token = jws.sign(jsontext.dump(claims | changes).encode(), key).decode()
+        token = jwt.tokens().sign(jsontext.dump(claims | changes).encode(), key).decode()
         return self.carrier.overwrite(message, self.definition.prefix + token)
 
     def _token(self, message: Message) -> str:
@@ -110,9 +106,7 @@ def body_hash(message: Message) -> str:
 
 def claims_of(token: str) -> dict[str, Any] | None:
     """Unverified."""
-    from hookwell.senders.schemes import jws
-
     try:
-        return dict(jwt.read_claims(jws.unverified_payload(token.encode())).document)
+        return dict(jwt.read_claims(jwt.tokens().unverified_payload(token.encode())).document)
     except (ValueError, Rejection):
         return None

@@ -1,6 +1,6 @@
 """HS256 tokens through PyJWT, with two of its costs per token taken out.
 
-PyJWT imports `cryptography`, which is slow, so import this late.
+PyJWT imports `cryptography`, which is slow, so reach this through `jwt.tokens()`.
 """
 
 import binascii
@@ -8,7 +8,9 @@ from functools import lru_cache
 
 import jwt
 from jwt.algorithms import HMACAlgorithm
-from jwt.utils import base64url_decode, base64url_encode, force_bytes
+from jwt.utils import base64url_encode, force_bytes
+
+_SWAP_ALPHABETS = bytes.maketrans(b"-_+/", b"+/-_")
 
 
 class _HS256(HMACAlgorithm):
@@ -26,8 +28,10 @@ class _Jws(jwt.PyJWS):
     def _decode_base64url_segment(segment: bytes, name: str) -> bytes:
         # PyJWT checks each character in Python, and then that the segment encodes back to itself.
         # The second check implies the first. Should PyJWT rename this method, we only get slower.
+        standard = segment.translate(_SWAP_ALPHABETS)
         try:
-            if base64url_encode(decoded := base64url_decode(segment)) == segment:
+            decoded = binascii.a2b_base64(standard + b"==")
+            if binascii.b2a_base64(decoded).rstrip(b"=\n") == standard:
                 return decoded
         except binascii.Error:
             pass
@@ -47,28 +51,26 @@ def _jwk(key: bytes) -> jwt.PyJWK:
     return jwk
 
 
-def verified_payload(token: bytes, key: bytes) -> bytes | None:
-    try:
-        payload: bytes = _jws.decode_complete(token, _jwk(key), ["HS256"])["payload"]
-    except jwt.InvalidTokenError:
-        return None
-    return payload
+class Tokens:
+    def verified_payload(self, token: bytes, key: bytes) -> bytes | None:
+        try:
+            payload: bytes = _jws.decode_complete(token, _jwk(key), ["HS256"])["payload"]
+        except jwt.InvalidTokenError:
+            return None
+        return payload
 
+    def unverified_payload(self, token: bytes) -> bytes:
+        """Raises ValueError for what is no token."""
+        try:
+            payload: bytes = _jws.decode(token, options={"verify_signature": False})
+        except jwt.InvalidTokenError as error:
+            raise ValueError(error) from None
+        return payload
 
-def unverified_payload(token: bytes) -> bytes:
-    """Raises ValueError for what is no token."""
-    try:
-        payload: bytes = _jws.decode(token, options={"verify_signature": False})
-    except jwt.InvalidTokenError as error:
-        raise ValueError(error) from None
-    return payload
+    def algorithm(self, token: bytes) -> object:
+        return _jws.get_unverified_header(token).get("alg")
 
-
-def algorithm(token: bytes) -> object:
-    return _jws.get_unverified_header(token).get("alg")
-
-
-def sign(payload: bytes, key: bytes | None) -> bytes:
-    if key is None:
-        return _jws.encode(payload, "", "none").encode()
-    return _jws.encode(payload, _jwk(key), "HS256").encode()
+    def sign(self, payload: bytes, key: bytes | None) -> bytes:
+        if key is None:
+            return _jws.encode(payload, "", "none").encode()
+        return _jws.encode(payload, _jwk(key), "HS256").encode()

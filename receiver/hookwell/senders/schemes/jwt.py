@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from hookwell.errors import UsageError
 from hookwell.model import Request
@@ -16,6 +17,9 @@ from hookwell.senders.message import Message
 from hookwell.senders.rejection import Rejection, expired, not_yet_valid, too_deep
 from hookwell.senders.schemes.base import Forgery, Scheme
 
+if TYPE_CHECKING:
+    from hookwell.senders.schemes.jws import Tokens
+
 LEEWAY_AHEAD = 60
 LEEWAY_EXPIRED = 5
 
@@ -23,6 +27,13 @@ _PUBLIC_KEY = re.compile(r'----+ ?BEGIN|^(ssh|ecdsa-sha2)-|"kty"')
 _BOM = b"\xef\xbb\xbf"
 # The start of a JSON object in base64, up to the first dot.
 _TOKEN_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+e(?:y[AIJ]|w[o0k])[\w-]{5,}+\.")
+
+
+@cache
+def tokens() -> "Tokens":
+    from hookwell.senders.schemes.jws import Tokens
+
+    return Tokens()
 
 
 class Jwt(Scheme):
@@ -41,11 +52,9 @@ class Jwt(Scheme):
         return bool(looks_like_one or request.header("Content-Type") == "application/jwt")
 
     def decode(self, message: Message) -> None:
-        from hookwell.senders.schemes import jws
-
         token = _token(message.request)
         try:
-            message.payload = read_claims(jws.unverified_payload(token))
+            message.payload = read_claims(tokens().unverified_payload(token))
         except ValueError as error:
             detail = f" ({as_message(str(error))})" if _TOKEN_START.match(token) else ""
             raise Rejection(
@@ -56,15 +65,15 @@ class Jwt(Scheme):
             ) from None
 
     def verify(self, message: Message, keyring: Keyring, now: float) -> tuple[Key | None, Scheme]:
-        from hookwell.senders.schemes import jws
-
         token, subject = _token(message.request), ""
         # Unless the secret depends on the subscription, one decoding does it all.
         if keyring.own_subscriptions(self.sender):
             self.decode(message)
             subject = as_label(message.document.get("sub"))
         for key in keyring.keys_for(self.sender, subject):
-            if (claims := jws.verified_payload(token, key.secret.reveal().encode())) is not None:
+            if (
+                claims := tokens().verified_payload(token, key.secret.reveal().encode())
+            ) is not None:
                 message.payload = message.payload or read_claims(claims)
                 self._check_claims(message.payload.document, keyring, now)
                 return key, self
@@ -74,12 +83,11 @@ class Jwt(Scheme):
 
     def _diagnose(self, token: bytes, subject: str, keyring: Keyring) -> Rejection:
         """Why a well-formed token did not verify."""
-        from hookwell.senders.schemes import jws
 
         def fits(secret: Secret) -> bool:
-            return jws.verified_payload(token, secret.reveal().encode()) is not None
+            return tokens().verified_payload(token, secret.reveal().encode()) is not None
 
-        if (algorithm := jws.algorithm(token)) != "HS256":
+        if (algorithm := tokens().algorithm(token)) != "HS256":
             return wrong_algorithm(algorithm, self.title)
         keys = keyring.keys_for(self.sender, subject)
         for other in keyring.keys:
@@ -137,9 +145,9 @@ class Jwt(Scheme):
         )
 
     def sign(self, message: Message, keys: Sequence[bytes], now: float) -> Request:
-        from hookwell.senders.schemes import jws
-
-        return message.request.with_body(jws.sign(self._claims(message, now).encode(), keys[0]))
+        return message.request.with_body(
+            tokens().sign(self._claims(message, now).encode(), keys[0])
+        )
 
     def _claims(self, message: Message, now: float) -> str:
         if message.payload is None or type(message.document) is not dict:
@@ -148,13 +156,11 @@ class Jwt(Scheme):
         return paths.update(message.payload.text, fresh)
 
     def forgeries(self, new: Callable[[], Message], key: bytes, now: float) -> Iterator[Forgery]:
-        from hookwell.senders.schemes import jws
-
         def token(signing_key: bytes | None = key, **changes: Any) -> Request:
             draft = new()
             claims = jsontext.parse_exact(self._claims(draft, now)) | changes
             text = jsontext.dump({name: v for name, v in claims.items() if v is not None})
-            return draft.request.with_body(jws.sign(text.encode(), signing_key))
+            return draft.request.with_body(tokens().sign(text.encode(), signing_key))
 
         signature = token().body.rpartition(b".")[2]
         altered = token(altered=True).body.rpartition(b".")[0] + b"." + signature
