@@ -12,6 +12,7 @@ from hookwell.config.settings import Sources
 from hookwell.outbound.messages import SendRequest
 from hookwell.senders import DEFAULT_SENDER, UNKNOWN, samples
 from hookwell.senders.catalog import built_in, envelopes
+from hookwell.senders.definition import Definition, HandshakeDefinition
 from hookwell.senders.keyring import Keyring
 from hookwell.senders.toml_text import definition_text
 from hookwell.senders.verifier import Verifier
@@ -132,3 +133,9 @@ def test_the_command_lists_the_senders_and_how_each_was_confirmed():
     assert list(listed) == [*NAMES, "mine"]
     assert run("senders", "Twilio").stdout.startswith('[senders.twilio]\ntitle = "Twilio"')
     assert "Did you mean twilio?" in run("senders", "twillio").stderr
+
+
+def test_the_docs_name_every_key():
+    page = (Path(__file__).parents[2] / "docs/senders.md").read_text()
+    keys = (*Definition.__struct_fields__, *HandshakeDefinition.__struct_fields__)
+    assert [key for key in keys if f"`{key}" not in page and f".{key}]]" not in page] == []
