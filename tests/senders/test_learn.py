@@ -25,7 +25,7 @@ from hookwell.senders.learning.learn import NoMatch, learn
 from hookwell.senders.verifier import Verifier
 from tests.support import json_lines, post, run, stored, token
 
-KEY = "5f" * 16  # Text, hex and base64 at once.
+KEY = "5f" * 32  # Text, hex and base64 at once.
 NOW = 1_800_000_000
 URL = "https://hooks.example.com/in?shop=1"
 TUNNEL = {

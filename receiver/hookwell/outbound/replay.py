@@ -136,9 +136,7 @@ class Replay:
         sender = verifier.senders[event.sender]
         key = verifier.keyring.signing_key(event.sender, attempt.subscription, attempt.secret)
         key = key or verifier.keyring.signing_key(event.sender, attempt.subscription)
-        if key is None or sender.scheme.can_sign(key.secret):
-            return None
-        return f"only {sender.title} has its private key"
+        return f"only {sender.title} has its private key" if sender.keeps_its_key(key) else None
 
     def _has_expired(self, event: Event, attempt: Attempt) -> bool:
         tolerance = self._config.verifier.senders[event.sender].scheme.tolerance

@@ -93,11 +93,12 @@ class Detector:
     def _ranked(self, names: Collection[str], present: frozenset[bytes]) -> list[str]:
         """By how many of each one's headers the request has.
 
-        The user's own go first, except that a built-in one keeps a header that it shares with
-        them if another header gives it away.
+        The user's own go first, except that a built-in one keeps a signature header that it
+        shares with them if another header gives it away.
         """
         signs, own = self._index.signs, {name for name in names if self._senders.is_own(name)}
-        claimed = frozenset().union(*(signs[name].marker_headers for name in own))
+        signing = (name for name in own if self._senders[name].scheme.uses_secret)
+        claimed = frozenset().union(*(signs[name].marker_headers for name in signing))
 
         def rank(name: str) -> tuple[int, int, bool, str]:
             shown = signs[name].marker_headers & present

@@ -70,7 +70,7 @@ class Handshake:
         """What `{hmac}` and `{prefix}` stand for."""
         if not self._hmac:
             return {}
-        if key is None:
+        if key is None or not self._scheme.takes(key.secret):
             raise self._scheme.bad_signature(())
         scheme = self._scheme.variant(key.secret)
         secret, signing = scheme.handshake_key(key.secret), scheme.definition

@@ -228,11 +228,18 @@ class Sender:
         return scheme.sign(self.addressed(draft, subscription).to(url), keys, now)
 
     def why_unsignable(self, keyring: Keyring, secret: str | None = None) -> str:
-        if any(secret in (None, key.name) for key in keyring.keys_for(self.name)):
+        if self.keeps_its_key(keyring.signing_key(self.name, name=secret)):
             return f"Only {self.title} has the private key that signs it."
         command = self.scheme.secret_command(name=secret or DEFAULT_SECRET)
         which = f"secret named {secret}" if secret else "secret"
         return f"{self.title} has no {which} to sign with: run {command}."
+
+    def keeps_its_key(self, key: Key | None) -> bool:
+        """Whether that key is a public one, with which nothing can be signed."""
+        if key is None:
+            return False
+        scheme = self.scheme.variant(key.secret)
+        return scheme.key_pair and not scheme.can_sign(key.secret)
 
     def missing_key(self, keyring: Keyring) -> Key | None:
         """A key to sign with, made up, if the sender needs one and has none."""

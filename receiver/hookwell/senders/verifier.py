@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import time
 import zlib
 from contextlib import suppress
@@ -102,9 +103,8 @@ class Verifier:
         now = time.time()
         with suppress(HookwellError, Rejection, KeyError):  # Its sender or secret is gone.
             sender = self.senders[sender_name]
-            found = sender.verify(
-                inflate(request, self.max_size), self.keyring, now + EXPIRY_MARGIN
-            )
+            margin = min(EXPIRY_MARGIN, (sender.scheme.tolerance or math.inf) / 2)
+            found = sender.verify(inflate(request, self.max_size), self.keyring, now + margin)
             keys = self.keyring.keys_for(sender_name, found.subscription)
             # A secret that we made up is no match for the one that this was signed with.
             changed = found.reason in WRONG_SECRET and any(k.origin != GENERATED for k in keys)

@@ -122,7 +122,8 @@ class Scheme(ABC):
         return self.key_bytes(secret)
 
     def can_sign(self, secret: Secret) -> bool:
-        return True
+        """A public key cannot, nor can a secret that was entered for an earlier definition."""
+        return self.takes(secret)
 
     def public_key(self, secret: Secret) -> str | None:
         """The public half of a private key, as the sender would hand it out."""

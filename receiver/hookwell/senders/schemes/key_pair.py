@@ -71,7 +71,7 @@ class KeyPair(Signature):
         return curves.public_half(self.definition.verify, key) if self.can_sign(secret) else key
 
     def can_sign(self, secret: Secret) -> bool:
-        return secret.reveal().startswith(PRIVATE)
+        return secret.reveal().startswith(PRIVATE) and self.takes(secret)
 
     def public_key(self, secret: Secret) -> str | None:
         if not self.can_sign(secret):

@@ -32,10 +32,11 @@ With no key after it, the time is the first entry.
 class Claim(NamedTuple):
     """What a request asks us to believe."""
 
+    message: Message
     timestamp: str
     signatures: list[str]
-    texts: dict[str, bytes]
-    """What may have been signed, by the URL that it was signed for."""
+    urls: list[str]
+    """Those that it may have been signed for."""
 
 
 class Signature(Carried):
@@ -79,7 +80,7 @@ class Signature(Carried):
 
     def judge(self, message: Message, keyring: Keyring, now: float) -> Key:
         keys, claim = keyring.keys_for(self.sender), self._claim(message)
-        remark = _url_remark(next(iter(claim.texts))) if self.signs_url else ""
+        remark = _url_remark(claim.urls[0]) if self.signs_url else ""
         key = self._find(keys, lambda secret: self._match(secret, claim), remark)
         if self._body_hash and not self._has_its_hash(message, self._body_hash):
             raise Rejection(
@@ -108,7 +109,8 @@ class Signature(Carried):
 
     def _match(self, secret: Secret, claim: Claim) -> tuple[bytes, str] | None:
         """The key and the URL that it was signed with."""
-        for url, text in claim.texts.items():
+        for url in claim.urls:
+            text = self._text.build(claim.message, claim.timestamp, url)
             if key := self._matching(secret, text, claim.signatures):
                 return key, url
         return None
@@ -123,18 +125,15 @@ class Signature(Carried):
         urls = [""]
         if self.signs_url:
             urls = public_url.candidates(message.request, definition.public_url)
-        texts = {url: self._text.build(message, timestamp, url) for url in urls}
-        return Claim(timestamp, signatures, texts)
+        return Claim(message, timestamp, signatures, urls)
 
     def _unusable(self, message: Message, carried: str) -> Rejection:
         """Some senders that have no secret still send their headers, with nothing in them."""
-        older = (
-            value
-            for extra in self.definition.also_signs
-            if (value := message.request.header(extra.header)) and value != extra.prefix
-        )
-        if not (other := carried if carried != self.definition.prefix else "") and not (
-            other := next(older, "")
+        values = [(carried, self.definition.prefix)]
+        for older in self.definition.also_signs:
+            values.append((message.request.header(older.header) or "", older.prefix))
+        if not (
+            other := next((value for value, prefix in values if value not in ("", prefix)), "")
         ):
             return self.unsigned()
         return Rejection(
