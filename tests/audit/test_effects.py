@@ -34,7 +34,7 @@ BUGS = {
     shops.DeduplicatesByBody: ("retry", RETRIED),
     shops.DeduplicatesOnlyPayments: ("retry", f"{REFUNDED}, then a retry of {REFUNDED}"),
     shops.RemembersOnlyTheLastId: ("retry", f"{PAID}, then {REFUNDED}, then a retry of {PAID}"),
-    shops.LooksBeforeItClaims: ("concurrent copies", f"5 copies of {PAID} at once"),
+    shops.LooksBeforeItClaims: ("concurrent copies", f"10 copies of {PAID} at once"),
     shops.ActsBeforeVerifying: ("forgeries", f"a forged {PAID} (a wrong secret)"),
     shops.ClaimsBeforeVerifying: ("forgeries", f"a forged {PAID} (a missing subject), then {PAID}"),
     shops.DropsAnEarlyRefund: ("other orders", REVERSED),

@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from hookwell.audit.handler.delivery import COPIES, Handler, Run
+from hookwell.audit.handler.delivery import Handler, Run
 from hookwell.audit.handler.verdict import HandlerVerdict, said, verdict
 from hookwell.audit.handler.watch import Watch
 from hookwell.audit.report import Grade
@@ -19,6 +19,7 @@ from hookwell.senders.outgoing import with_id
 Draw = Callable[[], Message]
 """Drafts a new event each time, so that no case is mistaken for a duplicate of another."""
 
+COPIES = 5
 VALID = "a valid delivery"
 NON_ASCII = "Côte d’Ivoire · Кофе · 咖啡 · ☕🌱"
 CONTENT_TYPES = (

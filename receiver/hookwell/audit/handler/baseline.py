@@ -1,5 +1,6 @@
 """Clean runs: each event once, in order. What they leave is what every other run must leave."""
 
+import asyncio
 import time
 from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
@@ -12,6 +13,7 @@ from hookwell.outbound.client import Answer
 from hookwell.outbound.order import Step
 from hookwell.senders.message import Message
 
+RESETS = 5
 FIRST_CHANGE = 3
 """In settling times, how long the first change may take."""
 
@@ -37,7 +39,17 @@ class Baseline:
         self._states: defaultdict[frozenset[int], list[State]] = defaultdict(list)
         """What clean runs have left, by the events that they had delivered."""
 
-    async def new_run(self) -> Run:
+    async def fresh_start(self) -> Run:
+        """A worker may still be busy with the last run's copies, which look new after a reset."""
+        empty = await self.pattern([])
+        for _ in range(RESETS):
+            run = await self._new_run()
+            if not await self._watch.reaches(empty, 0, 0):
+                break
+            await asyncio.sleep(self._watch.quiet)
+        return run
+
+    async def _new_run(self) -> Run:
         run = Run(self._handler, self._drafts)
         await self._watch.reset({id: f"‹id-{number}›" for number, id in enumerate(run.ids, 1)})
         return run
@@ -67,7 +79,7 @@ class Baseline:
 
     async def _first_run(self) -> None:
         """Finds out how long the app works after it answers, and which events it handles."""
-        watch, run = self._watch, await self.new_run()
+        watch, run = self._watch, await self._new_run()
         states, started = [await watch.learn_idle()], time.monotonic()
         queue, postponed, changed = deque(range(len(self._drafts))), set(), False
         while queue:
@@ -106,16 +118,24 @@ class Baseline:
         return pattern
 
     async def clean_run(self, events: Collection[int]) -> None:
-        watch, run = self._watch, await self.new_run()
+        watch, run = self._watch, await self._new_run()
         order, states = [event for event in self.order if event in events], [await watch.read()]
         for event in order:
             (answer,) = await run.send(Step(event))
             if not answer.ok:
                 evidence = f"In another clean run, {self.names[event]} got {said(answer)}"
                 raise Inconclusive(evidence, "Have --reset clear all that the app remembers.")
-            # A worker that polls may have been quick only by luck.
-            states.append(await watch.settled(watch.settle if watch.lag else 0, least=watch.quiet))
+            states.append(await self._settled(order[: len(states)]))
         self._record(order, states)
+
+    async def _settled(self, events: Sequence[int]) -> State:
+        watch, known = self._watch, self._states[frozenset(events)]
+        if known and not await watch.reaches(Pattern(known), watch.lag, watch.quiet):
+            return await watch.read()
+        # A worker that polls may have been quick only by luck.
+        return await watch.settled(
+            watch.settle if watch.lag else 0, least=watch.quiet * (not known)
+        )
 
     def _record(self, order: Sequence[int], states: Sequence[State]) -> None:
         for count, state in enumerate(states):

@@ -14,9 +14,6 @@ from hookwell.senders.message import Message
 from hookwell.senders.outgoing import with_id
 from hookwell.senders.sender import Sender
 
-COPIES = 5
-"""How many are sent at once to provoke a race."""
-
 
 class Handler(NamedTuple):
     client: Client

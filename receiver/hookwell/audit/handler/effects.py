@@ -4,11 +4,11 @@ a clean run leaves."""
 import itertools
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from hookwell.audit.handler.baseline import Baseline
-from hookwell.audit.handler.delivery import COPIES, Handler
+from hookwell.audit.handler.delivery import Handler
 from hookwell.audit.handler.findings import (
     CLEAN,
     CONCURRENT,
@@ -33,7 +33,10 @@ Trial = list[list[Step]]
 
 MOST_ORDERS = 23
 """All the other orders of four events."""
-RACES = 3
+RACERS = 10
+"""How many copies go at once."""
+RACES = 3, 20
+"""A race may be lost by luck, so it is run at least and at most so often, as time allows."""
 SHRINK_TIME = 30
 _UNSTEADY = "Have --state print less. If the app works long after it answers, add --settle."
 
@@ -66,7 +69,7 @@ class Effects:
                 verdicts.append(unknown(case, problem.evidence, fix=problem.fix, passed=False))
         return verdicts
 
-    def _cases(self) -> Iterator[tuple[str, list[Trial], str]]:
+    def _cases(self) -> Iterator[tuple[str, Iterable[Trial], str]]:
         """Each with its trials, and with what to say if they pass or if there are none."""
         order = self._baseline.order
         # Each retry is compared at once: a payment and a refund that both count twice cancel out.
@@ -86,16 +89,21 @@ class Effects:
         yield ORDER, orders, told if orders else "It needs two events: add --event, or a scenario."
 
         # Copies go last, as a slow worker may be busy with them long afterwards.
-        race = [[Step(event, COPIES)] for event in order]
-        told = f"the same after {COPIES} copies at once"
-        yield CONCURRENT, [race] * (1 if self._watch.lag else RACES), told
+        yield CONCURRENT, self._races(), f"the same after {RACERS} copies at once"
 
-    async def _judge(self, case: str, trials: Sequence[Trial], told: str) -> HandlerVerdict:
-        if not trials:
+    def _races(self) -> Iterator[Trial]:
+        least, most = (1, 1) if self._watch.lag else RACES
+        deadline = time.monotonic() + self._watch.settle
+        for number in range(most):
+            if number < least or time.monotonic() < deadline:
+                yield [[Step(event, RACERS)] for event in self._baseline.order]
+
+    async def _judge(self, case: str, trials: Iterable[Trial], told: str) -> HandlerVerdict:
+        if trials == []:
             return unknown(case, told)
         started = time.monotonic()
         for number, trial in enumerate(trials, 1):
-            self._progress(f"{case}, run {number} of {len(trials)}" if trials[1:] else case)
+            self._progress(f"{case}, run {number}" if number > 1 else case)
             if mismatch := await self._try(trial):
                 self._progress(f"{case}, looking for the smallest cause")
                 smallest = await self._shrink(mismatch)
@@ -104,17 +112,13 @@ class Effects:
 
     async def _try(self, trial: Trial, tries: int = 3) -> Mismatch | None:
         baseline, watch = self._baseline, self._watch
-        run, steps = await baseline.new_run(), list[Step]()
+        run, steps = await baseline.fresh_start(), list[Step]()
         for group in trial:
-            earlier = delivered(steps)
             await run.play(group, baseline.order, watch.lag)
             steps += group
-            # Only what might act twice, or out of turn, needs watching once it looks right.
-            plain = group == [Step(group[0].event)] and group[0].event not in earlier
-            patience = watch.settle * (0.3 if self._in_order(steps) and not watch.lag else 1.5)
-            patience += watch.quiet + watch.lag * sum(step.copies for step in steps)
+            hold, patience = self._waits(steps, len(group))
             pattern = await baseline.pattern(delivered(steps))
-            if await watch.reaches(pattern, 0 if plain else watch.quiet, patience):
+            if await watch.reaches(pattern, hold, patience):
                 state = await watch.read()
                 # A slow clock looks steady in two quick runs. One more, after this, shows it move.
                 await baseline.clean_run(delivered(steps))
@@ -124,6 +128,19 @@ class Effects:
                     raise Inconclusive("The state differs in new ways in every run.", _UNSTEADY)
                 return await self._try(trial, tries - 1)
         return None
+
+    def _waits(self, steps: Sequence[Step], new: int) -> tuple[float, float]:
+        """After the last `new` steps: how long to wait before the state may count as right, and
+        how long before it counts as wrong."""
+        watch, last = self._watch, steps[-1]
+        # An event's first delivery is over once its effect shows. So are copies of it, in an app
+        # that does its work before it answers.
+        first = new == 1 and not last.forgery and last.event not in delivered(steps[:-1])
+        hold = 0 if first and (last.copies == 1 or not watch.lag) else watch.quiet
+        # An app may put an early event aside, and come back to it.
+        prompt = self._in_order(steps) and not watch.lag
+        backlog = watch.lag * sum(step.copies for step in steps)
+        return hold, watch.quiet + backlog + watch.settle * (0.3 if prompt else 1.5)
 
     async def _shrink(self, mismatch: Mismatch) -> Mismatch:
         """Drop steps, many at a time and then fewer, for as long as the state still differs."""
