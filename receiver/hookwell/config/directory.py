@@ -95,6 +95,7 @@ class Directory:
 
 
 def _try_lock(file: TextIO, kind: int) -> bool:
+    """Every command comes here, and importing a locking library would slow each by a third."""
     try:
         fcntl.flock(file, kind | fcntl.LOCK_NB)
     except BlockingIOError:

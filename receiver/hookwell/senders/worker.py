@@ -4,12 +4,12 @@ Decoding JSON holds the interpreter's lock from start to end, so a thread would 
 """
 
 import asyncio
-import pickle
 import signal
+import subprocess
 import sys
-from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeVar
 
 from hookwell.errors import HookwellError
@@ -22,7 +22,6 @@ T = TypeVar("T")
 SMALL = 64 * 2**10
 """Up to this size a body takes a few milliseconds at most, and is verified in place."""
 HUGE = 2 * 2**20
-_LENGTH = 8
 
 
 class WorkerDied(HookwellError):
@@ -68,12 +67,14 @@ class VerifyWorker:
 
     async def close(self) -> None:
         for lane in self._lanes:
-            await lane.stop()
+            lane.stop()
 
 
 class _Process:
+    """A process pool would run the user's own main module again in each worker."""
+
     def __init__(self) -> None:
-        self._process: Process | None = None
+        self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._verifier: Verifier | None = None
         """The one that the process has already."""
         self._turn = asyncio.Lock()
@@ -81,56 +82,57 @@ class _Process:
     async def call(self, verifier: Verifier, work: object, arguments: tuple[object, ...]) -> Any:
         async with self._turn:
             try:
-                result = await self._ask(verifier, work, arguments)
-            except (OSError, RuntimeError, MemoryError, asyncio.IncompleteReadError):
-                await self.stop()
+                pipe = self._pipe()
+                question = verifier is not self._verifier and verifier, work, arguments
+                self._verifier = verifier
+                result = await asyncio.to_thread(_ask, pipe, question)
+            except (OSError, EOFError, MemoryError, RuntimeError):
+                self.stop()
                 raise WorkerDied from None
             except asyncio.CancelledError:
-                await self.stop()  # Its next answer would be to this question.
+                self.stop()  # Its next answer would be to this question.
                 raise
         if isinstance(result, HookwellError):
             raise result
         return result
 
-    async def _ask(self, verifier: Verifier, work: object, arguments: tuple[object, ...]) -> Any:
-        if self._process is None or self._process.returncode is not None:
+    def _pipe(self) -> Connection:
+        if self._running is None or self._running[0].poll() is not None:
+            ours, theirs = Pipe()
             # -P keeps the user's own files in the working directory from shadowing our imports.
-            self._process = await asyncio.create_subprocess_exec(
-                sys.executable, "-P", "-m", __name__, stdin=PIPE, stdout=PIPE, limit=HUGE
-            )
-            self._verifier = None
-        assert self._process.stdin
-        assert self._process.stdout
-        question = pickle.dumps((verifier is not self._verifier and verifier, work, arguments))
-        self._verifier = verifier
-        self._process.stdin.writelines((len(question).to_bytes(_LENGTH), question))
-        del question
-        length = int.from_bytes(await self._process.stdout.readexactly(_LENGTH))
-        return pickle.loads(await self._process.stdout.readexactly(length))
+            with theirs:
+                process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", __name__],
+                    stdin=theirs.fileno(),
+                    stdout=subprocess.DEVNULL,
+                )
+            self._running, self._verifier = (process, ours), None
+        return self._running[1]
 
-    async def stop(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            with suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
+    def stop(self) -> None:
+        if self._running:
+            self._running[0].kill()
+            self._running[0].wait()
+        self._running = None
+
+
+def _ask(pipe: Connection, question: object) -> Any:
+    pipe.send(question)
+    return pipe.recv()
 
 
 def _answer_until_the_receiver_is_gone() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    questions, answers, verifier = sys.stdin.buffer, sys.stdout.buffer, None
-    with suppress(EOFError, pickle.UnpicklingError, MemoryError):
-        while length := int.from_bytes(questions.read(_LENGTH)):
-            new, work, arguments = pickle.loads(questions.read(length))
+    pipe, verifier = Connection(sys.stdin.fileno()), None
+    with suppress(EOFError, OSError, MemoryError):
+        while True:
+            new, work, arguments = pipe.recv()
             verifier = new or verifier
             try:
-                answer = pickle.dumps(work(verifier, *arguments))
+                pipe.send(work(verifier, *arguments))
             except HookwellError as error:
-                answer = pickle.dumps(error)
-            answers.writelines((len(answer).to_bytes(_LENGTH), answer))
-            answers.flush()
-            del arguments, answer
+                pipe.send(error)
+            del arguments
 
 
 if __name__ == "__main__":
