@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import aiohttp
@@ -124,8 +125,12 @@ def test_a_retry_that_comes_during_a_later_case_still_counts(receiver):
 
 
 def test_a_sender_that_outlives_its_trigger_is_watched_to_its_end(receiver):
-    sender = threading.Thread(target=deliver, args=[receiver.url])
-    audit = receiver.audit(sender.start, cases="gives-up")
+    def send():
+        for wait in (0, 0.34, 0.4, 1.6):  # As jitter made them for a real sender.
+            time.sleep(wait)
+            post(receiver.url, token("a"))
+
+    audit = receiver.audit(threading.Thread(target=send).start, cases="gives-up")
     assert (grades(audit), audit.policy.attempts) == ({"gives-up": "pass"}, 4)
 
 

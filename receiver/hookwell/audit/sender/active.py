@@ -168,10 +168,8 @@ class Auditor:
             return latest
         if not run.heard:
             return run.exited + patience.for_first
-        since = max(run.heard, run.exited)
-        ends = (since + patience.after(one, self._deliveries) for one in current)
-        # An attempt that cannot come in time is not waited for.
-        return min(latest, max([since + patience.least, *(end for end in ends if end < latest)]))
+        waits = (patience.after(one, self._deliveries, self._limit) for one in current)
+        return min(latest, max(run.heard, run.exited) + max(waits, default=patience.least))
 
     def _is_ours(self, one: Sighting) -> bool:
         return not self._source or _source(one) == self._source

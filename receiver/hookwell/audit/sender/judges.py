@@ -171,7 +171,7 @@ def retry_after(deliveries: Sequence[Delivery]) -> Iterator[Finding]:
                 continue
             what = f"a {one.status} with Retry-After: {clip(one.answer['retry-after'], 40)}"
             if after is None:
-                if one.status == 429 or one.status >= 500:
+                if one.retry_is_due:
                     yield from (Finding(*told, delivery) for told in _retried(delivery, one, what))
                 continue
             told = f"It retried {format_duration(wait(one, after))} after {what}."

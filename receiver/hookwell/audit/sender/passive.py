@@ -1,5 +1,6 @@
 """Verdicts on attempts that are stored already."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -7,6 +8,8 @@ from typing import TYPE_CHECKING
 from hookwell.audit.report import Verdict
 from hookwell.audit.sender.cases import CASES, judge
 from hookwell.audit.sender.deliveries import Delivery, group
+from hookwell.audit.sender.patience import GROWTH
+from hookwell.audit.sender.policy import Policy
 from hookwell.audit.sender.result import Audit
 from hookwell.audit.sender.sightings import load
 from hookwell.filters import Filter
@@ -68,12 +71,12 @@ def _patience(delivery: Delivery, sender: "Sender | None", quiet_for: float | No
     """How long a silence it takes to expect no more attempts."""
     last = delivery.last
     if last.attempt.outcome in ("stalling", "interrupted"):
-        return float("inf")
+        return math.inf
     if quiet_for is not None:
         return last.retry_after + quiet_for
-    expected = [QUIET, *(3 * wait for wait in delivery.waits)]
-    if last.failed and sender and sender.definition.retry_waits is not None:
-        expected += (2 * wait for wait in sender.retries.waits[len(delivery.attempts) - 1 :][:1])
-    elif len(delivery.attempts) == 1 and (last.status >= 500 or last.status in (0, 429)):
-        return float("inf")  # Its first retry may be hours away.
+    expected = [QUIET, *(GROWTH * wait for wait in delivery.waits)]
+    if last.failed and (described := Policy.described(sender)):
+        expected.append(2 * described.wait_after(len(delivery.attempts)))
+    elif len(delivery.attempts) == 1 and last.retry_is_due:
+        return math.inf  # Its first retry may be hours away.
     return last.retry_after + max(expected)

@@ -1,45 +1,53 @@
 """How long a staged run listens for another attempt. It shortens as the sender shows its pace."""
 
+import math
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from hookwell.audit.sender.deliveries import Delivery
-from hookwell.senders.sender import Sender
+from hookwell.audit.sender.policy import Policy
+
+if TYPE_CHECKING:
+    from hookwell.senders.sender import Sender
 
 FIRST_ATTEMPT = 10
 UNKNOWN_PACE = 5
 LEAST = 1
-GROWTH = 2.5
-"""How much longer than those before it a wait may be."""
+GROWTH = 4
+"""How much longer than those before it a wait may be, with backoff and jitter together."""
 
 
 class Patience:
-    def __init__(self, senders: Mapping[str, Sender], quiet_for: float | None) -> None:
+    def __init__(self, senders: Mapping[str, "Sender"], quiet_for: float | None) -> None:
         self._senders, self._quiet_for = senders, quiet_for
         self.least = LEAST if quiet_for is None else quiet_for
         self.for_first = FIRST_ATTEMPT if quiet_for is None else max(LEAST, quiet_for)
         self.detached = False
         """The sender goes on after the trigger has ended, so that end says nothing."""
 
-    def after(self, delivery: Delivery, seen: Sequence[Delivery]) -> float:
+    def after(self, delivery: Delivery, seen: Sequence[Delivery], most: float = math.inf) -> float:
+        """A wait that the sender's description promises counts only if it is at `most` that."""
         last, firsts = delivery.last, [one.waits[0] for one in seen if one.waits]
+        expected = [self.least]
         if last.status == 200:
             return self.least
-        expected = [self.least]
         if self.detached:
             expected += (GROWTH * wait for wait in [*firsts, *delivery.waits])
-        if self._quiet_for is None and len(delivery.attempts) == 1:
+        if self._quiet_for is not None:
+            return last.retry_after + max(expected)
+        if len(delivery.attempts) == 1:
             expected.append(1.5 * max(firsts) if firsts else UNKNOWN_PACE)
-        if self._quiet_for is None and (self.detached or not firsts):
-            expected.append(1.5 * self._described_wait(delivery, firsts))
+        # Only a long silence after the first run shows that the trigger waits for its retries.
+        if last.retry_is_due and (self.detached or not firsts or delivery is seen[0]):
+            described = 1.5 * self._described_wait(delivery, firsts)
+            expected += [UNKNOWN_PACE, described if described <= most else 0]
         return last.retry_after + max(expected)
 
     def _described_wait(self, delivery: Delivery, firsts: Sequence[float]) -> float:
         """Before its next retry, unless the sender is seen not to keep to its description."""
-        sender, last = self._senders.get(delivery.first.event.sender), delivery.last
-        due = last.status >= 500 or last.status in (0, 429)
-        if not (due and sender and sender.definition.retry_waits):
+        described = Policy.described(self._senders.get(delivery.first.event.sender))
+        if not described:
             return 0
-        waits = sender.retries.waits
-        if any(abs(first - waits[0]) > waits[0] / 2 for first in firsts):
-            return 0
-        return sum(waits[len(delivery.attempts) - 1 :][:1])
+        told = described.wait_after(1)
+        keeps_to_it = all(abs(first - told) <= told / 2 for first in firsts)
+        return described.wait_after(len(delivery.attempts)) if keeps_to_it else 0

@@ -47,6 +47,9 @@ class Policy(NamedTuple):
         retries = sender.retries
         return cls(len(retries.waits) + 1, True, retries.waits, False, retries.timeout)
 
+    def wait_after(self, attempt: int) -> float:
+        return self.waits[attempt - 1] if attempt <= len(self.waits) else 0
+
     def __str__(self) -> str:
         at_least = "" if self.stopped else "at least "
         parts = [at_least + plural(self.attempts, "attempt")] if self.attempts else []

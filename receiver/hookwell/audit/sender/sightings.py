@@ -51,6 +51,10 @@ class Sighting(NamedTuple):
         return not is_success(self.attempt.status)
 
     @property
+    def retry_is_due(self) -> bool:
+        return self.status >= 500 or self.status in (0, 429)
+
+    @property
     def run(self) -> str:
         return self.answer.get(RUN_HEADER.lower(), "")
 
