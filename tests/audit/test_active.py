@@ -98,6 +98,7 @@ def test_with_no_id_a_repeat_after_204_and_a_changed_payload_are_still_caught(re
 def test_a_redirect_that_is_followed_with_a_get_is_caught(receiver):
     def send():
         location = post(receiver.url + "/hook", b"{}").headers["Location"]
+        time.sleep(0.1)  # A slow follower, which comes once the redirect has been looked at.
         post(receiver.url + location, method="GET")
 
     assert "with a GET" in receiver.audit(send, cases="redirect", **QUICK)["redirect"].evidence

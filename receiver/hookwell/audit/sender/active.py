@@ -115,7 +115,7 @@ class Auditor:
             self._notes.append(f"In the case {run.stage.name}, the trigger did not end in time.")
         if not self._filter and not self._source:
             self._choose_source(current)
-            current = self._regroup(run, watch)
+        current = self._regroup(run, watch)  # What followed a redirect did not wake us.
         silence = time.monotonic() - run.heard
         for one in current:
             enough = silence >= self._patience.after(one, self._deliveries)
@@ -137,10 +137,9 @@ class Auditor:
         watch.meanwhile(fire)
 
     def _set(self, run: _Run, plan: str) -> None:
-        headers = {RUN_HEADER: run.tag, **(run.stage.headers if run.failing else {})}
-        self._control.change_stage(
-            RuleSpec(plan, self._filter or self._source, headers={**headers})
-        )
+        headers: dict[str, str | int] = {RUN_HEADER: run.tag}
+        headers |= run.stage.headers if run.failing else {}
+        self._control.change_stage(RuleSpec(plan, self._filter or self._source, headers=headers))
 
     def _regroup(self, run: _Run, watch: Watch) -> list[Delivery]:
         """The deliveries that this run has seen something of."""

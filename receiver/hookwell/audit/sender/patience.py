@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 FIRST_ATTEMPT = 10
 UNKNOWN_PACE = 5
 LEAST = 1
+NEWS_TIME = 0.1
+"""What it takes to hear of an attempt that has been made already."""
 GROWTH = 4
 """How much longer than those before it a wait may be, with backoff and jitter together."""
 
@@ -20,7 +22,7 @@ GROWTH = 4
 class Patience:
     def __init__(self, senders: Mapping[str, "Sender"], quiet_for: float | None) -> None:
         self._senders, self._quiet_for = senders, quiet_for
-        self.least = LEAST if quiet_for is None else quiet_for
+        self.least = LEAST if quiet_for is None else max(quiet_for, NEWS_TIME)
         self.for_first = FIRST_ATTEMPT if quiet_for is None else max(LEAST, quiet_for)
         self.detached = False
         """The sender goes on after the trigger has ended, so that end says nothing."""
