@@ -99,6 +99,12 @@ def run():
         before = terminal.cpu_seconds()
         terminal.settle(5)
         row("CPU when idle", f"{(terminal.cpu_seconds() - before) / 5:.1%}")
+        started = time.perf_counter()
+        terminal.time(b"/data.status:failed\r", b"counting")
+        moving = terminal.typical([UP] * 5)
+        terminal.time(b"", b" matching ")
+        counted = time.perf_counter() - started
+        row("counting a filter that scans", ms(counted), f"moving meanwhile {ms(moving)}")
     _large_payload()
     _under_load()
 

@@ -44,7 +44,7 @@ SCREENS = [
     (["escape", "escape", "r", "tab"], "Copies at once"),
     (["escape", "e", "shift+home"], "$EDITOR"),
     (["escape", "s"], "Type to narrow"),
-    (["escape", "ctrl+p", *"the"], "Switch between"),
+    (["escape", "ctrl+p", *"dark"], "Switch between"),
 ]
 
 
@@ -71,7 +71,7 @@ async def test_text_can_be_read_and_the_selection_seen(
 
     def hard_to_read():
         """Behind a dialog the screen is dimmed on purpose."""
-        dialogs = user.app.screen.query(".dialog, CommandPalette > Vertical")
+        dialogs = user.app.screen.query(".dialog")
         area = dialogs.first().region if dialogs else user.app.screen.region
         strips = [strip.crop(area.x, area.right) for strip in user.strips()[area.y : area.bottom]]
         words = [piece for strip in strips for piece in strip if any(map(str.isalnum, piece.text))]

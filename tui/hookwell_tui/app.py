@@ -1,25 +1,21 @@
-"""The application: themes, the keyboard, the command palette, messages and ending cleanly."""
+"""The application: themes, the keyboard, and ending cleanly."""
 
 import asyncio
 import signal
 import threading
-from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from textual import events
-from textual.app import App, SystemCommand
+from textual.app import App
 from textual.binding import Binding
-from textual.screen import Screen
 
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
 from hookwell.store.prepare import prepare
-from hookwell_tui import keys, themes
+from hookwell_tui import themes
 from hookwell_tui.keyboard import Keyboard
 from hookwell_tui.link import Link
 from hookwell_tui.tasks import start
-from hookwell_tui.widgets.buttons import key_name
 from hookwell_tui.workbench import Workbench
 
 
@@ -27,6 +23,7 @@ class HookwellApp(App[None]):
     TITLE = "Hookwell"
     CSS_PATH = "app.tcss"
     BINDINGS = [Binding("ctrl+c", "interrupt", show=False, priority=True)]
+    ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False  # The panes select text by themselves.
 
     def __init__(self, directory: Directory, sources: Sources) -> None:
@@ -57,12 +54,6 @@ class HookwellApp(App[None]):
             self._keyboard.typed.put_nowait(event)
         else:
             await super().on_event(event)
-
-    def get_system_commands(self, screen: Screen[Any]) -> Iterator[SystemCommand]:
-        for binding in keys.KEYS if screen is self.workbench else ():
-            key = key_name(self, binding.key.split(",")[0])
-            run = partial(screen.run_action, binding.action)
-            yield SystemCommand(binding.description, f"{binding.tooltip}  ({key})", run)
 
     def action_switch_theme(self) -> None:
         self.theme = themes.LIGHT if self.current_theme.dark else themes.DARK

@@ -43,8 +43,8 @@ GROUPS = {
         _key("right_square_bracket", "attempt(1)", "Next attempt", "Show the attempt after"),
         _key("K", "event(-1)", "Previous event", "Select the event before, from any pane"),
         _key("J", "event(1)", "Next event", "Select the event after, from any pane"),
-        _key("left,h", "focus_pane(-1)", "Groups", "The pane to the left"),
-        _key("right,l", "focus_pane(1)", "Details", "The pane to the right"),
+        _key("left,h", "focus_pane(-1)", "Left", "The pane to the left"),
+        _key("right,l", "focus_pane(1)", "Right", "The pane to the right"),
         _key("z", "zoom", "Zoom", "Give this pane the whole screen, or give it back"),
     ],
     "Keeping": [
@@ -58,7 +58,7 @@ GROUPS = {
     ],
     "General": [
         _key("t", "app.switch_theme", "Theme", "Switch between dark and light"),
-        _key("ctrl+p", "app.command_palette", "Commands", "Search all commands"),
+        _key("ctrl+p", "palette", "Commands", "Search all commands"),
         _key("question_mark", "help", "Help", "Show the keys and the filter language"),
         _key("q", "app.quit", "Quit", "Quit"),
     ],

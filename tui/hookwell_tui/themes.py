@@ -95,7 +95,6 @@ def theme(app: App[Any], name: str) -> Theme:
     on_cursor = colours.on_cursor or colours.foreground
     variables = {
         **{key: getattr(colours, key) for key in ("dim", "faint", "field", "alarm")},
-        "text-muted": colours.dim,
         "block-cursor-background": colours.cursor,
         "block-cursor-foreground": on_cursor,
         "input-selection-background": colours.cursor,

@@ -14,6 +14,7 @@ from hookwell_tui.commands.moving import Moving
 from hookwell_tui.commands.receiver import Steering
 from hookwell_tui.commands.sending import Sending
 from hookwell_tui.detail.pane import DetailPane
+from hookwell_tui.dialogs.palette import PaletteDialog
 from hookwell_tui.dialogs.reading import HelpDialog
 from hookwell_tui.filter.bar import FilterBar
 from hookwell_tui.inspector import Inspector
@@ -36,6 +37,11 @@ class Workbench(Moving, Steering, Sending, Keeping):
     @command
     async def action_help(self) -> None:
         await self.dialog(HelpDialog())
+
+    @command
+    async def action_palette(self) -> None:
+        if action := await self.dialog(PaletteDialog()):
+            self.app.call_later(self.run_action, action)
 
     @on(DetailPane.Changed)
     @on(Inspector.Reported)
@@ -90,7 +96,7 @@ class Workbench(Moving, Steering, Sending, Keeping):
             yield _key("repeat"), self.last_replay
             yield _key("diff"), event.changed or marked not in (None, event.seq)
             yield _key("story"), event.resource_id
-            yield _key("focus_pane(-1)", display="←"), not self.groups.display and not in_details
+            yield _key("focus_pane(-1)", "Groups", "←"), not self.groups.display and not in_details
             yield _key("attempt(1)", "Attempt", "[ ]"), event.attempts > 1
         yield _key("send"), status
         yield _key("your_app"), status

@@ -41,12 +41,12 @@ class Target(Input):
 
     def __init__(self, value: str, usual: str, known: Sequence[str]) -> None:
         super().__init__(value, printable(usual), select_on_focus=False, compact=True)
-        self.choices = list(dict.fromkeys(["", *known, value]))
+        self.urls = list(dict.fromkeys(["", *known, value]))
 
     def step(self) -> None:
-        if self.value not in self.choices:
-            self.choices.append(self.value)
-        self.value = self.choices[(self.choices.index(self.value) + 1) % len(self.choices)]
+        if self.value not in self.urls:
+            self.urls.append(self.value)
+        self.value = self.urls[(self.urls.index(self.value) + 1) % len(self.urls)]
         self.cursor_position = len(self.value)
 
     @property
@@ -103,7 +103,7 @@ class Dialog(ModalScreen[T | None]):
         self._mistake.display = problem is not None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "next_target" or bool(self.target and len(self.target.choices) > 1)
+        return action != "next_target" or bool(self.target and len(self.target.urls) > 1)
 
     def action_next_target(self) -> None:
         if self.target:
@@ -124,3 +124,23 @@ class Form(Dialog[T]):
                 self.dismiss(self.result())
         except HookwellError as error:
             self.complain(error)
+
+
+class Picker(Form[T]):
+    """The arrows move among its choices while the user types."""
+
+    BINDINGS = [
+        Binding("down", "move(1)", "Choose", key_display="↑↓", priority=True),
+        Binding("up", "move(-1)", show=False, priority=True),
+        Binding("pagedown", "move(10)", show=False, priority=True),
+        Binding("pageup", "move(-10)", show=False, priority=True),
+    ]
+
+    choices: Choices
+
+    def action_move(self, step: int) -> None:
+        self.choices.action_move(step)
+
+
+def has_words(text: str, typed: str) -> bool:
+    return all(word in text.lower() for word in typed.lower().split())

@@ -17,7 +17,7 @@ from hookwell.senders.sender import Sender
 from hookwell_tui.detail.document import Document
 from hookwell_tui.detail.json_section import JsonSection
 from hookwell_tui.detail.sections import Section, paragraph
-from hookwell_tui.dialogs.form import Form, Target, field
+from hookwell_tui.dialogs.form import Picker, Target, field, has_words
 from hookwell_tui.spans import Line
 from hookwell_tui.widgets.choices import Choices
 
@@ -31,14 +31,8 @@ def payload_of(draft: Message) -> str:
     return draft.payload.text if draft.payload else "null"
 
 
-class SendDialog(Form[Sending]):
-    BINDINGS = [
-        Binding("down", "move(1)", "Choose", key_display="↑↓", priority=True),
-        Binding("up", "move(-1)", show=False),
-        Binding("pagedown", "move(10)", show=False),
-        Binding("pageup", "move(-10)", show=False),
-        Binding("ctrl+e", "edit", "Edit", priority=True),
-    ]
+class SendDialog(Picker[Sending]):
+    BINDINGS = [Binding("ctrl+e", "edit", "Edit", priority=True)]
     DEFAULT_CLASSES = "large"
     heading = "Send a sample"
     verb = "Send"
@@ -48,14 +42,14 @@ class SendDialog(Form[Sending]):
         self._senders, self._names = senders, list(catalog())
         self.target: Target = target
         cursor = self._names.index(last) if last in self._names else 0
-        self._choices = Choices(list(map(_label, self._names)), cursor, can_focus=False)
+        self.choices = Choices(list(map(_label, self._names)), cursor, can_focus=False)
         self._words = Input(placeholder="Type to narrow, as in  stripe invoice", compact=True)
         self._preview = Document()
         self._preview.can_focus = False
 
     def fields(self) -> Iterator[Widget]:
         yield field("Sample", self._words)
-        yield Horizontal(self._choices, self._preview, classes="halves")
+        yield Horizontal(self.choices, self._preview, classes="halves")
         yield field("To", self.target)
 
     def on_resize(self) -> None:
@@ -64,10 +58,11 @@ class SendDialog(Form[Sending]):
     @on(Input.Changed)
     def _narrow(self, event: Input.Changed) -> None:
         if event.input is self._words:
-            words = event.value.lower().split()
-            spelled = {name: f"{path.parent.name}/{path.stem}" for name, path in catalog().items()}
-            self._names = [n for n in catalog() if all(w in spelled[n].lower() for w in words)]
-            self._choices.show(list(map(_label, self._names)))
+            paths = catalog().items()
+            self._names = [
+                n for n, path in paths if has_words(f"{path.parent.name}/{path.stem}", event.value)
+            ]
+            self.choices.show(list(map(_label, self._names)))
 
     @on(Choices.Moved)
     def _show_preview(self) -> None:
@@ -83,10 +78,7 @@ class SendDialog(Form[Sending]):
     def _sample(self) -> str:
         if not self._names:
             raise UsageError("No sample has that in its name.")
-        return self._names[self._choices.cursor]
-
-    def action_move(self, step: int) -> None:
-        self._choices.action_move(step)
+        return self._names[self.choices.cursor]
 
     def action_edit(self) -> None:
         try:

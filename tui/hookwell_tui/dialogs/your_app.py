@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from textual import on
-from textual.binding import Binding
 from textual.widget import Widget
 from textual.widgets import Input
 
@@ -16,7 +15,7 @@ from hookwell.errors import UsageError
 from hookwell.outbound.status import HEALTH_LABELS, QueueStatus
 from hookwell.render.text import plural, printable
 from hookwell_tui import advice
-from hookwell_tui.dialogs.form import Form, field
+from hookwell_tui.dialogs.form import Picker, field
 from hookwell_tui.signs import short_url
 from hookwell_tui.spans import Line, cut
 from hookwell_tui.widgets.choices import Choices
@@ -28,11 +27,7 @@ MOST_QUEUES = 4
 WIDTH = 66
 
 
-class AppDialog(Form[Order]):
-    BINDINGS = [
-        Binding("down", "move(1)", "Choose", key_display="↑↓", priority=True),
-        Binding("up", "move(-1)", show=False),
-    ]
+class AppDialog(Picker[Order]):
     heading = "Your app"
     verb = "Apply"
 
@@ -52,28 +47,25 @@ class AppDialog(Form[Order]):
         if status.forward:
             self._orders.append(("Stop forwarding; what waits goes on waiting", _stop))
         labels = [[(printable(label), "")] for label, _ in self._orders]
-        self._choices = Choices(labels, can_focus=False)
+        self.choices = Choices(labels, can_focus=False)
 
     def fields(self) -> Iterator[Widget]:
         health = Lines()
         described = [cut(line, WIDTH) for queue in self._queues for line in _describe(queue)]
         health.show(described or [[("Nothing is forwarded yet.", "dim")]])
-        yield from (health, field("New URL", self._url), self._choices)
+        yield from (health, field("New URL", self._url), self.choices)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return (
             len(self._orders) > 1 if action == "move" else super().check_action(action, parameters)
         )
 
-    def action_move(self, step: int) -> None:
-        self._choices.action_move(step)
-
     @on(Input.Changed)
     def _prefer_the_url(self) -> None:
-        self._choices.move_to(0)
+        self.choices.move_to(0)
 
     def result(self) -> Order:
-        if order := self._orders[self._choices.cursor][1]:
+        if order := self._orders[self.choices.cursor][1]:
             return order
         if not self._url.value.strip():
             raise UsageError("Type your app's URL first.")

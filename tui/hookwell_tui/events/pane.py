@@ -99,7 +99,9 @@ class EventList(LineList):
         top = count if self.following else cursor - height_on_screen
         self.show_lines(count, cursor, cursor - self.rows // 2 if query.is_new else top)
         self._skipped = position - self.cursor
-        if not self.following:
+        if query.is_new and self._is_at_the_end():
+            self.follow()
+        elif not self.following:
             self._anchor = self.selected
         self._choose_columns()
         self._describe()
@@ -132,11 +134,14 @@ class EventList(LineList):
 
     # Moving
 
+    def _is_at_the_end(self) -> bool:
+        """Someone who reads the details wants them to stay, even the newest event's."""
+        return self.cursor == self.count - 1 and not self._window.more_after and self.has_focus
+
     def cursor_moved(self) -> None:
         before, after = self._window.more_before, self._window.more_after
-        at_the_end = self.cursor == self.count - 1 and not after
         if self.is_current:  # A move among the old filter's rows means nothing.
-            self._anchor = None if at_the_end and self.has_focus else self.selected
+            self._anchor = None if self._is_at_the_end() else self.selected
         self._describe()
         self.post_message(self.Selected())
         margin = window.REACH // 3
