@@ -3,11 +3,13 @@
 import asyncio
 import signal
 import threading
+from collections.abc import Sequence
 from functools import partial
 
 from textual import events
 from textual.app import App
 from textual.binding import Binding
+from textual.filter import ANSIToTruecolor, LineFilter
 
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
@@ -38,6 +40,10 @@ class HookwellApp(App[None]):
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
         return themes.theme(self, themes.DARK).variables
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """The themes name no ANSI colour, and looking for those takes a tenth of each frame."""
+        return [one for one in super().get_line_filters() if not isinstance(one, ANSIToTruecolor)]
 
     def get_default_screen(self) -> Workbench:
         self.workbench = Workbench(self._link, self._keyboard)

@@ -28,6 +28,7 @@ from hookwell_tui.widgets.lines import Lines
 
 SLOW = 0.2
 ROOMY = 20
+HUGE = 50_000
 Layouts = dict[str, tuple[Hashable, list[Section]]]
 """The sections of each tab that has been shown, and what they were made from."""
 
@@ -160,7 +161,12 @@ class DetailPane(Vertical):
 
     @on(Document.Moved)
     def describe(self) -> None:
+        start(self, self._describe, replacing="describe")
+
+    async def _describe(self) -> None:
         """Under the details stands where the cursor is, or else whose they are."""
+        if self.document.count > HUGE:  # Finding its place takes a while, so wait until it rests.
+            await asyncio.sleep(SLOW)
         section, line = self.document.here()
         progress = self.document.progress()
         path = section.path(line) if self.has_focus_within else None

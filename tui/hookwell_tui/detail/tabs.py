@@ -80,14 +80,16 @@ def _checks(reader: Reader, story: Story, width: int) -> Iterator[Section]:
                 [(f"  {name.capitalize():13}", "dim")], value, width, f"{name}:{spelled(value)}"
             )
     yield Field([(f"  {'Arrived':13}", "dim")], local_time(attempt.received), width)
-    for name, moment in _times(reader.payload(attempt.id)).items():
+    for name, moment in _times(
+        reader.payload(attempt.id) if attempt.size < 2**20 else None
+    ).items():
         offset = round(moment - int(attempt.received))
         relative = f", {format_duration(abs(offset))} {'after' if offset > 0 else 'before'}"
         yield Field([(f"  {name:13}", "dim")], local_time(moment) + relative * bool(offset), width)
 
 
 def _times(payload: str | None) -> dict[str, float]:
-    claims = jsontext.parse(payload) if payload and len(payload) < 2**20 else None
+    claims = jsontext.parse(payload) if payload else None
     if not isinstance(claims, dict):
         return {}
     named = {"Issued": claims.get("iat"), "Expires": claims.get("exp")}
