@@ -76,7 +76,7 @@ class User:
         deadline = time.monotonic() + PATIENCE
         while not condition():
             assert time.monotonic() < deadline, f"it never came true on:\n{self.screen()}"
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(0.02)
 
     async def sees(self, *texts, without=()):
         def shown():
@@ -87,7 +87,7 @@ class User:
 
 
 @asynccontextmanager
-async def watching(directory, size=(200, 60), sources=None):
+async def watching(directory, size=(190, 44), sources=None):
     async with HookwellApp(directory, sources or Sources()).run_test(
         size=size, notifications=True
     ) as pilot:

@@ -122,7 +122,9 @@ async def test_deleting_takes_a_yes_and_spares_pinned_events(receiver, watch):
 
 async def test_the_theme_is_switched_from_the_palette_and_remembered(watch):
     async with watch() as user:
-        await user.press("ctrl+p", *"theme")
+        await user.press("ctrl+p", *"zzz", "pagedown", "enter")
+        await user.sees("No command has those words")
+        await user.press("ctrl+u", *"theme")
         await user.sees("Switch between dark and light", without=["Delete this event"])
         await user.press("enter")
         await user.until(lambda: not user.app.current_theme.dark)

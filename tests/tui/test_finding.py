@@ -129,5 +129,6 @@ async def test_a_changed_payload_and_an_audit_finding_stand_in_the_verdict(recei
     receiver.respond("500,200")
     for count in (1, 2):
         post(receiver.url, token(notification("a", count=count)))
-    async with watch() as user:
+    async with watch(size=(80, 24)) as user:
         await user.sees("! Changed    2 payloads", "Audit      same-payload", "Payload ≠2")
+        await user.sees("✓ Signature   ✓ Attempts", '"count": 2')

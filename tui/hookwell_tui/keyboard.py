@@ -9,8 +9,7 @@ from textual.app import App
 from textual.events import Event
 from textual.message_pump import MessagePump
 
-PATIENCE = 1
-"""A widget that closes meanwhile never reports back."""
+PATIENCE = 2
 
 
 class Keyboard:
@@ -37,15 +36,22 @@ class Keyboard:
             await deliver(key)
             for node in route:
                 await _drained(node)
-            await self._ready.wait()
+            await happens(self._ready)
+            self.release()
             await _drained(app.screen)
             await _drained(app)
 
 
+async def happens(event: asyncio.Event, patience: float = PATIENCE) -> bool:
+    """Wait for it, but never for so long that the keyboard seems dead."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(patience):
+            await event.wait()
+    return event.is_set()
+
+
 async def _drained(node: MessagePump) -> None:
-    """Wait until it has handled every message that it has been sent."""
+    """Wait until it has handled every message that it has been sent, or has closed."""
     reached = asyncio.Event()
     if node.call_later(reached.set):
-        with suppress(TimeoutError):
-            async with asyncio.timeout(PATIENCE):
-                await reached.wait()
+        await happens(reached)

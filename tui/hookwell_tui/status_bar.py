@@ -107,10 +107,9 @@ def _apps(status: Status, room: int) -> Line:
     for queue in status.queues:
         health: Line = [(" ", ""), HEALTH_LABELS[queue.health]] * (queue.health != "untried")
         health += [(f" {queue.waiting:,} waiting", "warn")] * bool(queue.waiting)
-        name = [(f"  → {short_url(queue.destination)}", "dim")]
+        arrow = "⇄ relay" if status.relay and queue.destination in status.forward else "→"
+        name = [(f"  {arrow} {short_url(queue.destination)}", "dim")]
         line += [*cut(name, max(4, room // len(status.queues) - width_of(health))), *health]
-    if status.relay and status.forward:
-        line.append((f"  ⇄ relay {short_url(status.forward[0])}", "dim"))
     return line
 
 

@@ -1,9 +1,7 @@
 """What commands share: running beside the interface, dialogs, and the selected event."""
 
-import asyncio
 import functools
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import TypeVar
 
 from textual.screen import Screen
@@ -13,6 +11,7 @@ from hookwell.errors import HookwellError
 from hookwell_tui.detail import story
 from hookwell_tui.detail.story import Story
 from hookwell_tui.inspector import Inspector
+from hookwell_tui.keyboard import happens
 from hookwell_tui.tasks import start
 
 T = TypeVar("T")
@@ -63,9 +62,7 @@ class Commands(Inspector):
         return await self.slowly(self.link.ask(command, needs_running=needs_running))
 
     async def await_list(self) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.listed.wait(), LIST_PATIENCE)
-        if not self.listed.is_set():
+        if not await happens(self.listed, LIST_PATIENCE):
             raise HookwellError("The list is still loading. Look at it first.")
 
     async def story(self) -> Story:

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from textual.widgets import Input
+
 from hookwell.archive import curl, source
 from hookwell.errors import HookwellError
 from hookwell.filters import UNPINNED
@@ -25,12 +27,13 @@ class Keeping(Commands):
     def selected_text(self) -> str:
         """What the user has selected, on this screen or in a dialog."""
         screen = self.app.screen
-        typed = (
+        # An input selects its text by itself, and may hold a secret.
+        edited = (
             ""
-            if getattr(screen.focused, "password", False)
+            if isinstance(screen.focused, Input)
             else getattr(screen.focused, "selected_text", "")
         )
-        return typed or "".join(widget.selected_text for widget in screen.query(Painted))
+        return edited or "".join(widget.selected_text for widget in screen.query(Painted))
 
     @command
     async def action_copy(self) -> None:
@@ -41,8 +44,8 @@ class Keeping(Commands):
         story = await self.story()
         if self.detail.has_focus_within:
             section, line = self.detail.document.here()
-            is_answer = self.detail.tab == "Your app"
-            return await self._copy(section.value(line), "that" if is_answer else "the value")
+            value = section.value(line)
+            return await self._copy(value, plural(len(value), "character"))
         if self.detail.tab == "Your app" and story.forwards:
             (newest,) = await self.read(
                 lambda r: forwards.latest(r, story.event.seq, 1, whole=True)

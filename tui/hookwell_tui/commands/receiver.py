@@ -37,7 +37,7 @@ class Steering(Commands):
     @command
     async def action_your_app(self) -> None:
         status = await self.link.ask(Control.status, needs_running=True)
-        if (order := await self.dialog(AppDialog(status, status.queues))) and (
+        if (order := await self.dialog(AppDialog(status))) and (
             told := await self.ask(order, needs_running=True)
         ):
             self.tell(told)

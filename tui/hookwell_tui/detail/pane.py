@@ -126,7 +126,11 @@ class DetailPane(Vertical):
         self.story, was_shown, self._shown = new, self._shown, new and (new.event.seq, tab)
         width, afresh = max(10, self.size.width - 2), not new or was_shown != self._shown
         found = verdict.findings(new) if new else []
-        drawn = verdict.draw(found, width, roomy=self.size.height >= ROOMY) if new else [[]] * 3
+        drawn = (
+            verdict.draw(found, width, roomy=self.size.height >= ROOMY)
+            if new
+            else [[]] * verdict.USUAL_LINES
+        )
         self._verdict.show(drawn)
         self._offer_tabs(new, width)
         self.document.show(sections, afresh=afresh)

@@ -8,11 +8,12 @@ from hookwell.model import DEFAULT_SECRET
 from hookwell.render import lines
 from hookwell.render.text import printable
 from hookwell.senders import UNKNOWN
-from hookwell_tui import signs
+from hookwell_tui import advice, signs
 from hookwell_tui.detail import answers
 from hookwell_tui.detail.story import Story
 from hookwell_tui.spans import Line, cut, pad, width_of, wrap
 
+USUAL_LINES = 3
 MOST_AUDITED = 2
 _MARKS = {"bad": "✗", "warn": "!", "good": "✓", "dim": "·"}
 _ORDER = {"bad": 0, "warn": 1, "good": 2, "dim": 2}
@@ -25,6 +26,10 @@ class Finding(NamedTuple):
     detail: str = ""
     key: tuple[str, str] | None = None
     """The key that helps, and what it does."""
+
+    @property
+    def is_problem(self) -> bool:
+        return self.tone in ("bad", "warn")
 
 
 def findings(story: Story) -> list[Finding]:
@@ -41,7 +46,11 @@ def _signature(story: Story) -> Finding:
         key = ("S", "Secret") if story.needs_secret else None
         key = ("L", "Learn") if sender == UNKNOWN and story.is_learnable else key
         return Finding(
-            "Signature", "bad", admitted + attempt.reason, attempt.explanation or "", key
+            "Signature",
+            "bad",
+            admitted + attempt.reason,
+            advice.with_keys(attempt.explanation or ""),
+            key,
         )
     if not attempt.secret:
         return Finding("Signature", "dim", "none", f"{sender} signs nothing")
@@ -85,24 +94,25 @@ def _others(story: Story) -> Iterator[Finding]:
 
 
 def draw(found: list[Finding], width: int, *, roomy: bool) -> list[Line]:
-    """The worst problem may take several lines, and each other finding takes one."""
-    drawn: list[Line] = []
-    for finding in found:
-        is_problem = finding.tone in ("bad", "warn")
-        most = (3 if roomy else 2) if finding.tone == "bad" and not drawn else 1
-        hint: Line = (
-            [(f"  {finding.key[0]}", "key"), (f" {finding.key[1]}", "dim")] if finding.key else []
-        )
-        title = (f"{_MARKS[finding.tone]} {finding.title:10} ", finding.tone)
-        headline = printable(finding.headline)
-        loud = "alert" if finding.tone == "bad" else finding.tone if is_problem else ""
-        text = " · ".join(filter(None, (headline, printable(finding.detail))))
-        room = width - width_of(hint)
-        rows = wrap([title], text, finding.tone if is_problem else "dim", room)
-        if len(rows) > most:
-            rest = "".join(row[1][0] for row in rows[most - 1 :])
-            rows[most - 1 :] = [[rows[most - 1][0], (rest, rows[0][1][1])]]
-        first, tone = rows[0][-1]
-        rows[0][-1:] = [(first[: len(headline)], loud), (first[len(headline) :], tone)]
-        drawn += [[*pad(rows[0], room), *hint], *(cut(row, room) for row in rows[1:])]
-    return drawn
+    """The worst problem may take several lines. With many in little room, the rest share one."""
+    crowded = not roomy and len(found) > USUAL_LINES
+    own = [finding for finding in found if finding.is_problem or not crowded]
+    most = 1 if crowded or own[0].tone != "bad" else 3 if roomy else 2
+    drawn = [line for n, one in enumerate(own) for line in _draw(one, width, 1 if n else most)]
+    shared = [(f"{_MARKS[one.tone]} {one.title}   ", one.tone) for one in found[len(own) :]]
+    return [*drawn, cut(shared, width)] if shared else drawn
+
+
+def _draw(finding: Finding, width: int, most_lines: int) -> list[Line]:
+    key, label = finding.key or ("", "")
+    hint: Line = [(f"  {key}", "key"), (f" {label}", "dim")] if key else []
+    title = (f"{_MARKS[finding.tone]} {finding.title:10} ", finding.tone)
+    headline, room = printable(finding.headline), width - width_of(hint)
+    tone = finding.tone if finding.is_problem else "dim"
+    text = " · ".join(filter(None, (headline, printable(finding.detail))))
+    pieces = [row[-1][0] for row in wrap([title], text, tone, room)]
+    first, *rest = map(str.rstrip, [*pieces[: most_lines - 1], "".join(pieces[most_lines - 1 :])])
+    loud = {"bad": "alert", "warn": "warn"}.get(tone, "")
+    top = [title, (first[: len(headline)], loud), (first[len(headline) :], tone)]
+    margin = (" " * len(title[0]), "")
+    return [[*pad(top, room), *hint], *(cut([margin, (row, tone)], room) for row in rest if row)]

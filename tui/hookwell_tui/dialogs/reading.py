@@ -22,6 +22,7 @@ _SIGNS = (
     ("✓ ↻", "Accepted; recovered by a later secret"),
     ("! ✗", "Failing; rejected, or your app answered with an error"),
     ("… ≠", "Your app has yet to get it; its id came with several payloads"),
+    ("?", "Let in, though it failed verification"),
     ("500×2 200 dup", "The attempts in order. A duplicate came after the 2xx"),
     ("★ ◆", "Pinned; marked for a diff"),
     ("• !2", "A group has unread events; two failing ones"),

@@ -31,9 +31,9 @@ class AppDialog(Picker[Order]):
     heading = "Your app"
     verb = "Apply"
 
-    def __init__(self, status: Status, queues: list[QueueStatus]) -> None:
+    def __init__(self, status: Status) -> None:
         super().__init__()
-        self._queues = sorted(queues, key=lambda queue: not queue.waiting)[:MOST_QUEUES]
+        self._queues = sorted(status.queues, key=lambda queue: not queue.waiting)[:MOST_QUEUES]
         self._url = Input(placeholder="http://localhost:3000/hook", compact=True)
         self._orders: list[tuple[str, Order | None]] = [("Forward to this URL from now on", None)]
         for queue in self._queues:

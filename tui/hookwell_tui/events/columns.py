@@ -108,6 +108,8 @@ def _name(row: Row) -> Line:
     mark = lines.STATE_MARKS[event.state], lines.STATE_TONES[event.state]
     if row.forward and row.forward.result != "ok" and event.state != "rejected":
         mark = signs.APP[row.forward.result]
+    elif event.state == "accepted" and event.reason and not event.verified:
+        mark = "?", "bad"
     elif event.state == "accepted" and event.changed:
         mark = "≠", "warn"
     flags = "◆" * row.marked + "★" * event.pinned

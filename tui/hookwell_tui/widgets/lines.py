@@ -97,6 +97,7 @@ class Painted(Widget):
         if self._selection:
             self._selection = None
             self.refresh()
+            self.refresh_bindings()
 
     def place_of(self, event: events.MouseEvent) -> Place:
         offset = event.get_content_offset_capture(self)
