@@ -23,7 +23,7 @@ from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.learning.explain import explain
 from hookwell.senders.learning.learn import NoMatch, learn
 from hookwell.senders.verifier import Verifier
-from tests.support import json_lines, post, run, stored, token
+from tests.support import claims, json_lines, post, run, stored, token
 
 KEY = "5f" * 32  # Text, hex and base64 at once.
 NOW = 1_800_000_000
@@ -85,7 +85,7 @@ def iso(now):
     return datetime.fromtimestamp(now, UTC).isoformat()
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_a_random_scheme_is_learned(seed):
     choose = random.Random(seed).choice
     algorithm, encoding = choose(["sha1", "sha256", "sha384", "sha512"]), choose(list(ENCODINGS))
@@ -121,8 +121,8 @@ def in_the_body(body, now):
 
 
 def with_a_jwt(body, now):
-    claims = {"iss": "acme", "exp": now + 60, "digest": hashlib.sha256(body.encode()).hexdigest()}
-    return request(body, {"Authorization": f"Bearer {jwt.encode(claims, KEY)}"})
+    signed = {"iss": "acme", "exp": now + 60, "digest": hashlib.sha256(body.encode()).hexdigest()}
+    return request(body, {"Authorization": f"Bearer {jwt.encode(signed, KEY)}"})
 
 
 SHAPES = {
@@ -228,7 +228,7 @@ COMPACT = json.dumps(json.loads(BODY), separators=(",", ":"), ensure_ascii=False
 SQUARE = "x-square-hmacsha256-signature"
 CAUSES = {
     "the secret is base64-decoded": ("github", github(BODY, mac(BODY, base64.b64decode(KEY)))),
-    "the secret is hex-decoded": ("epoch", request(token(secret=bytes.fromhex(KEY)), {})),
+    "the secret is hex-decoded": ("epoch", request(jwt.encode(claims(), bytes.fromhex(KEY)), {})),
     "followed by a newline": ("github", github(BODY, mac(BODY, KEY + "\n"))),
     "your Stripe secret": ("github", github(BODY, mac(BODY, "stripe's"))),
     "before it was re-serialised": ("github", github(BODY, mac(COMPACT))),

@@ -21,7 +21,7 @@ from standardwebhooks import Webhook, WebhookAsymmetric, WebhookAsymmetricSigner
 from twilio.request_validator import RequestValidator
 
 from hookwell.senders.catalog import built_in
-from hookwell.senders.keyring import Keyring, Secret
+from hookwell.senders.keyring import Keyring
 from hookwell.senders.samples import catalog
 from hookwell.testing import Hookwell
 from tests.senders import vectors
@@ -207,7 +207,6 @@ def test_what_we_sign_they_accept_and_what_we_forge_they_refuse(receiver, app, c
     sender, url = built_in()[name], f"{app.url}/in?shop=1"
     payload = {"nested": {"é": 1}} if case == "twilio json" else sample_name(name)
     secret = receiver.secret_for(name)
-    secret = sender.scheme.public_key(Secret(secret)) or secret
     receiver.send(payload, url, sender=name)
     (got,) = app.received
     sent = Delivery(app.url + got.target, CaseInsensitiveDict(got.headers), got.body.decode())

@@ -94,8 +94,9 @@ def mask_request(request: Request, proof: str = "") -> Request:
     body = request.body
     if "credential:body:" in proof:
         body = mask_fields(body.decode("latin-1"), proof).encode("latin-1")
-        # Compressed, in parts or in another charset, it hides the token only from us.
-        body = body if MASK.encode() in body or body[:1] in b"{[" else MASK.encode()
+        # A body that is compressed, XML or UTF-16 would hide the token only from us.
+        is_json = body.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in b"{[" and b"\0" not in body
+        body = body if is_json or body != request.body else MASK.encode()
     return replace(request, target=target, headers=headers, body=body)
 
 

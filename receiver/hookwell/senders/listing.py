@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from hookwell.senders import UNKNOWN
 from hookwell.senders.catalog import Catalog, built_in
-from hookwell.senders.definition import Definition
 from hookwell.senders.sender import Sender
 
 HEADINGS = ("Name", "Sender", "Scheme", "Where", "Confirmed by")
@@ -39,7 +38,7 @@ class Listed(Struct, frozen=True):
         return cls(
             sender.name,
             sender.title,
-            _scheme(sender, definition),
+            _scheme(sender),
             f"Path {definition.path}" if definition.path else where,
             None if is_own else definition.confirmed,
             "" if is_own else definition.source,
@@ -63,7 +62,8 @@ def table_rows() -> list[tuple[str, ...]]:
     return [(f"`{one.name}`", *one.row[1:]) for one in listing(built_in())]
 
 
-def _scheme(sender: Sender, definition: Definition) -> str:
+def _scheme(sender: Sender) -> str:
+    definition = sender.definition
     kinds = [definition.verify, *(one.get("verify") for one in definition.variants)]
     hmac = f"HMAC-{definition.algorithm.upper()}"
     names = dict.fromkeys(_SCHEMES.get(kind, hmac) for kind in kinds if kind)

@@ -25,6 +25,7 @@ _ON_THE_WAY = re.compile(
     re.IGNORECASE,
 )
 _PREFIXES = re.compile(r"[A-Za-z][\w-]{0,23}[=:]"), re.compile(r"[A-Za-z]\w{0,7}?[._-]")
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _LABEL = re.compile(r"[A-Za-z][\w-]{0,19}", re.ASCII)
 
 
@@ -148,6 +149,8 @@ def _split(text: str, separator: str) -> list[str]:
 
 
 def _offers(place: str, text: str) -> Iterator[Offer]:
+    if _UUID.fullmatch(text):  # Its tail passes for base64url, and would double the search.
+        return
     usual = re.search(r"[,;] ?| ", text)
     for separator in (usual[0] if usual else "", *(mark for mark in ".:|&" if mark in text)):
         entries = _split(text, separator)[:20]
