@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from standardwebhooks import Webhook
 
 from hookwell.senders import scenarios
@@ -199,3 +200,26 @@ def test_samples_narrows_the_list():
     assert run("samples", "Slack/app").stdout == "slack/app_mention\n"
     listed = json_lines(run("samples", "stripe", "--scenarios", "--json").stdout)
     assert {"stripe/checkout", "stripe/refund"} < {one["name"] for one in listed}
+
+
+def test_a_har_file_is_no_payload(here):
+    here.send(PAID)
+    result = run("send", "-", input=run("export", "--format", "har").stdout)
+    assert (result.returncode, "hookwell import" in result.stderr) == (2, True)
+
+
+def test_the_public_key_that_send_prints_verifies_what_it_sends(send, app):
+    key = Ed25519PublicKey.from_public_bytes(
+        bytes.fromhex(send("discord/command").stderr.split()[-1])
+    )
+    _, headers, body = app.received[0]
+    signed = headers["X-Signature-Timestamp"].encode() + body
+    assert key.verify(bytes.fromhex(headers["X-Signature-Ed25519"]), signed) is None
+
+
+def test_a_list_of_events_is_a_scenario_only_if_they_are_steps(receiver):
+    Path("steps.json").write_text('{"events": ["checkout.paid", "stripe/invoice.paid"]}')
+    Path("batch.json").write_text('{"events": [{"id": "EV1", "action": "paid"}]}')
+    receiver.send("steps.json")
+    receiver.send("batch.json", sender="gocardless")
+    assert [event.sender for event in receiver.events()] == ["epoch", "stripe", "gocardless"]

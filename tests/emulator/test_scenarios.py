@@ -89,7 +89,9 @@ def test_connect_takes_the_subscription_that_an_app_has(serve, emulate, app, thr
     run("emulate", "connect", *[app.url] * (not through_receiver), "--subscription", "mine")
     process.stop()
     emulate()
+    if through_receiver:
+        run("emulate", "connect")
     (emitted,) = json_lines(run("emulate", "emit", "checkout.paid", "--json").stdout)
     assert [delivery["webhook_id"] for delivery in emitted["deliveries"]] == ["mine"]
-    claims = verify(app.wait_for(2 + through_receiver)[-1].body, OTHER_SECRET)
+    claims = verify(app.wait_for(2 + 2 * through_receiver)[-1].body, OTHER_SECRET)
     assert (claims["sub"], claims["notification"]["id"]) == ("mine", emitted["id"])

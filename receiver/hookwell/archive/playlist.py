@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from hookwell.archive import ndjson
+from hookwell.archive import har_import, ndjson
 from hookwell.archive.source import records
 from hookwell.errors import UsageError
 from hookwell.filters import Filter
@@ -75,6 +75,11 @@ class Playlist:
     def add_text(self, text: str, source: object) -> None:
         if not text.strip():
             raise UsageError(f"{source} is empty. Give a JSON payload, a scenario or an export.")
+        if _is_har(text):
+            raise UsageError(
+                f"{source} is HAR, which does not say what is genuine. Run `hookwell import` on "
+                "it, then `hookwell export | hookwell send -`."
+            )
         if _summary(next(_values(text))):
             self._add_export(_values(text), source)
         else:
@@ -91,11 +96,10 @@ class Playlist:
             if event is None:
                 raise UsageError(f"{source} has an event with no sender or id. Export it again.")
             # To sign what was not genuine would turn a forgery into a genuine delivery.
-            usable = [
-                attempt
-                for attempt in archived.history
-                if attempt.was_whole and (attempt.reason is None or event.sender == UNKNOWN)
-            ]
+            # An unknown sender's request is never signed, so one that was let in may go as it came.
+            as_it_came = event.sender == UNKNOWN and event.state != "rejected"
+            whole = (attempt for attempt in archived.history if attempt.was_whole)
+            usable = [attempt for attempt in whole if attempt.reason is None or as_it_came]
             if usable and event.state != "probe":
                 taken = (one for one in usable if is_success(one.status) or one.recovered)
                 attempt = next(taken, usable[0])
@@ -113,9 +117,13 @@ def _is_file(name: str) -> bool:
     return os.path.exists(name) and not os.path.isdir(name)  # noqa: PTH110, PTH112 - never raise
 
 
+def _is_har(text: str) -> bool:
+    return bool(har_import.START.match(text)) and '"startedDateTime"' in text
+
+
 def _summary(line: str) -> _Summary | None:
     try:
-        return msgspec.json.decode(line, type=_Summary)
+        return msgspec.json.decode(line, type=_Summary, strict=False)
     except (msgspec.DecodeError, RecursionError):
         return None
 

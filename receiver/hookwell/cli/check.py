@@ -39,7 +39,7 @@ from hookwell.config.directory import DEFAULT, Directory
 from hookwell.config.secret_store import SecretStore
 from hookwell.errors import HookwellError
 from hookwell.filters import Filter
-from hookwell.outbound.signer import public_key_note
+from hookwell.outbound.signer import signing_note
 from hookwell.render.units import parse_duration
 from hookwell.senders import DEFAULT_SENDER
 
@@ -105,7 +105,7 @@ def check(
     chosen = choose_sender(settings.senders, playlist, sender)
     secret_store = SecretStore(project.directory, settings)
     keyring = keyring_for(chosen, secret_store)
-    if key_note := public_key_note(chosen, keyring):
+    if key_note := signing_note(chosen, keyring):
         note(key_note)
     interval = 0.2 if sys.stderr.isatty() else 5
     layout = "Checking {desc}… {elapsed}"

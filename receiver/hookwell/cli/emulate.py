@@ -123,7 +123,7 @@ def emit(project: Project, name: str, as_json: bool, **faults: Any) -> None:
 
     notifications = scenarios.DeliveryFaults(**faults).apply(scenarios.load(name))
     if faults["reorder"] and len(notifications) < 2:
-        raise click.UsageError("--reorder needs several notifications. Name a scenario.")
+        note("One notification has no other order. For --reorder, name a scenario.")
     emulator, failed, unmatched = _emulator(project), False, 0
     for notification in notifications:
         emitted = emulator.emit(notification)

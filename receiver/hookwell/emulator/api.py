@@ -100,6 +100,7 @@ class _Api:
             web.get("/webhooks/{id}/deliveries", self.deliveries),
             web.get("/notifications", self.list_notifications),
             web.get("/notifications/{id}", self.notification),
+            web.get("/_emulate/webhooks", self.adopted),
             web.post("/_emulate/webhooks", self.adopt),
             web.post("/_emulate/notifications", self.emit),
             web.delete("/_emulate/notifications/{id}", self.delete_notification),
@@ -152,6 +153,10 @@ class _Api:
             raise UsageError("`secret` must be an HMAC secret, and not empty.") from None
         url = self._url(known.url)
         return reply(_view(await self.state.adopt(organization, url, known.id, secret)), 201)
+
+    async def adopted(self, request: web.Request) -> web.Response:
+        owned = self.state.owned_by(self._organization(request))
+        return reply([_view(one) for one in owned if self.state.given_secret(one)])
 
     async def subscriptions(self, request: web.Request) -> web.Response:
         page = read_query(request, Page)

@@ -87,14 +87,17 @@ class EpochClient:
     def connect(self, receiver: Control) -> str:
         """Subscribe the receiver, give it the secret, and verify. Returns the subscription's id."""
         url, known = str(receiver.address.url), receiver.status().secrets
-        earlier = (one["id"] for one in self.subscriptions() if f"{EPOCH}/{one['id']}" in known)
+        adopted = self._api.call("GET", "/_emulate/webhooks", list[Json])
+        subscriptions = (*adopted, *self.subscriptions())
+        earlier = (one["id"] for one in subscriptions if f"{EPOCH}/{one['id']}" in known)
         if id := next(earlier, ""):  # Connecting twice must not deliver everything twice.
             self.change(id, url=url, active=True)
-            secret = Secret(self.rotate(id))
+            if all(one["id"] != id for one in adopted):  # An app's own secret must stay.
+                receiver.enter_secret(Secret(self.rotate(id)), EPOCH, id)
         else:
             subscription = self.subscribe(url)
-            id, secret = subscription["id"], Secret(subscription.pop("secret"))
-        receiver.enter_secret(secret, EPOCH, id)
+            id = subscription["id"]
+            receiver.enter_secret(Secret(subscription.pop("secret")), EPOCH, id)
         self.verify(id)
         return str(id)
 

@@ -91,10 +91,12 @@ class State:
             return self._root
         return Secret("sk-epoch-" + self._derive(f"organization {organization}")[:48])
 
+    def given_secret(self, subscription: Subscription) -> Secret | None:
+        return None if subscription.rotations else self._given.get(subscription.id)
+
     def secret(self, subscription: Subscription) -> Secret:
-        if not subscription.rotations and subscription.id in self._given:
-            return self._given[subscription.id]
-        return Secret(self._derive(f"subscription {subscription.id} {subscription.rotations}"))
+        purpose = f"subscription {subscription.id} {subscription.rotations}"
+        return self.given_secret(subscription) or Secret(self._derive(purpose))
 
     def organization_for(self, key: Secret) -> str | None:
         return self._organizations.get(key)

@@ -14,7 +14,7 @@ from hookwell.model import Request
 from hookwell.outbound.client import Answer, Client
 from hookwell.outbound.messages import SendAttempt, SendRequest
 from hookwell.outbound.order import Step
-from hookwell.outbound.signer import Signer, public_key_note
+from hookwell.outbound.signer import Signer, is_unsignable, signing_note
 from hookwell.render.mask import mask_url
 from hookwell.senders.outgoing import Drafted
 from hookwell.senders.sender import Sender
@@ -102,7 +102,7 @@ class Sending:
                     if sender.scheme.tolerance:  # So that it is signed for a later second.
                         await asyncio.sleep(1)
                 sent[step.event] += not step.forgery
-                event = Drafted(sender, draft, notes + self._key_notes(sender))
+                event = Drafted(sender, draft, notes + self._signing_notes(sender))
                 stored = self._reader.copies(sender.name, sender.identity(draft)[0])
                 used = True in stored and not retry
                 answers = [asyncio.Event() for _ in range(step.copies)]
@@ -148,6 +148,6 @@ class Sending:
         """Made for each attempt, so that a new secret reaches retries too."""
         return Signer(sender, self._secret_store.keyring, self._to, self._order.secret)
 
-    def _key_notes(self, sender: Sender) -> list[str]:
-        note = self._order.to and public_key_note(sender, self._secret_store.keyring)
-        return [note] if note else []
+    def _signing_notes(self, sender: Sender) -> list[str]:
+        note = signing_note(sender, self._secret_store.keyring)
+        return [note] if note and (self._order.to or is_unsignable(sender)) else []

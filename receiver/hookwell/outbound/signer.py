@@ -89,7 +89,14 @@ class Signer(NamedTuple):
         return destination_url(self.to.url, draft.request)
 
 
-def public_key_note(sender: Sender, keyring: Keyring) -> str | None:
-    if not (key := sender.public_key(keyring)):
-        return None
-    return f"Only {sender.title} has its private key. Have your app trust this one instead:\n{key}"
+def signing_note(sender: Sender, keyring: Keyring) -> str | None:
+    """What an app must know where we cannot sign as the sender does."""
+    if key := sender.public_key(keyring):
+        return f"Only {sender.title} has its private key. Have your app trust this one:\n{key}"
+    if is_unsignable(sender):
+        return f"Only {sender.title} can sign its events, so these go unsigned."
+    return None
+
+
+def is_unsignable(sender: Sender) -> bool:
+    return sender.definition.verify == "certificate"

@@ -43,6 +43,10 @@ class _Scenario(Struct):
     """Bare payloads, in Epoch's own word for them."""
 
 
+_KEYS = {"description", "sender", "events"}
+_STEP_KEYS = set(_Step.__struct_fields__)
+
+
 def description(path: Path) -> str:
     return str(jsontext.parse(read_text(path))["description"])
 
@@ -87,7 +91,17 @@ def _is_scenario(document: Any, sender: str | None) -> bool:
         return False
     if isinstance(document.get("notifications"), list):
         return (sender or DEFAULT_SENDER).strip().lower() == DEFAULT_SENDER
-    return isinstance(document.get("events"), list) and isinstance(document.get("sender"), str)
+    if not isinstance(steps := document.get("events"), list):
+        return False
+    if isinstance(document.get("sender"), str):
+        return True
+    return bool(steps) and document.keys() <= _KEYS and all(map(_is_step, steps))
+
+
+def _is_step(step: Any) -> bool:
+    if isinstance(step, dict):
+        return bool(step.keys() & {"sample", "payload"}) and step.keys() <= _STEP_KEYS
+    return type(step) is str
 
 
 def _events(scenario: _Scenario, source: object) -> list[Outgoing]:

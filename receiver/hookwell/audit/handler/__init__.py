@@ -20,7 +20,7 @@ from hookwell.config.secret_store import SecretStore
 from hookwell.errors import HookwellError, UsageError
 from hookwell.outbound import order
 from hookwell.outbound.client import Client
-from hookwell.outbound.signer import Signer
+from hookwell.outbound.signer import Signer, is_unsignable
 from hookwell.render.mask import mask_header, mask_url
 from hookwell.senders import DEFAULT_SENDER, catalog, samples
 from hookwell.senders.keyring import Keyring
@@ -44,7 +44,7 @@ def choose_sender(known: Mapping[str, Sender], playlist: Playlist, named: str | 
 
 def keyring_for(sender: Sender, secret_store: SecretStore) -> Keyring:
     """A shared secret must be the app's own. A private key is ours to make up."""
-    if not sender.scheme.uses_secret and sender.definition.verify != "none":
+    if is_unsignable(sender):
         raise HookwellError(f"Only {sender.title} can sign its events, so they cannot be checked.")
     keyring = secret_store.keyring
     if sender.scheme.key_pair or keyring.keys_for(sender.name):
