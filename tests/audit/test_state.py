@@ -27,6 +27,9 @@ def objects(rows):
 FORMS = {
     "text": lambda rows: "".join(f"{name}|{cents}\r\n" for name, cents in rows),
     "numbered": lambda rows: "\n".join(f"{n} | {r[0]} | {r[1]}" for n, r in enumerate(rows, 1)),
+    "two numbered tables": lambda rows: "\n".join(
+        f"{n % 2 + 1}|{r[0]}|{r[1]}" for n, r in enumerate(rows * 2)
+    ),
     "json": lambda rows: json.dumps(rows).encode("utf-8-sig"),
     "pretty json": lambda rows: json.dumps({"ledger": objects(rows)}, indent=2),
     "json lines": lambda rows: "\n".join(map(json.dumps, objects(rows))),

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 from tqdm import tqdm
 
 from hookwell.archive.playlist import Playlist
@@ -140,7 +141,9 @@ def check(
     with progress:
         asyncio.run(run())
     if junit:
-        junit.write_bytes(report.junit("hookwell check", verdicts))
+        # What makes the exit code 1 must not show as a skipped test.
+        graded = [one if one.passed else replace(one, verdict="fail") for one in verdicts]
+        junit.write_bytes(report.junit("hookwell check", graded))
     unproven = any(not one.passed and one.verdict == "unknown" for one in verdicts)
     remark = "The effects could not be judged." if unproven else "" if state else _UNSEEN
     (note if as_json else say)(f"\n{report.tally(verdicts)} {remark}".rstrip())

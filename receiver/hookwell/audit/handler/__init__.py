@@ -83,7 +83,7 @@ class Check(NamedTuple):
             async for verdict in answers.verdicts():
                 yield verdict
         if watch:
-            await watch.reset()
+            await watch.clean_up()
         for verdict in judged:
             yield verdict
 

@@ -15,7 +15,7 @@ from hookwell.senders.message import Message
 
 RESETS = 5
 FIRST_CHANGE = 3
-"""In settling times, how long the first change may take."""
+"""In settling times, how long the first change may take. Later ones get one less."""
 
 
 def not_taken(name: str, answer: Answer) -> Inconclusive:
@@ -80,14 +80,15 @@ class Baseline:
     async def _first_run(self) -> None:
         """Finds out how long the app works after it answers, and which events it handles."""
         watch, run = self._watch, await self._new_run()
-        states, started = [await watch.learn_idle()], time.monotonic()
+        states = [await watch.learn_idle()]
+        started = answered = time.monotonic()
         queue, postponed, changed = deque(range(len(self._drafts))), set(), False
         while queue:
             (answer,) = await run.send(Step(event := queue.popleft()))
             if answer.ok:
                 known = self.names[event] in (self.names[earlier] for earlier in self.order)
-                least = 0 if changed or known else FIRST_CHANGE * watch.settle
-                quiet = watch.quiet if known else watch.settle
+                least = 0 if known else (FIRST_CHANGE - changed) * watch.settle
+                quiet, answered = watch.quiet if known else watch.settle, time.monotonic()
                 states.append(await watch.settled(quiet, least=least, was=states[-1]))
                 changed = changed or watch.differ(states[0], states[-1])
                 self.order.append(event)
@@ -97,11 +98,12 @@ class Baseline:
             elif answer.status != 404:
                 raise not_taken(self.names[event], answer)
         # An app may record an event at once, and act on it only later.
-        rest = started + (FIRST_CHANGE - 0.5) * watch.settle - time.monotonic()
-        last = await watch.settled(watch.quiet, least=rest if self.order else 0)
+        rest = started + (FIRST_CHANGE - 0.5) * watch.settle - answered
+        last = await watch.settled(0, least=rest if self.order else 0, since=answered)
         if not changed and not watch.differ(states[0], last):
             raise no_change()
-        if not run.refused and not postponed and watch.lag < watch.settle:
+        complete = watch.lag < watch.settle and not watch.differ(states[-1], last)
+        if complete and not run.refused and not postponed:
             self._record(self.order, states)
 
     async def pattern(self, events: Collection[int]) -> Pattern:

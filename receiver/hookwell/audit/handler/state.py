@@ -129,8 +129,14 @@ def _unnumbered(state: State) -> State:
         tables[title + row[1::2]].append(row)
     rows: State = []
     for table in tables.values():
-        counting = {str(number + 1) for number in range(len(table))} if table[1:] else None
-        columns = zip(*table, strict=True)
-        blanked = (["#"] * len(table) if set(one) == counting else one for one in columns)
+        blanked = (_blanked_if_counting(column) for column in zip(*table, strict=True))
         rows += zip(*blanked, strict=True)
     return rows
+
+
+def _blanked_if_counting(column: Row) -> Row:
+    """Several tables of one shape may share the column, each counting from 1."""
+    counts = Counter(column)
+    runs = [counts[str(number + 1)] for number in range(len(counts))]
+    counting = len(runs) > 1 and all(runs) and runs == sorted(runs, reverse=True)
+    return (f"#{hash(tuple(runs))}",) * len(column) if counting else column

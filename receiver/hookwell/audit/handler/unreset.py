@@ -41,6 +41,9 @@ async def verdicts(
         if forged := [Step(event, forgery=name) for name in forgeries]:
             for step in forged:
                 await run.send(step)
+                if watch.differ(state, await watch.read()):
+                    forged = [step]
+                    break
             await must_not_change(FORGERIES, earlier + forged, watch.settle)
         (answer,) = await run.send(Step(event))
         if not answer.ok and answer.status != 404:

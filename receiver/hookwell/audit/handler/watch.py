@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from hookwell.audit.handler.state import Difference, Pattern, State, exact_difference, parse
 
@@ -40,6 +41,13 @@ class Watch:
             await _call(self._reset)
         self._names = names
 
+    async def clean_up(self) -> None:
+        """Leave the app as a reset leaves it, with no work under way."""
+        if self._reset and self.lag:
+            with suppress(Inconclusive):
+                await self.settled(self.quiet)
+        await self.reset()
+
     async def read(self) -> State:
         return parse(await _call(self._state), self._names, self._started)
 
@@ -53,10 +61,15 @@ class Watch:
         idle = self._idle or Pattern([one])
         return idle.difference(one) != idle.difference(other)
 
-    async def settled(self, quiet: float, *, least: float = 0, was: State | None = None) -> State:
+    async def settled(
+        self, quiet: float, *, least: float = 0, was: State | None = None, since: float = 0
+    ) -> State:
         """The state once it has stood still for `quiet`. We watch for at `least` so long, or,
-        given the state that it `was`, for up to that long until it is another."""
-        started = changed = time.monotonic()
+        given the state that it `was`, for up to that long until it is another.
+
+        `since` is when the app answered, if that was not just now.
+        """
+        started = changed = since or time.monotonic()
         state = await self.read()
         while True:
             await asyncio.sleep(POLL)
