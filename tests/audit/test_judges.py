@@ -1,6 +1,7 @@
 """Verdicts that hang on exact times, and so are made from given ones."""
 
 import random
+import time
 from collections import Counter
 
 import pytest
@@ -9,9 +10,12 @@ from msgspec.structs import replace
 from hookwell.audit.sender import waits
 from hookwell.audit.sender.cases import judge
 from hookwell.audit.sender.deliveries import Delivery
+from hookwell.audit.sender.passive import audit_stored
 from hookwell.audit.sender.policy import Policy
 from hookwell.audit.sender.sightings import load
 from hookwell.audit.sender.stages import stages
+from hookwell.config.settings import Sources
+from hookwell.filters import Filter
 from hookwell.testing import Hookwell
 from tests.support import post
 
@@ -98,3 +102,16 @@ def test_the_policy_in_words(delivery):
         "4 attempts; waits of 1, 2 and 4 s, with jitter; gives up on an answer after 10 s"
     )
     assert waits.listed([5, 300, 7200]) == "waits of 5 s, 5 min and 2 h"
+
+
+def test_a_day_of_silence_fails_only_a_sender_that_states_its_policy(receiver):
+    receiver.respond(500)
+    for sample in ("checkout.paid", "slack/app_mention"):
+        receiver.send(sample, attempts=1)
+    senders, listening = Sources().load().senders, (0, time.time() + 86400)
+    with receiver.reader() as reader:
+        audits = audit_stored(reader, Filter(), ["retry"], senders, listening, None)
+        grades = {audit.sender: audit["retry"].verdict for audit in audits}
+    assert grades == {"epoch": "unknown", "slack": "fail"}
+    assert Policy.described(senders["alertmanager"]) is None
+    assert Policy.described(senders["gitea"]).timeout is None

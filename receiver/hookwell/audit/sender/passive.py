@@ -75,8 +75,8 @@ def _patience(delivery: Delivery, sender: "Sender | None", quiet_for: float | No
     if quiet_for is not None:
         return last.retry_after + quiet_for
     expected = [QUIET, *(GROWTH * wait for wait in delivery.waits)]
+    if len(delivery.attempts) == 1 and last.retry_is_due and not (sender and sender.retries.stated):
+        return math.inf  # Its first retry may be hours away.
     if last.failed and (described := Policy.described(sender)):
         expected.append(2 * described.wait_after(len(delivery.attempts)))
-    elif len(delivery.attempts) == 1 and last.retry_is_due:
-        return math.inf  # Its first retry may be hours away.
     return last.retry_after + max(expected)

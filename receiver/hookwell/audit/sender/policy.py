@@ -8,6 +8,7 @@ from hookwell.audit.sender import waits
 from hookwell.audit.sender.deliveries import Delivery
 from hookwell.render.text import plural
 from hookwell.render.units import format_duration
+from hookwell.senders.definition import Definition
 
 if TYPE_CHECKING:
     from hookwell.senders.sender import Sender
@@ -45,7 +46,8 @@ class Policy(NamedTuple):
         if sender is None or sender.definition.retry_waits is None:
             return None
         retries = sender.retries
-        return cls(len(retries.waits) + 1, True, retries.waits, False, retries.timeout)
+        timeout = None if sender.definition.timeout == Definition().timeout else retries.timeout
+        return cls(len(retries.waits) + 1, True, retries.waits, False, timeout)
 
     def wait_after(self, attempt: int) -> float:
         return self.waits[attempt - 1] if attempt <= len(self.waits) else 0
