@@ -15,9 +15,11 @@ from hookwell.filters import Filter
 from hookwell.model import Attempt, Event, Forward, Request
 from hookwell.outbound.client import Client
 from hookwell.outbound.messages import Replayed, ReplayRequest
+from hookwell.outbound.order import shuffled
 from hookwell.outbound.records import answered, unsent
 from hookwell.payload import jsontext
 from hookwell.render.mask import mask_url
+from hookwell.senders.outgoing import added_keys
 from hookwell.senders.public_url import FORWARDING_HEADERS
 from hookwell.senders.verifier import EXPIRY_MARGIN, Verifier
 from hookwell.store import outbox
@@ -61,7 +63,7 @@ class Replay:
             what = "An attempt's number" if order.attempt else "An edit"
             raise UsageError(f"{what} is for one event, and {len(seqs)} match. Narrow it with id:.")
         if order.shuffle:
-            random.Random(order.seed).shuffle(seqs)
+            return shuffled(seqs, random.Random(order.seed))
         return seqs
 
     def _deliveries(self, event: Event) -> list[tuple[Attempt, Destination]]:
@@ -93,7 +95,7 @@ class Replay:
         url = mask_url(address, attempt.proof)
         if problem := self._obstacle(event, attempt):
             return [Replayed(event.id, attempt.name, url, skipped=problem)]
-        id, edited, note = event.id, False, None
+        id, edited, note, added = event.id, False, None, list[str]()
         afresh = not order.verbatim and (event.verified or order.edits)
         if afresh and (note := self._why_unsignable(event, attempt)):
             if order.edits or self._has_expired(event, attempt):
@@ -103,7 +105,7 @@ class Replay:
         if afresh:
             # An app that takes forwards expects the URL that the sender signed.
             is_forwarded = any(known.name == to.name for known in self._known)
-            request, new_id, edited = await self._config.worker.run(
+            request, new_id, edited, added = await self._config.worker.run(
                 _sign_afresh,
                 request,
                 event.sender,
@@ -119,7 +121,9 @@ class Replay:
         for answer in await asyncio.gather(*sending):
             self._record(answered(record, answer, signed_afresh=afresh))
             results.append(
-                Replayed(id, attempt.name, url, afresh, edited, note=note, **answer.summary)
+                Replayed(
+                    id, attempt.name, url, afresh, edited, note=note, added=added, **answer.summary
+                )
             )
         return results
 
@@ -172,8 +176,8 @@ def _sign_afresh(
     secret: str,
     order: ReplayRequest,
     url: str | None,
-) -> tuple[Request, str | None, bool]:
-    """The request to send, its new id if it has one, and whether it was edited."""
+) -> tuple[Request, str | None, bool, list[str]]:
+    """The request to send, its new id if it has one, whether it was edited, and the keys added."""
     sender = verifier.senders[sender_name]
     draft = original = verifier.draft(sender_name, request)
     if order.payload is not None:
@@ -182,8 +186,11 @@ def _sign_afresh(
         if not draft.payload or new != jsontext.dump(jsontext.parse_exact(draft.payload.text)):
             draft = draft.with_payload(new)
     id = sender.new_id() if order.new_id else None
-    draft = sender.label(sender.edit(draft, order.set), id=id)
+    changed = sender.edit(draft, order.set)
+    added = list(added_keys(draft.document, changed.document)) if order.set else []
+    draft = sender.label(changed, id=id)
     edited = draft.request != original.request
     if url and sender.scheme.signs_url:  # They would point the app at the old URL.
         draft = draft.with_headers(dict.fromkeys(FORWARDING_HEADERS))
-    return verifier.sign_again(sender, draft, original, secret, time.time(), url), id, edited
+    signed = verifier.sign_again(sender, draft, original, secret, time.time(), url)
+    return signed, id, edited, added
