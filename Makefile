@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test check bench soak vendors docs
+.PHONY: run demo test lowest check bench soak vendors docs
 
 run: .venv/.run  ## Start the receiver and the TUI; pass options as ARGS="--port 9000"
 	@$(BIN)/hookwell $(ARGS)
@@ -11,6 +11,9 @@ demo: .venv/.run  ## See everything on lifelike traffic
 
 test: .venv/.test  ## Run the tests
 	$(BIN)/pytest -n 2 $(ARGS)
+
+lowest: .lowest/.test  ## Run the tests on the oldest dependencies that we allow
+	.lowest/bin/pytest -n 2 $(ARGS)
 
 check: .venv/.lint  ## Lint, check types and check the import contracts
 	$(BIN)/ruff check
@@ -46,6 +49,12 @@ docs: .venv/.run  ## Redraw the README's picture and rewrite the generated refer
 .venv/.vendors: .venv/.test tests/vendors/package.json
 	$(BIN)/pip install --quiet --editable '.[vendors]'
 	npm install --silent --ignore-scripts --no-package-lock --prefix tests/vendors
+	@touch $@
+
+.lowest/.test: pyproject.toml
+	$(PYTHON) -m venv --clear .lowest
+	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > .lowest/pins.txt
+	.lowest/bin/pip install --quiet --constraint .lowest/pins.txt --editable '.[test]'
 	@touch $@
 
 .bench/bin/fasthook:

@@ -20,6 +20,12 @@ settings.register_profile(
 settings.load_profile("hookwell")
 
 
+def pytest_collection_modifyitems(items):
+    """The tests' own apps call PyJWT as most people do. As a mark, this holds under -W error."""
+    for item in items:
+        item.add_marker(pytest.mark.filterwarnings(r"ignore:Passing a key that::(tests\.|test_)"))
+
+
 @pytest.fixture(autouse=True)
 def _isolate(tmp_path, monkeypatch):
     """No test sees the developer's own settings, secrets or theme."""

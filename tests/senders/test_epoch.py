@@ -122,7 +122,7 @@ def test_each_subscription_has_its_own_secret(receiver):
 def test_our_segment_decoding_agrees_with_pyjwts(segment):
     def outcome(decoder):
         try:
-            return decoder._decode_base64url_segment(segment, "payload")
+            return decoder().decode(b"e30.%b." % segment, options={"verify_signature": False})
         except jwt.DecodeError:
             return None
 
