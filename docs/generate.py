@@ -12,6 +12,7 @@ from hookwell.cli import hookwell
 from hookwell.config.settings import Sources
 from hookwell.emulator import demo, demo_app
 from hookwell.filters.fields import EXAMPLES
+from hookwell.senders import listing
 from hookwell.server.background import in_thread
 from hookwell.testing import Emulator, Hookwell
 from hookwell_tui import keys
@@ -51,6 +52,7 @@ def pages():
     parts = {
         "commands.md": "\n\n".join(commands()),
         "filters.md": table(["Term", "Matches"], [(f"`{term}`", text) for term, text in EXAMPLES]),
+        "senders.md": table(listing.HEADINGS, listing.table_rows()),
         "tui.md": "\n\n".join(
             table(["Key", title], [(spelled(key), key.tooltip) for key in group])
             for title, group in keys.GROUPS.items()

@@ -6,6 +6,7 @@ import pytest
 
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
+from hookwell.senders.keyring import Secret
 from hookwell_tui import keys
 from hookwell_tui.dialogs.faults import PRESETS
 from tests.support import OTHER_SECRET, notification, post, token
@@ -221,3 +222,17 @@ async def test_an_unknown_sender_is_described_without_a_restart(serve, data):
         await user.sees('verify = "none"')
         await user.press("enter")
         await user.sees("↻ tick", "cron signs nothing")
+
+
+async def test_the_secret_dialog_says_why_a_signature_does_not_match(receiver, watch):
+    receiver.control.enter_secret(Secret(OTHER_SECRET), "stripe")
+    signature = hmac.digest(OTHER_SECRET.encode(), b"{}", "sha256").hex()
+    post(
+        receiver.url,
+        b"{}",
+        {"X-Hub-Signature-256": f"sha256={signature}", "X-GitHub-Event": "ping"},
+    )
+    async with watch() as user:
+        await user.sees("✗ Signature  bad-signature", "● up")
+        await user.press("S")
+        await user.sees("It matches your Stripe", "github")

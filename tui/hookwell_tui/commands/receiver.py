@@ -2,12 +2,15 @@
 
 from functools import partial
 
+from hookwell.config.secret_store import SecretStore
 from hookwell.config.settings import SETTINGS_FILE
 from hookwell.control.client import Control
 from hookwell.errors import HookwellError
 from hookwell.render.text import plural
 from hookwell.senders.keyring import Secret
+from hookwell.store.reader import Reader
 from hookwell_tui.commands.base import Commands, command
+from hookwell_tui.detail.story import Story
 from hookwell_tui.dialogs.faults import FaultDialog
 from hookwell_tui.dialogs.secret import SecretDialog
 from hookwell_tui.dialogs.your_app import AppDialog
@@ -28,11 +31,24 @@ class Steering(Commands):
     async def action_secret(self) -> None:
         status, story = self.status, self.detail.story
         senders = status.senders if status else list(self.link.sources.load().senders)
-        if entry := await self.dialog(SecretDialog(senders, story.event.sender if story else "")):
+        likely, diagnose = story.event.sender if story else "", partial(self._diagnose, story)
+        if entry := await self.dialog(SecretDialog(senders, likely, diagnose)):
             entered = await self.ask(lambda control: control.enter_secret(*entry))
             if not status:  # A running receiver announces it.
                 self.tell(f"The secret is set. Recovered {plural(entered.recovered, 'event')}.")
             self.reload()
+
+    async def _diagnose(self, story: Story | None) -> str | None:
+        if not story or story.attempt.reason != "bad-signature":
+            return None
+        from hookwell.senders.learning.explain import explain  # The search is slow to import.
+
+        def search(reader: Reader) -> str | None:
+            request, settings = reader.exchange(story.attempt.id)[0], self.link.sources.load()
+            keyring = SecretStore(self.link.directory, settings).keyring
+            return explain(request, story.event.sender, settings.senders, keyring)
+
+        return await self.read(search)
 
     @command
     async def action_your_app(self) -> None:

@@ -1,25 +1,32 @@
 """Entering a signing secret."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
 
+from rich.text import Text
 from textual.suggester import SuggestFromList
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from hookwell.errors import UsageError
+from hookwell.errors import HookwellError, UsageError
 from hookwell.model import DEFAULT_SECRET
 from hookwell.render.text import suggest
 from hookwell.senders import DEFAULT_SENDER, UNKNOWN
 from hookwell.senders.keyring import Secret
 from hookwell_tui.dialogs.form import Form, field
+from hookwell_tui.tasks import start
 
 
 class SecretDialog(Form[tuple[Secret, str, str, str]]):
     heading = "Enter a signing secret"
     verb = "Use it"
 
-    def __init__(self, senders: Sequence[str], likely: str) -> None:
+    def __init__(
+        self, senders: Sequence[str], likely: str, diagnose: Callable[[], Awaitable[str | None]]
+    ) -> None:
+        """`diagnose` looks for the reason why the selected event's signature does not match."""
         super().__init__()
+        self._diagnose, self._cause = diagnose, Static(id="cause")
         self._secret = Input(password=True, compact=True)
         self._senders = [name for name in senders if name != UNKNOWN]
         chosen = likely if likely in self._senders else DEFAULT_SENDER
@@ -30,6 +37,7 @@ class SecretDialog(Form[tuple[Secret, str, str, str]]):
         )
 
     def fields(self) -> Iterator[Widget]:
+        yield self._cause
         yield field("Secret", self._secret)
         yield field("Sender", self._sender)
         yield field("Subscription", self._subscription)
@@ -37,6 +45,15 @@ class SecretDialog(Form[tuple[Secret, str, str, str]]):
         yield Static(
             "It applies at once, and recovers what was rejected for want of it.", classes="note"
         )
+
+    def on_mount(self) -> None:
+        start(self, self._show_the_cause)
+
+    async def _show_the_cause(self) -> None:
+        with suppress(HookwellError):  # It is only a hint.
+            if cause := await self._diagnose():
+                self._cause.update(Text(f"The selected event: {cause}"))
+                self._cause.display = True
 
     def result(self) -> tuple[Secret, str, str, str]:
         if not self._secret.value.strip():
