@@ -24,7 +24,7 @@ from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.verifier import Verifier
 from hookwell.store.reader import Reader
 from hookwell.testing import Hookwell
-from hookwell_tui.detail import story, verdict
+from hookwell_tui.detail import facts, verdict
 from hookwell_tui.detail.tabs import TABS
 from hookwell_tui.events import columns, rows
 from hookwell_tui.events.window import traits
@@ -240,7 +240,7 @@ def test_any_delivery_is_answered_stored_and_shown_as_text(shared, body, fields)
         *report(reader, event, reader.attempt(event), reveal=False),
         lines.event_line(views.event_json(event)),
     ]
-    loaded, filter = story.load(reader, event.seq), Filter("data.event:* header.host:* id:*")
+    loaded, filter = facts.load(reader, event.seq), Filter("data.event:* header.host:* id:*")
     (row,) = rows.load(reader, [event.seq], rows.filtered_fields(filter))
     for width in (30, 90):
         chosen = columns.choose(traits(reader, [event.seq]), filter, [row], width)

@@ -64,20 +64,20 @@ class Workbench(Moving, Steering, Sending, Keeping):
 
     def _candidates(self) -> Iterator[tuple[Binding, object]]:
         """Each key with whether it applies, those first that matter most."""
-        status, story = self.status, None if self.has_no_events else self.detail.story
+        status, facts = self.status, None if self.has_no_events else self.detail.facts
         in_details, in_groups = self.detail.has_focus_within, self.groups.has_focus
         yield _key("copy", "Copy the selection"), self.selected_text()
         yield _key("zoom", "Unzoom"), self.zoomed
         if in_details:
             yield Binding("n", "", "Match", key_display="n N"), self.detail.search.value
             yield _key("escape", "Back"), True
-            yield _key("filter", "Search"), story
-            yield _key("copy"), story and not self.selected_text()
+            yield _key("filter", "Search"), facts
+            yield _key("copy"), facts and not self.selected_text()
             yield (
                 _key("same", "Filter on this"),
-                story and self.detail.tab in ("Payload", "Checks", "Headers"),
+                facts and self.detail.tab in ("Payload", "Checks", "Headers"),
             )
-            yield _key("event(1)", "Event", "J K"), story
+            yield _key("event(1)", "Event", "J K"), facts
         else:
             yield _key("filter"), not self.has_no_events
             yield _key("escape"), self.filter_bar.input.value and not self.zoomed
@@ -86,13 +86,13 @@ class Workbench(Moving, Steering, Sending, Keeping):
             yield Binding("space", "", "Fold"), self.groups.can_fold
             yield _key("regroup"), True
             yield _key("faults"), status
-            yield _key("clear"), story
-        elif story:
-            event, marked = story.event, self.events.marked
-            yield _key("secret"), story.needs_secret
-            yield _key("learn"), event.sender == UNKNOWN and story.is_learnable
+            yield _key("clear"), facts
+        elif facts:
+            event, marked = facts.event, self.events.marked
+            yield _key("secret"), facts.needs_secret
+            yield _key("learn"), event.sender == UNKNOWN and facts.is_learnable
             yield _key("replay"), True
-            yield _key("edit"), story.is_editable
+            yield _key("edit"), facts.is_editable
             yield _key("repeat"), self.last_replay
             yield _key("diff"), event.changed or marked not in (None, event.seq)
             yield _key("story"), event.resource_id
@@ -103,7 +103,7 @@ class Workbench(Moving, Steering, Sending, Keeping):
         yield _key("secret"), self.has_no_events
         yield _key("faults"), status and not in_groups
         yield _key("zoom"), not self.has_no_events and not self.zoomed
-        if story and not in_details and not in_groups:
+        if facts and not in_details and not in_groups:
             yield from (
                 (_key(action), True) for action in ("regroup", "copy", "mark", "pin", "save")
             )

@@ -8,8 +8,8 @@ from textual.screen import Screen
 
 from hookwell.control.client import Control
 from hookwell.errors import HookwellError
-from hookwell_tui.detail import story
-from hookwell_tui.detail.story import Story
+from hookwell_tui.detail import facts
+from hookwell_tui.detail.facts import Facts
 from hookwell_tui.inspector import Inspector
 from hookwell_tui.keyboard import happens
 from hookwell_tui.tasks import start
@@ -65,10 +65,10 @@ class Commands(Inspector):
         if not await happens(self.listed, LIST_PATIENCE):
             raise HookwellError("The list is still loading. Look at it first.")
 
-    async def story(self) -> Story:
+    async def facts(self) -> Facts:
         """The selected event, with the attempt that is in view."""
         await self.await_list()
         seq, chosen = self.events.selected or 0, self.detail.chosen
-        if found := await self.read(lambda reader: story.load(reader, seq, chosen)):
+        if found := await self.read(lambda reader: facts.load(reader, seq, chosen)):
             return found
         raise HookwellError("No event is selected.")

@@ -41,17 +41,17 @@ class Keeping(Commands):
             for widget in self.app.screen.query(Painted):
                 widget.deselect()
             return await self._copy(selected, "the selection")
-        story = await self.story()
+        facts = await self.facts()
         if self.detail.has_focus_within:
             section, line = self.detail.document.here()
             value = section.value(line)
             return await self._copy(value, plural(len(value), "character"))
-        if self.detail.tab == "Your app" and story.forwards:
+        if self.detail.tab == "Your app" and facts.forwards:
             (newest,) = await self.read(
-                lambda r: forwards.latest(r, story.event.seq, 1, whole=True)
+                lambda r: forwards.latest(r, facts.event.seq, 1, whole=True)
             )
             return await self._copy(newest.body, "your app's answer")
-        if not (payload := await self.read(lambda reader: reader.payload(story.attempt.id))):
+        if not (payload := await self.read(lambda reader: reader.payload(facts.attempt.id))):
             raise HookwellError("This event has no JSON payload. Press w to save its bytes.")
         return await self._copy(jsontext.pretty(payload), "the payload")
 
@@ -64,10 +64,10 @@ class Keeping(Commands):
 
     @command
     async def action_copy_curl(self) -> None:
-        story, to = await self.story(), self._curl_target()
+        facts, to = await self.facts(), self._curl_target()
 
         def write(reader: Reader) -> str:
-            record = source.record_of(reader, story.event, story.attempt, reveal=False)
+            record = source.record_of(reader, facts.event, facts.attempt, reveal=False)
             return b"".join(curl.write([record], to)).decode()
 
         await self._copy(await self.read(write), "a curl command")
@@ -82,9 +82,9 @@ class Keeping(Commands):
 
     @command
     async def action_save(self) -> None:
-        story = await self.story()
-        (event,) = await self.read(lambda reader: reader.events([story.event.seq], payloads=True))
-        chosen = story.attempt if self.detail.chosen else None
+        facts = await self.facts()
+        (event,) = await self.read(lambda reader: reader.events([facts.event.seq], payloads=True))
+        chosen = facts.attempt if self.detail.chosen else None
         if saving := await self.dialog(SaveDialog(event, chosen, self.events.filter)):
             directory, to = self.link.directory, self._curl_target()
             await self.slowly(in_background(lambda: saving.write(directory, to)))
@@ -101,19 +101,19 @@ class Keeping(Commands):
 
     @command
     async def action_diff(self) -> None:
-        story, marked = await self.story(), self.events.marked
+        facts, marked = await self.facts(), self.events.marked
 
         def compare(
             reader: Reader,
         ) -> tuple[tuple[diff.Side, diff.Side], list[diff.Change], list[str]]:
-            if marked and marked != story.event.seq:
-                sides = diff.two_events(reader, marked, story)
+            if marked and marked != facts.event.seq:
+                sides = diff.two_events(reader, marked, facts)
             else:
-                sides = diff.two_attempts(reader, story)
-            return sides, diff.changes(*sides), self._volatile(story.event.sender)
+                sides = diff.two_attempts(reader, facts)
+            return sides, diff.changes(*sides), self._volatile(facts.event.sender)
 
         sides, changes, volatile = await self.read(compare)
-        await self.dialog(DiffDialog(sides, changes, story.event.data_path, volatile))
+        await self.dialog(DiffDialog(sides, changes, facts.event.data_path, volatile))
 
     def _volatile(self, sender: str) -> list[str]:
         with suppress(HookwellError, KeyError):  # Broken settings, or a sender that is gone.
@@ -124,13 +124,13 @@ class Keeping(Commands):
 
     @command
     async def action_pin(self) -> None:
-        event = (await self.story()).event
+        event = (await self.facts()).event
         await self.link.ask(lambda control: control.pin(event.seq, not event.pinned))
         self.reload()
 
     @command
     async def action_delete(self) -> None:
-        event = (await self.story()).event
+        event = (await self.facts()).event
         if event.pinned:
             raise HookwellError("This event is pinned. Press p to unpin it first.")
         question = f"Delete {event.name} of {local_time(event.received)}, with id {event.id}?"

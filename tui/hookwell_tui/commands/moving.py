@@ -103,13 +103,13 @@ class Moving(Commands):
 
     @command
     async def action_story(self) -> None:
-        if not (resource := (await self.story()).event.resource_id):
+        if not (resource := (await self.facts()).event.resource_id):
             raise HookwellError("This event names no resource. Press = on a value to follow that.")
         self._show_related(f"resource:{quote(resource)}")
 
     @command
     async def action_same(self) -> None:
-        name = (await self.story()).attempt.name
+        name = (await self.facts()).attempt.name
         section, line = self.detail.document.here()
         term = section.term(line) if self._pane is self.detail else f"event:{spelled(name)}"
         if not term:

@@ -10,7 +10,7 @@ from hookwell.render.text import plural
 from hookwell.senders.keyring import Secret
 from hookwell.store.reader import Reader
 from hookwell_tui.commands.base import Commands, command
-from hookwell_tui.detail.story import Story
+from hookwell_tui.detail.facts import Facts
 from hookwell_tui.dialogs.faults import FaultDialog
 from hookwell_tui.dialogs.secret import SecretDialog
 from hookwell_tui.dialogs.your_app import AppDialog
@@ -29,24 +29,24 @@ class Steering(Commands):
 
     @command
     async def action_secret(self) -> None:
-        status, story = self.status, self.detail.story
+        status, facts = self.status, self.detail.facts
         senders = status.senders if status else list(self.link.sources.load().senders)
-        likely, diagnose = story.event.sender if story else "", partial(self._diagnose, story)
+        likely, diagnose = facts.event.sender if facts else "", partial(self._diagnose, facts)
         if entry := await self.dialog(SecretDialog(senders, likely, diagnose)):
             entered = await self.ask(lambda control: control.enter_secret(*entry))
             if not status:  # A running receiver announces it.
                 self.tell(f"The secret is set. Recovered {plural(entered.recovered, 'event')}.")
             self.reload()
 
-    async def _diagnose(self, story: Story | None) -> str | None:
-        if not story or story.attempt.reason != "bad-signature":
+    async def _diagnose(self, facts: Facts | None) -> str | None:
+        if not facts or facts.attempt.reason != "bad-signature":
             return None
         from hookwell.senders.learning.explain import explain  # The search is slow to import.
 
         def search(reader: Reader) -> str | None:
-            request, settings = reader.exchange(story.attempt.id)[0], self.link.sources.load()
+            request, settings = reader.exchange(facts.attempt.id)[0], self.link.sources.load()
             keyring = SecretStore(self.link.directory, settings).keyring
-            return explain(request, story.event.sender, settings.senders, keyring)
+            return explain(request, facts.event.sender, settings.senders, keyring)
 
         return await self.read(search)
 
@@ -66,9 +66,9 @@ class Steering(Commands):
         from hookwell.server.save_sender import save_sender
         from hookwell_tui.dialogs.learn import LearnDialog
 
-        story, directory, sources = await self.story(), self.link.directory, self.link.sources
-        attempt = story.attempt
-        if not story.is_learnable:
+        facts, directory, sources = await self.facts(), self.link.directory, self.link.sources
+        attempt = facts.attempt
+        if not facts.is_learnable:
             raise HookwellError("Select a request that was read whole, and is not verified.")
         request = await self.read(lambda reader: reader.exchange(attempt.id)[0])
 

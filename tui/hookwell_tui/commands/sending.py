@@ -17,9 +17,9 @@ from hookwell.senders.sender import Sender
 from hookwell_tui import error_pages, forwards
 from hookwell_tui.commands.base import Commands, command
 from hookwell_tui.detail import answers
+from hookwell_tui.detail.facts import Facts
 from hookwell_tui.detail.sections import Section
-from hookwell_tui.detail.story import Story
-from hookwell_tui.dialogs.form import Target
+from hookwell_tui.dialogs.form import TargetInput
 from hookwell_tui.dialogs.replay import ReplayDialog
 from hookwell_tui.dialogs.send import SendDialog, payload_of
 from hookwell_tui.keyboard import Keyboard
@@ -50,21 +50,21 @@ class Sending(Commands):
 
     # Replaying
 
-    def _replay_target(self) -> Target:
+    def _replay_target(self) -> TargetInput:
         apps = self.status.forward if self.status else []
         usual = f"your app, at {', '.join(map(short_url, apps))}" if apps else "this receiver"
         last = self.last_replay.to if self.last_replay else None
-        return Target(last or "", usual + ", or type a URL", apps)
+        return TargetInput(last or "", usual + ", or type a URL", apps)
 
-    def _order_for(self, story: Story) -> ReplayRequest:
+    def _order_for(self, facts: Facts) -> ReplayRequest:
         """Unless the user has stepped to an attempt, the receiver picks the one that failed."""
-        attempt = story.number(story.attempt) if self.detail.chosen else None
-        return ReplayRequest(seq=story.event.seq, attempt=attempt)
+        attempt = facts.number(facts.attempt) if self.detail.chosen else None
+        return ReplayRequest(seq=facts.event.seq, attempt=attempt)
 
     @command
     async def action_replay(self) -> None:
-        story, listed = await self.story(), self.events.filter.text
-        dialog = ReplayDialog(story.event, self._order_for(story), listed, self._replay_target())
+        facts, listed = await self.facts(), self.events.filter.text
+        dialog = ReplayDialog(facts.event, self._order_for(facts), listed, self._replay_target())
         if order := await self.dialog(dialog):
             await self._replay_and_tell(order)
 
@@ -91,10 +91,10 @@ class Sending(Commands):
     async def action_edit(self) -> None:
         from hookwell_tui.dialogs.editor import Draft, Editor, Job
 
-        story = await self.story()
-        event, attempt, order = story.event, story.attempt, self._order_for(story)
+        facts = await self.facts()
+        event, attempt, order = facts.event, facts.attempt, self._order_for(facts)
         payload = await self.read(lambda reader: reader.payload(attempt.id))
-        if not story.is_editable:
+        if not facts.is_editable:
             raise HookwellError(
                 "It is not verified, so it is never signed. r can send it verbatim."
             )
@@ -119,9 +119,9 @@ class Sending(Commands):
 
     # Samples
 
-    def _send_target(self) -> Target:
+    def _send_target(self) -> TargetInput:
         apps = self.status.forward if self.status else []
-        return Target(self._last_send.to or "", "this receiver, or type a URL", apps)
+        return TargetInput(self._last_send.to or "", "this receiver, or type a URL", apps)
 
     @command
     async def action_send(self) -> None:

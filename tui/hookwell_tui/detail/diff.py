@@ -9,8 +9,8 @@ from hookwell.errors import HookwellError
 from hookwell.payload import jsontext
 from hookwell.render.text import clip, printable
 from hookwell.store.reader import Reader
+from hookwell_tui.detail.facts import Facts
 from hookwell_tui.detail.json_section import spell_path
-from hookwell_tui.detail.story import Story
 from hookwell_tui.spans import Line, width_of, wrap
 
 MOST_CHANGES = 2000
@@ -97,8 +97,8 @@ def _shown(value: Any, bare: bool) -> str:
     return printable(clip(value if is_plain else jsontext.dump(value), 2000))
 
 
-def two_events(reader: Reader, marked: int, story: Story) -> tuple[Side, Side]:
-    event, payload = story.event, reader.payload(story.attempt.id)
+def two_events(reader: Reader, marked: int, facts: Facts) -> tuple[Side, Side]:
+    event, payload = facts.event, reader.payload(facts.attempt.id)
     other = next(iter(reader.events([marked], payloads=True)), None)
     if other is None:
         raise HookwellError("The marked event has been deleted. Mark another with m.")
@@ -109,15 +109,15 @@ def two_events(reader: Reader, marked: int, story: Story) -> tuple[Side, Side]:
     )
 
 
-def two_attempts(reader: Reader, story: Story) -> tuple[Side, Side]:
+def two_attempts(reader: Reader, facts: Facts) -> tuple[Side, Side]:
     """The attempt in view, and the nearest with another payload or else another signed time."""
-    here, own = story.attempt, reader.payload(story.attempt.id)
+    here, own = facts.attempt, reader.payload(facts.attempt.id)
     by_distance = sorted(
-        story.attempts, key=lambda one: (one.version == here.version, abs(one.id - here.id))
+        facts.attempts, key=lambda one: (one.version == here.version, abs(one.id - here.id))
     )
     for other in by_distance:
         if own and (payload := reader.payload(other.id)) and payload != own:
-            sides = sorted([(story.number(here), own), (story.number(other), payload)])
+            sides = sorted([(facts.number(here), own), (facts.number(other), payload)])
             first, second = (Side(f"attempt {number}", text) for number, text in sides)
             return first, second
     raise HookwellError("No two attempts differ. To compare two events, mark one with m first.")

@@ -16,10 +16,10 @@ from hookwell.errors import HookwellError
 from hookwell.render.text import clip, printable
 from hookwell.store.async_reader import AsyncReader
 from hookwell.store.reader import Reader
-from hookwell_tui.detail import story, verdict
+from hookwell_tui.detail import facts, verdict
 from hookwell_tui.detail.document import Document
+from hookwell_tui.detail.facts import Facts
 from hookwell_tui.detail.sections import Section, paragraph
-from hookwell_tui.detail.story import Story
 from hookwell_tui.detail.tabs import TABS
 from hookwell_tui.spans import Line, width_of
 from hookwell_tui.tasks import start
@@ -53,7 +53,7 @@ class DetailPane(Vertical):
         self.chosen: int | None = None
         """The attempt that the user has stepped to."""
         self.tab = next(iter(TABS))
-        self.story: Story | None = None
+        self.facts: Facts | None = None
         self._verdict, self._tabs, self.document = Lines(), Buttons(), Document()
         self.search = Input(placeholder="Search this tab", compact=True)
 
@@ -79,9 +79,9 @@ class DetailPane(Vertical):
         self.reload()
 
     def step_attempt(self, steps: int) -> None:
-        if self.story and self.story.event.seq == self._seq:
-            ids = [attempt.id for attempt in self.story.attempts]
-            here = self.chosen if self.chosen in ids else self.story.attempt.id
+        if self.facts and self.facts.event.seq == self._seq:
+            ids = [attempt.id for attempt in self.facts.attempts]
+            here = self.chosen if self.chosen in ids else self.facts.attempt.id
             self.chosen = ids[(ids.index(here) + steps) % len(ids)]
             self.reload()
 
@@ -98,7 +98,7 @@ class DetailPane(Vertical):
         while self._stale and (width := self.size.width - 2) >= 10:  # Or it is hidden.
             self._stale = False
             seq, tab = self._seq or 0, self.tab
-            known = self._layouts if self.story and self.story.event.seq == seq else {}
+            known = self._layouts if self.facts and self.facts.event.seq == seq else {}
             is_other = not known or tab not in known
             slow = asyncio.get_running_loop().call_later(SLOW, self._admit_to_loading, is_other)
             try:
@@ -122,8 +122,8 @@ class DetailPane(Vertical):
 
     # Showing
 
-    def _show(self, new: Story | None, tab: str, sections: list[Section]) -> None:
-        self.story, was_shown, self._shown = new, self._shown, new and (new.event.seq, tab)
+    def _show(self, new: Facts | None, tab: str, sections: list[Section]) -> None:
+        self.facts, was_shown, self._shown = new, self._shown, new and (new.event.seq, tab)
         width, afresh = max(10, self.size.width - 2), not new or was_shown != self._shown
         found = verdict.findings(new) if new else []
         drawn = (
@@ -145,7 +145,7 @@ class DetailPane(Vertical):
         self._clock.resume() if stalling and tab == "Attempts" else self._clock.pause()
         self.post_message(self.Changed())
 
-    def _offer_tabs(self, shown: Story | None, width: int) -> None:
+    def _offer_tabs(self, shown: Facts | None, width: int) -> None:
         """Where room is short, the other tabs' names are cut."""
 
         def label(number: int, name: str, length: int) -> Line:
@@ -175,8 +175,8 @@ class DetailPane(Vertical):
         progress = self.document.progress()
         path = section.path(line) if self.has_focus_within else None
         where = ""
-        if self.story:
-            event, attempt = self.story.event, self.story.attempt
+        if self.facts:
+            event, attempt = self.facts.event, self.facts.attempt
             where = path or f"{clip(event.id, 40)} from {event.sender} to {attempt.path}"
         subtitle = Text(printable(" · ".join(filter(None, (progress, where)))))
         if subtitle != self._subtitle:  # Setting it repaints the whole pane.
@@ -210,8 +210,8 @@ class DetailPane(Vertical):
 
 def _lay_out(
     reader: Reader, seq: int, chosen: int | None, tab: str, width: int, known: Layouts
-) -> tuple[Story | None, Layouts]:
-    if not (loaded := story.load(reader, seq, chosen)):
+) -> tuple[Facts | None, Layouts]:
+    if not (loaded := facts.load(reader, seq, chosen)):
         return None, {}
     version = TABS[tab].version(loaded), width
     if tab in known and known[tab][0] == version:

@@ -16,6 +16,7 @@ from hookwell.render.units import format_duration, format_size, local_time
 from hookwell.store.reader import Reader
 from hookwell_tui import forwards, signs
 from hookwell_tui.detail import answers
+from hookwell_tui.detail.facts import Facts
 from hookwell_tui.detail.json_section import JsonSection
 from hookwell_tui.detail.sections import (
     BLANK,
@@ -28,7 +29,6 @@ from hookwell_tui.detail.sections import (
     paragraph,
     text_section,
 )
-from hookwell_tui.detail.story import Story
 from hookwell_tui.detail.timeline import timeline
 from hookwell_tui.filter.completion import spelled
 from hookwell_tui.spans import Span, wrap
@@ -37,35 +37,35 @@ _MARKS = {"passed": ("✓ ", "good"), "failed": ("✗ ", "bad"), "skipped": ("·
 
 
 class Tab(NamedTuple):
-    sections: Callable[[Reader, Story, int], Iterable[Section]]
-    version: Callable[[Story], Hashable]
+    sections: Callable[[Reader, Facts, int], Iterable[Section]]
+    version: Callable[[Facts], Hashable]
     """While this stays the same, so do the sections."""
-    badge: Callable[[Story], Span | None] = lambda _: None
+    badge: Callable[[Facts], Span | None] = lambda _: None
 
 
-def _payload(reader: Reader, story: Story, width: int) -> Iterator[Section]:
-    if (text := reader.payload(story.attempt.id)) is None:
+def _payload(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
+    if (text := reader.payload(facts.attempt.id)) is None:
         yield paragraph(
-            "Not text: 5 shows its bytes." if story.attempt.size else "No body.", "dim", width
+            "Not text: 5 shows its bytes." if facts.attempt.size else "No body.", "dim", width
         )
     else:
-        yield JsonSection(text, width, story.event.data_path)
+        yield JsonSection(text, width, facts.event.data_path)
 
 
-def _payload_badge(story: Story) -> Span | None:
-    if not story.event.verified:
+def _payload_badge(facts: Facts) -> Span | None:
+    if not facts.event.verified:
         return "untrusted", "warn"
-    return (f"≠{story.event.versions}", "warn") if story.event.changed else None
+    return (f"≠{facts.event.versions}", "warn") if facts.event.changed else None
 
 
-def _checks(reader: Reader, story: Story, width: int) -> Iterator[Section]:
-    event, attempt = story.event, story.attempt
+def _checks(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
+    event, attempt = facts.event, facts.attempt
     for check in check_lines(attempt):
         lead = [_MARKS[check.result], (f"{check.title:13}", "dim" * (check.result == "skipped"))]
         tone = "bad" if check.result == "failed" else "dim"
         yield Section(wrap(lead, printable(check.text), tone, width), check.text)
     yield BLANK
-    facts = {
+    named = {
         "id": event.id,
         "sender": event.sender,
         "path": attempt.path,
@@ -74,7 +74,7 @@ def _checks(reader: Reader, story: Story, width: int) -> Iterator[Section]:
         "type": event.resource_type,
         "resource": event.resource_id,
     }
-    for name, value in facts.items():
+    for name, value in named.items():
         if value:
             yield Field(
                 [(f"  {name.capitalize():13}", "dim")], value, width, f"{name}:{spelled(value)}"
@@ -98,23 +98,23 @@ def _times(payload: str | None) -> dict[str, float]:
     }
 
 
-def _attempts(reader: Reader, story: Story, width: int) -> Iterator[Section]:
-    first = story.number(story.attempts[0])
-    yield Section(timeline(story.attempts, first, story.attempt.id, width, time.time()))
-    for verdict in story.audit:
+def _attempts(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
+    first = facts.number(facts.attempts[0])
+    yield Section(timeline(facts.attempts, first, facts.attempt.id, width, time.time()))
+    for verdict in facts.audit:
         mark, tone = MARKS[verdict.verdict]
         yield from (BLANK, Heading([(f"{mark} {verdict.case}", tone)]))
         yield text_section("\n".join(filter(None, (verdict.evidence, verdict.fix))), width)
 
 
-def _attempts_badge(story: Story) -> Span | None:
-    event = story.event
-    tone = "warn" if event.state == "failing" or story.audit else "dim"
+def _attempts_badge(facts: Facts) -> Span | None:
+    event = facts.event
+    tone = "warn" if event.state == "failing" or facts.audit else "dim"
     return (f"×{event.attempts:,}", tone) if event.attempts > 1 else None
 
 
-def _headers(reader: Reader, story: Story, width: int) -> Iterator[Section]:
-    attempt, request, reply = exchange(reader, story.attempt, reveal=False)
+def _headers(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
+    attempt, request, reply = exchange(reader, facts.attempt, reveal=False)
     method, target = printable(request.method), request.target.decode(errors="replace")
     yield Field([(f"{method} ", "strong")], target, width, f"path:{spelled(attempt.path)}")
     for name, value in decode_headers(request.headers):
@@ -127,8 +127,8 @@ def _headers(reader: Reader, story: Story, width: int) -> Iterator[Section]:
         yield from (BLANK, text_section(reply.body.decode(errors="replace"), width))
 
 
-def _raw(reader: Reader, story: Story, width: int) -> Iterator[Section]:
-    body = reader.exchange(story.attempt.id)[0].body
+def _raw(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
+    body = reader.exchange(facts.attempt.id)[0].body
     yield Section([[(format_size(len(body)), "dim")]], body.decode(errors="replace"))
     with suppress(UnicodeDecodeError):
         if len(body) <= MOST_TEXT and b"\n" in body and _is_plain(text := body.decode()):
@@ -141,26 +141,26 @@ def _is_plain(text: str) -> bool:
     return printable_lines(text) == text.expandtabs(4).replace("\r\n", "\n")
 
 
-def _app(reader: Reader, story: Story, width: int) -> Iterator[Section]:
-    if not story.forwards:
+def _app(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
+    if not facts.forwards:
         yield paragraph("Your app has not been sent this event. r replays it.", "dim", width)
-    latest = forwards.latest(reader, story.event.seq, answers.MOST, whole=True)
+    latest = forwards.latest(reader, facts.event.seq, answers.MOST, whole=True)
     yield from answers.of_forwards(latest, width)
 
 
-def _of_attempt(story: Story) -> Hashable:
-    return story.attempt.id, story.attempt.state, story.attempt.outcome, story.attempt.reason
+def _of_attempt(facts: Facts) -> Hashable:
+    return facts.attempt.id, facts.attempt.state, facts.attempt.outcome, facts.attempt.reason
 
 
 TABS = {
-    "Payload": Tab(_payload, lambda story: story.attempt.id, _payload_badge),
+    "Payload": Tab(_payload, lambda facts: facts.attempt.id, _payload_badge),
     "Checks": Tab(_checks, lambda _: time.time(), lambda s: s.attempt.reason and ("✗", "bad")),
     "Attempts": Tab(_attempts, lambda _: time.time(), _attempts_badge),
     "Headers": Tab(_headers, _of_attempt),
-    "Raw": Tab(_raw, lambda story: story.attempt.id),
+    "Raw": Tab(_raw, lambda facts: facts.attempt.id),
     "Your app": Tab(
         _app,
-        lambda story: tuple(story.forwards),
-        lambda story: signs.app_status(story.deciding) if story.deciding else None,
+        lambda facts: tuple(facts.forwards),
+        lambda facts: signs.app_status(facts.deciding) if facts.deciding else None,
     ),
 }

@@ -10,7 +10,7 @@ from hookwell.render.text import printable
 from hookwell.senders import UNKNOWN
 from hookwell_tui import advice, signs
 from hookwell_tui.detail import answers
-from hookwell_tui.detail.story import Story
+from hookwell_tui.detail.facts import Facts
 from hookwell_tui.spans import Line, cut, pad, width_of, wrap
 
 USUAL_LINES = 3
@@ -32,19 +32,19 @@ class Finding(NamedTuple):
         return self.tone in ("bad", "warn")
 
 
-def findings(story: Story) -> list[Finding]:
-    found = [_signature(story), _attempts(story), _app(story), *_others(story)]
+def findings(facts: Facts) -> list[Finding]:
+    found = [_signature(facts), _attempts(facts), _app(facts), *_others(facts)]
     return sorted(found, key=lambda finding: _ORDER[finding.tone])
 
 
-def _signature(story: Story) -> Finding:
-    attempt, sender = story.attempt, story.event.sender
+def _signature(facts: Facts) -> Finding:
+    attempt, sender = facts.attempt, facts.event.sender
     if attempt.state == "probe":
         return Finding("Signature", "dim", "none", "a probe is no delivery")
     if attempt.reason:
         admitted = "let in UNVERIFIED, " * (attempt.state != "rejected")
-        key = ("S", "Secret") if story.needs_secret else None
-        key = ("L", "Learn") if sender == UNKNOWN and story.is_learnable else key
+        key = ("S", "Secret") if facts.needs_secret else None
+        key = ("L", "Learn") if sender == UNKNOWN and facts.is_learnable else key
         return Finding(
             "Signature",
             "bad",
@@ -59,36 +59,36 @@ def _signature(story: Story) -> Finding:
     return Finding("Signature", "good", "genuine", f"it matches {sender}'s secret{which}{later}")
 
 
-def _attempts(story: Story) -> Finding:
-    event, last = story.event, story.attempts[-1]
+def _attempts(facts: Facts) -> Finding:
+    event, last = facts.event, facts.attempts[-1]
     tone = {"failing": "warn", "rejected": "dim"}.get(event.state, lines.STATE_TONES[event.state])
-    badges = "".join(text for text, _ in signs.attempts(event, story.attempts[-6:]))
+    badges = "".join(text for text, _ in signs.attempts(event, facts.attempts[-6:]))
     told = lines.attempt_summary(last)
     return Finding(
         "Attempts", tone, event.state, f"{badges}: {told}" if event.attempts > 1 else told
     )
 
 
-def _app(story: Story) -> Finding:
-    if not (forward := story.deciding):
+def _app(facts: Facts) -> Finding:
+    if not (forward := facts.deciding):
         return Finding("Your app", "dim", "not sent")
-    tone, said, newest = signs.APP[forward.result][1], signs.app_error(forward), story.forwards[0]
+    tone, said, newest = signs.APP[forward.result][1], signs.app_error(forward), facts.forwards[0]
     notes = [said or f"at {signs.short_url(forward.destination)}"]
     if forward.edited:
         notes.append("(an edited replay)")
     elif newest.edited:
         notes.append(f"(an edit of it got {signs.app_status(newest)[0]})")
-    elif forward.result == "ok" and any(one.result == "error" for one in story.forwards):
+    elif forward.result == "ok" and any(one.result == "error" for one in facts.forwards):
         notes.append("(it failed before)")
     key = {"error": ("e", "Edit"), "waiting": ("a", "App"), "ok": None}[forward.result]
     return Finding("Your app", tone, answers.outcome(forward), " ".join(notes), key)
 
 
-def _others(story: Story) -> Iterator[Finding]:
-    if story.event.changed:
-        versions = f"{story.event.versions} payloads"
+def _others(facts: Facts) -> Iterator[Finding]:
+    if facts.event.changed:
+        versions = f"{facts.event.versions} payloads"
         yield Finding("Changed", "warn", versions, "came with this one id", ("d", "Diff"))
-    for one in story.audit[:MOST_AUDITED]:
+    for one in facts.audit[:MOST_AUDITED]:
         tone, evidence = MARKS[one.verdict][1], one.evidence.partition("\n")[0]
         yield Finding("Audit", tone, one.case, evidence, ("3", "Attempts"))
 

@@ -21,7 +21,7 @@ from hookwell_tui import themes
 from hookwell_tui.detail.document import Document
 from hookwell_tui.detail.json_section import JsonSection, highlight_json
 from hookwell_tui.detail.sections import Section, paragraph
-from hookwell_tui.dialogs.form import Dialog, Target, Tick
+from hookwell_tui.dialogs.form import Dialog, TargetInput, Tick
 from hookwell_tui.spans import as_text
 from hookwell_tui.tasks import start
 
@@ -73,10 +73,10 @@ class Editor(Dialog[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (100, "-beside")]
     verb = "Send"
 
-    def __init__(self, job: Job, target: Target) -> None:
+    def __init__(self, job: Job, target: TargetInput) -> None:
         super().__init__()
         self._job, self._draft = job, job.draft
-        self.target: Target = target
+        self.target: TargetInput = target
         self._area = JsonArea(
             job.draft.text, soft_wrap=False, show_line_numbers=True, highlight_cursor_line=False
         )

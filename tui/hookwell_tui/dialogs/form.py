@@ -36,7 +36,7 @@ class Tick(Checkbox):
         return Content(f"[{'x' if self.value else ' '}] {self.label.plain}")
 
 
-class Target(Input):
+class TargetInput(Input):
     """Where to send. Empty means the usual place, and one key steps through the known ones."""
 
     def __init__(self, value: str, usual: str, known: Sequence[str]) -> None:
@@ -71,7 +71,7 @@ class Dialog(ModalScreen[T | None]):
     heading = ""
     verb = ""
     """What the `submit` action is called here."""
-    target: Target | None = None
+    target: TargetInput | None = None
 
     def fields(self) -> Iterable[Widget]:
         raise NotImplementedError

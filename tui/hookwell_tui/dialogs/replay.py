@@ -10,7 +10,7 @@ from textual.widgets import Input
 from hookwell.errors import UsageError
 from hookwell.model import Event
 from hookwell.outbound.messages import ReplayRequest
-from hookwell_tui.dialogs.form import Form, Target, Tick, field
+from hookwell_tui.dialogs.form import Form, TargetInput, Tick, field
 
 _CHOICES = {
     "all": "All listed events",
@@ -23,12 +23,14 @@ _CHOICES = {
 class ReplayDialog(Form[ReplayRequest]):
     verb = "Replay"
 
-    def __init__(self, event: Event, order: ReplayRequest, listed: str, target: Target) -> None:
+    def __init__(
+        self, event: Event, order: ReplayRequest, listed: str, target: TargetInput
+    ) -> None:
         """`order` is for that event alone, and `listed` is the filter for all."""
         super().__init__()
         self.heading = f"Replay {event.name}" + f", attempt {order.attempt}" * bool(order.attempt)
         self._event, self._order, self._listed = event, order, listed
-        self.target: Target = target
+        self.target: TargetInput = target
         self._copies = Input("1", type="integer", max_length=4, compact=True)
         self._choices = {name: Tick(label) for name, label in _CHOICES.items()}
 

@@ -17,12 +17,12 @@ from hookwell.senders.sender import Sender
 from hookwell_tui.detail.document import Document
 from hookwell_tui.detail.json_section import JsonSection
 from hookwell_tui.detail.sections import Section, paragraph
-from hookwell_tui.dialogs.form import Picker, Target, field, has_words
+from hookwell_tui.dialogs.form import Picker, TargetInput, field, has_words
 from hookwell_tui.spans import Line
 from hookwell_tui.widgets.choices import Choices
 
 
-class Sending(NamedTuple):
+class SampleChoice(NamedTuple):
     order: SendRequest
     edit: bool = False
 
@@ -31,16 +31,18 @@ def payload_of(draft: Message) -> str:
     return draft.payload.text if draft.payload else "null"
 
 
-class SendDialog(Picker[Sending]):
+class SendDialog(Picker[SampleChoice]):
     BINDINGS = [Binding("ctrl+e", "edit", "Edit", priority=True)]
     DEFAULT_CLASSES = "large"
     heading = "Send a sample"
     verb = "Send"
 
-    def __init__(self, senders: Mapping[str, Sender], target: Target, last: str | None) -> None:
+    def __init__(
+        self, senders: Mapping[str, Sender], target: TargetInput, last: str | None
+    ) -> None:
         super().__init__()
         self._senders, self._names = senders, list(catalog())
-        self.target: Target = target
+        self.target: TargetInput = target
         cursor = self._names.index(last) if last in self._names else 0
         self.choices = Choices(list(map(_label, self._names)), cursor, can_focus=False)
         self._words = Input(placeholder="Type to narrow, as in  stripe invoice", compact=True)
@@ -86,8 +88,8 @@ class SendDialog(Picker[Sending]):
         except HookwellError as error:
             self.complain(error)
 
-    def result(self) -> Sending:
-        return Sending(SendRequest(self._sample, to=self.target.url))
+    def result(self) -> SampleChoice:
+        return SampleChoice(SendRequest(self._sample, to=self.target.url))
 
 
 def _label(name: str) -> Line:

@@ -11,7 +11,7 @@ from hookwell_tui.detail import answers
 LAST_ATTEMPTS = 50
 
 
-class Story(NamedTuple):
+class Facts(NamedTuple):
     event: Event
     attempts: list[Attempt]
     attempt: Attempt
@@ -39,7 +39,7 @@ class Story(NamedTuple):
         return self.event.attempts - len(self.attempts) + self.attempts.index(attempt) + 1
 
 
-def load(reader: Reader, seq: int, chosen: int | None = None) -> Story | None:
+def load(reader: Reader, seq: int, chosen: int | None = None) -> Facts | None:
     events, attempts = reader.events([seq]), reader.attempts(seq, last=LAST_ATTEMPTS)
     if not events or not attempts:
         return None
@@ -47,7 +47,7 @@ def load(reader: Reader, seq: int, chosen: int | None = None) -> Story | None:
     attempt = next((one for one in attempts if one.id == wanted), attempts[-1])
     deciding = forwards.deciding(reader, [seq]).get(seq)
     latest = forwards.latest(reader, seq, answers.MOST)
-    return Story(events[0], attempts, attempt, deciding, latest, _audit(reader, events[0]))
+    return Facts(events[0], attempts, attempt, deciding, latest, _audit(reader, events[0]))
 
 
 def _audit(reader: Reader, event: Event) -> list[Verdict]:
