@@ -15,7 +15,7 @@ from hookwell.errors import UsageError
 from hookwell.faults.plan import DRIP_SECONDS, Plan
 from hookwell.filters import EVERYTHING, Filter, quote
 from hookwell.filters.fields import FIELDS
-from hookwell.model import Request
+from hookwell.model import Forward, Request
 from hookwell.payload import jsontext
 from hookwell.render import lines, views
 from hookwell.render.text import printable
@@ -24,7 +24,7 @@ from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.verifier import Verifier
 from hookwell.store.reader import Reader
 from hookwell.testing import Hookwell
-from hookwell_tui.detail import facts, verdict
+from hookwell_tui.detail import answers, diff, facts, verdict
 from hookwell_tui.detail.tabs import TABS
 from hookwell_tui.events import columns, rows
 from hookwell_tui.events.window import traits
@@ -287,3 +287,21 @@ def test_each_group_lists_exactly_what_it_counts(shared, deliveries, text):
         for node in nodes:
             assert len(reader.find(Filter(node.filter), 99)) == node.total
             assert len(reader.find(grouping.listed(node, Filter(text)), 99)) == node.matching
+
+
+@given(
+    st.lists(
+        text | st.sampled_from(["<html>", "<title>", "\n", '  File "a", line 1', "Error:"])
+    ).map("".join)
+    | values.map(json.dumps),
+    values,
+    values,
+)
+def test_any_answer_and_any_difference_is_shown_as_text(body, old, new):
+    body = body.encode(errors="replace").decode()  # As it is stored.
+    forward = Forward(1, 1, 1, "replay", "", "", "error", headers=((body, body),), body=body)
+    shown = [one[n] for one in answers.of_forwards([forward], 40) for n in range(len(one))]
+    changes = diff.changes(diff.Side("", json.dumps(old)), diff.Side("", json.dumps(new)))
+    shown += [line for change in changes for line in diff.draw(change, "data", 40)]
+    assert all(plain(line) == printable(plain(line)) for line in shown)
+    assert bool(changes) == (json.dumps(old, sort_keys=True) != json.dumps(new, sort_keys=True))

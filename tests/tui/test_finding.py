@@ -1,5 +1,6 @@
 """From one event to the related ones."""
 
+import json
 import re
 
 import pytest
@@ -132,3 +133,13 @@ async def test_a_changed_payload_and_an_audit_finding_stand_in_the_verdict(recei
     async with watch(size=(80, 24)) as user:
         await user.sees("! Changed    2 payloads", "Audit      same-payload", "Payload ≠2")
         await user.sees("✓ Signature   ✓ Attempts", '"count": 2')
+
+
+async def test_a_key_right_behind_a_move_acts_on_the_event_moved_to(receiver, watch, clipboard):
+    for id, n in (("a", 1), ("a", 2), ("b", 3)):
+        post(receiver.url, token(notification(id, n=n)))
+    async with watch() as user:
+        await user.sees('"n": 3')
+        await user.press("enter", "K", "]", "y")
+        await user.until(lambda: clipboard)
+    assert json.loads(clipboard[0])["notification"]["data"]["n"] == 2

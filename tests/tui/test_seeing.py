@@ -118,6 +118,8 @@ async def test_values_are_as_sent_and_senders_text_stays_text(receiver, watch):
     post(receiver.url, token_with_data(data))
     async with watch() as user:
         await user.sees("[/x] [b]\\x1b[2J", '"price": 1.10', '"Soubré"', '"n": NaN')
+        await user.press("enter", *"/2J", "enter", "=")
+        await user.sees("A filter cannot test this")
         await user.press("D")
         await user.sees("Delete [/x] [b]\\x1b[2J")
         assert "\x1b" not in user.screen()

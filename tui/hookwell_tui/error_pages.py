@@ -4,7 +4,6 @@ import html
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 from hookwell.payload import jsontext
@@ -19,7 +18,9 @@ _TAG = re.compile(r"<[^<>]*>")
 _TITLE = re.compile(r"<title>([^<]*)", re.IGNORECASE)
 # Werkzeug ends its page with the plain traceback in a comment, and Django has it in a text area.
 _EMBEDDED = re.compile(rf"^{re.escape(_PYTHON)}:\n.*?(?=-->|</textarea>|\Z)", re.M | re.DOTALL)
-EXCEPTION = re.compile(r"^(?:Exception Value: |[\w.:]*(?:Error|Exception)\b[^\n]*:)[^\n]*", re.M)
+EXCEPTION = re.compile(
+    r"^(?:Exception Value: |[\w.:]{0,99}(?:Error|Exception)\b.{0,99}:)[^\n]*", re.M
+)
 _TELLING = ("exception", "error", "errors", "detail", "message", "msg", "title")
 
 
@@ -51,7 +52,6 @@ def tracebacks(document: Any) -> Iterator[str]:
             yield from tracebacks(item)
 
 
-@lru_cache(256)
 def gist(body: str) -> str:
     """The one line that says what went wrong."""
     document = as_json(body)

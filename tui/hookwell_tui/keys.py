@@ -39,8 +39,10 @@ GROUPS = {
             _key(str(number), f"tab({name!r})", name, f"Show the tab: {name}")
             for number, name in enumerate(TABS, 1)
         ),
-        _key("left_square_bracket", "attempt(-1)", "Previous attempt", "Show the attempt before"),
-        _key("right_square_bracket", "attempt(1)", "Next attempt", "Show the attempt after"),
+        _key(
+            "left_square_bracket", "previous_attempt", "Previous attempt", "Show the attempt before"
+        ),
+        _key("right_square_bracket", "next_attempt", "Next attempt", "Show the attempt after"),
         _key("K", "event(-1)", "Previous event", "Select the event before, from any pane"),
         _key("J", "event(1)", "Next event", "Select the event after, from any pane"),
         _key("left,h", "focus_pane(-1)", "Left", "The pane to the left"),

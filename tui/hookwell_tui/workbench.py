@@ -97,7 +97,7 @@ class Workbench(Moving, Steering, Sending, Keeping):
             yield _key("diff"), event.changed or marked not in (None, event.seq)
             yield _key("story"), event.resource_id
             yield _key("focus_pane(-1)", "Groups", "←"), not self.groups.display and not in_details
-            yield _key("attempt(1)", "Attempt", "[ ]"), event.attempts > 1
+            yield _key("next_attempt", "Attempt", "[ ]"), event.attempts > 1
         yield _key("send"), status
         yield _key("your_app"), status
         yield _key("secret"), self.has_no_events

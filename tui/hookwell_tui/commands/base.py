@@ -10,6 +10,7 @@ from hookwell.control.client import Control
 from hookwell.errors import HookwellError
 from hookwell_tui.detail import facts
 from hookwell_tui.detail.facts import Facts
+from hookwell_tui.detail.sections import Section
 from hookwell_tui.inspector import Inspector
 from hookwell_tui.keyboard import happens
 from hookwell_tui.tasks import start
@@ -17,7 +18,7 @@ from hookwell_tui.tasks import start
 T = TypeVar("T")
 S = TypeVar("S", bound=Inspector)
 
-LIST_PATIENCE = 1
+PATIENCE = 1
 
 
 def command(action: Callable[[S], Awaitable[None]]) -> Callable[[S], None]:
@@ -62,8 +63,17 @@ class Commands(Inspector):
         return await self.slowly(self.link.ask(command, needs_running=needs_running))
 
     async def await_list(self) -> None:
-        if not await happens(self.listed, LIST_PATIENCE):
+        if not await happens(self.listed, PATIENCE):
             raise HookwellError("The list is still loading. Look at it first.")
+
+    async def await_details(self) -> None:
+        await self.await_list()
+        if not await happens(self.detail.loaded, PATIENCE):
+            raise HookwellError("The details are still loading. Look at them first.")
+
+    async def under_the_cursor(self) -> tuple[Section, int]:
+        await self.await_details()
+        return self.detail.document.here()
 
     async def facts(self) -> Facts:
         """The selected event, with the attempt that is in view."""

@@ -43,7 +43,7 @@ class Keeping(Commands):
             return await self._copy(selected, "the selection")
         facts = await self.facts()
         if self.detail.has_focus_within:
-            section, line = self.detail.document.here()
+            section, line = await self.under_the_cursor()
             value = section.value(line)
             return await self._copy(value, plural(len(value), "character"))
         if self.detail.tab == "Your app" and facts.forwards:
@@ -57,7 +57,7 @@ class Keeping(Commands):
 
     @command
     async def action_copy_path(self) -> None:
-        section, line = self.detail.document.here()
+        section, line = await self.under_the_cursor()
         if not (path := section.path(line)):
             raise HookwellError("Press Enter, and move to a value in the payload first.")
         await self._copy(path, path)

@@ -1,5 +1,7 @@
 """Moving between the panes, and from one event to the related ones."""
 
+import re
+
 from textual.widget import Widget
 
 from hookwell.errors import HookwellError
@@ -9,6 +11,7 @@ from hookwell_tui.dialogs.regroup import RegroupDialog
 from hookwell_tui.filter.completion import spelled
 from hookwell_tui.tasks import start
 
+_TERM = re.compile(r"[\w.$@-]+:(?!//)")
 LONGEST_TERM = 500
 NARROW = 110
 """Below this width the tree shows only while it has the focus."""
@@ -77,8 +80,17 @@ class Moving(Commands):
     def action_event(self, steps: int) -> None:
         self.events.action_move(steps)
 
-    def action_attempt(self, steps: int) -> None:
+    @command
+    async def action_previous_attempt(self) -> None:
+        await self._step_attempt(-1)
+
+    @command
+    async def action_next_attempt(self) -> None:
+        await self._step_attempt(1)
+
+    async def _step_attempt(self, steps: int) -> None:
         self.events.hold()
+        await self.await_details()
         self.detail.step_attempt(steps)
 
     def action_tab(self, name: str) -> None:
@@ -109,13 +121,13 @@ class Moving(Commands):
 
     @command
     async def action_same(self) -> None:
-        name = (await self.facts()).attempt.name
-        section, line = self.detail.document.here()
-        term = section.term(line) if self._pane is self.detail else f"event:{spelled(name)}"
-        if not term:
-            raise HookwellError(
-                "A filter cannot test this. Try a value in the payload, or a header."
-            )
+        term: str | None = f"event:{spelled((await self.facts()).attempt.name)}"
+        if self._pane is self.detail:
+            section, line = await self.under_the_cursor()
+            term = section.term(line)
+        # The sender's text is about to be typed into the filter, where it must stay text.
+        if not term or not term.isprintable() or not _TERM.match(term):
+            raise HookwellError("A filter cannot test this. Try another value, or a header.")
         if len(term) > LONGEST_TERM:
             raise HookwellError("This value is too long for a filter.")
         kept = [part.text for part in self.filter_bar.filter.parts() if part.text != term]

@@ -49,7 +49,10 @@ class DetailPane(Vertical):
         self._layouts: Layouts = {}
         self._shown: Hashable = None
         self._subtitle = Text()
-        self._loading = self._stale = False
+        self._stale = False
+        self.loaded = asyncio.Event()
+        """Set while it shows what was chosen last."""
+        self.loaded.set()
         self.chosen: int | None = None
         """The attempt that the user has stepped to."""
         self.tab = next(iter(TABS))
@@ -79,10 +82,9 @@ class DetailPane(Vertical):
         self.reload()
 
     def step_attempt(self, steps: int) -> None:
-        if self.facts and self.facts.event.seq == self._seq:
+        if self.facts:
             ids = [attempt.id for attempt in self.facts.attempts]
-            here = self.chosen if self.chosen in ids else self.facts.attempt.id
-            self.chosen = ids[(ids.index(here) + steps) % len(ids)]
+            self.chosen = ids[(ids.index(self.facts.attempt.id) + steps) % len(ids)]
             self.reload()
 
     # Loading
@@ -90,8 +92,8 @@ class DetailPane(Vertical):
     def reload(self) -> None:
         """Requests that come during a load are served by one more load."""
         self._stale = True
-        if not self._loading:
-            self._loading = True
+        if self.loaded.is_set():
+            self.loaded.clear()
             start(self, self._load)
 
     async def _load(self) -> None:
@@ -113,7 +115,7 @@ class DetailPane(Vertical):
                 self._show(loaded, tab, self._layouts[tab][1] if loaded else [])
             finally:
                 slow.cancel()
-        self._loading = False
+        self.loaded.set()
 
     def _admit_to_loading(self, is_other: bool) -> None:
         """Another event's details must not stand beside the selection for long."""

@@ -120,7 +120,7 @@ def _name(row: Row) -> Line:
 def _message(row: Row) -> Line:
     event = row.event
     if row.forward and row.forward.result == "error":
-        return [(signs.app_error(row.forward) or printable(event.message), "bad")]
+        return [(row.problem or printable(event.message), "bad")]
     if event.reason and event.state != "rejected" and not event.verified:
         return [("UNVERIFIED ", "bad"), (printable(event.message), "dim")]
     return [(event.reason, "bad")] if event.reason else [(printable(event.message), "dim")]

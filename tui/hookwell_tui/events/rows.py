@@ -10,7 +10,7 @@ from hookwell.payload import jsontext
 from hookwell.payload.paths import field_path, lookup_all
 from hookwell.render.mask import mask_header
 from hookwell.store.reader import Reader
-from hookwell_tui import forwards
+from hookwell_tui import forwards, signs
 
 BADGES_SHOWN = 8
 LARGEST_READ = 2**17
@@ -29,6 +29,8 @@ class Row(NamedTuple):
     attempts: list[Attempt]
     """The last few."""
     forward: Forward | None
+    problem: str
+    """What the app said was wrong."""
     values: dict[str, str]
     """Of the fields that are filtered on."""
     previous: int | None = None
@@ -52,7 +54,8 @@ def load(reader: Reader, seqs: Sequence[int], fields: Sequence[str]) -> Iterator
         )
         if attempts:
             values = {field: _value(reader, event, attempts, field) for field in fields}
-            yield Row(event, attempts, deciding.get(event.seq), values)
+            forward = deciding.get(event.seq)
+            yield Row(event, attempts, forward, signs.app_error(forward) if forward else "", values)
 
 
 def _value(reader: Reader, event: Event, attempts: list[Attempt], field: str) -> str:
