@@ -29,6 +29,7 @@ from hookwell_tui.widgets.lines import Lines
 SLOW = 0.2
 ROOMY = 20
 HUGE = 50_000
+NO_VERDICT: list[Line] = [[]] * verdict.USUAL_LINES
 Layouts = dict[str, tuple[Hashable, list[Section]]]
 """The sections of each tab that has been shown, and what they were made from."""
 
@@ -58,6 +59,7 @@ class DetailPane(Vertical):
         self.tab = next(iter(TABS))
         self.facts: Facts | None = None
         self._verdict, self._tabs, self.document = Lines(), Buttons(), Document()
+        self._verdict.show(NO_VERDICT)
         self.search = Input(placeholder="Search this tab", compact=True)
 
     def compose(self) -> Iterator[Widget]:
@@ -128,11 +130,7 @@ class DetailPane(Vertical):
         self.facts, was_shown, self._shown = new, self._shown, new and (new.event.seq, tab)
         width, afresh = max(10, self.size.width - 2), not new or was_shown != self._shown
         found = verdict.findings(new) if new else []
-        drawn = (
-            verdict.draw(found, width, roomy=self.size.height >= ROOMY)
-            if new
-            else [[]] * verdict.USUAL_LINES
-        )
+        drawn = verdict.draw(found, width, roomy=self.size.height >= ROOMY) if new else NO_VERDICT
         self._verdict.show(drawn)
         self._offer_tabs(new, width)
         self.document.show(sections, afresh=afresh)
