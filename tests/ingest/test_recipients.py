@@ -202,3 +202,9 @@ def test_settings_stay_while_their_file_is_gone(serve, data):
     server.await_text("The old settings stay in force")
     assert post(server.url, token()).status == 401
     assert stored(data, "-state:rejected") == []
+
+
+def test_show_says_why_a_signature_does_not_match(start):
+    run("secret", "set", "--sender", "stripe", input=SECRET)
+    github(start("serve").url, "n")
+    assert "It matches your Stripe secret" in run("show", "n").stdout

@@ -25,6 +25,7 @@ from hookwell.cli.common import (
 from hookwell.control.misses import explain, look_once
 from hookwell.errors import HookwellError, NotRunning
 from hookwell.filters import Filter
+from hookwell.model import Event, Request
 from hookwell.render import lines, views
 from hookwell.render.text import printable_lines
 from hookwell.render.units import parse_duration
@@ -92,16 +93,25 @@ def show(
     with project.reader() as reader:
         event = reader.resolve(id, sender)
         chosen = reader.attempt(event, attempt)
-        if raw:
-            body = reader.exchange(chosen.id)[0].body
-            say(printable_lines(body.decode(errors="replace"))) if sys.stdout.isatty() else write(
-                body
-            )
+        request = reader.exchange(chosen.id)[0]
+        if raw and sys.stdout.isatty():
+            say(printable_lines(request.body.decode(errors="replace")))
+        elif raw:
+            write(request.body)
         elif as_json:
             detail = detail_json(reader, event, attempt, reveal=unmasked)
             say_json(detail | {"findings": findings(reader, event)})
         else:
-            say("\n".join(report(reader, event, chosen, reveal=unmasked)))
+            cause = _cause(project, event, request) if chosen.reason == "bad-signature" else None
+            say("\n".join(report(reader, event, chosen, reveal=unmasked, cause=cause)))
+
+
+def _cause(project: Project, event: Event, request: Request) -> str | None:
+    from hookwell.cli.learn import why_bad_signature
+
+    with suppress(HookwellError):  # A mistake in the settings is no reason not to show the event.
+        return why_bad_signature(project, event, request)
+    return None
 
 
 @click.command(cls=FilterCommand)

@@ -88,10 +88,14 @@ def _verdict(learned: learn.Learned) -> str:
     return " ".join(said)
 
 
-def _explain(project: Project, event: Event, request: Request, as_json: bool) -> None:
+def why_bad_signature(project: Project, event: Event, request: Request) -> str | None:
     settings = project.sources().load()
     keyring = SecretStore(project.directory, settings).keyring
-    if not (cause := explain.explain(request, event.sender, settings.senders, keyring)):
+    return explain.explain(request, event.sender, settings.senders, keyring)
+
+
+def _explain(project: Project, event: Event, request: Request, as_json: bool) -> None:
+    if not (cause := why_bad_signature(project, event, request)):
         raise HookwellError(
             "None of your secrets made that signature, in any usual way. Enter the right one with "
             "`hookwell secret set`, or add --name NAME to search with a secret that you type."

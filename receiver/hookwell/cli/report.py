@@ -19,8 +19,10 @@ LAST_ATTEMPTS = 100
 _MARKS = {"passed": ("✓", "good"), "failed": ("✗", "bad"), "skipped": ("·", "dim")}
 
 
-def report(reader: Reader, event: Event, attempt: Attempt, *, reveal: bool) -> Iterator[str]:
-    """The payload, checks and request are those of `attempt`."""
+def report(
+    reader: Reader, event: Event, attempt: Attempt, *, reveal: bool, cause: str | None = None
+) -> Iterator[str]:
+    """The payload, checks and request are those of `attempt`. `cause` explains a bad signature."""
     state = paint(lines.state_label(event.state, event.verified), lines.STATE_TONES[event.state])
     yield f"{paint(printable(attempt.name), 'strong')}  {state}"
     yield printable(f"{event.id}  from {event.sender}  at {local_time(event.received)}")
@@ -40,6 +42,8 @@ def report(reader: Reader, event: Event, attempt: Attempt, *, reveal: bool) -> I
     yield _heading("Checks")
     for check in check_lines(attempt):
         yield f"{paint(*_MARKS[check.result])} {check.title:10} {printable(check.text)}"
+        if cause and check.result == "failed":
+            yield f"{'':13}{paint(cause, 'warn')}"
 
     yield _heading("Attempts")
     yield from _attempts(event, reader.attempts(event.seq, last=LAST_ATTEMPTS), attempt)

@@ -9,11 +9,12 @@ from hookwell.outbound.status import QueueStatus
 from hookwell.testing.auditing import Auditing
 from hookwell.testing.emulator import Emulator
 from hookwell.testing.reading import Attempt, Reading, WaitTimeout
-from hookwell.testing.sending import Sending
+from hookwell.testing.sending import CheckFailed, Sending
 
 __all__ = [
     "Attempt",
     "Audit",
+    "CheckFailed",
     "Emulator",
     "Event",
     "Forward",
