@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import click
@@ -21,6 +22,7 @@ from hookwell.cli.common import (
     with_project,
 )
 from hookwell.config.secret_store import SecretStore
+from hookwell.config.settings import Settings
 from hookwell.errors import HookwellError
 from hookwell.model import is_success
 from hookwell.outbound import order as orders
@@ -95,12 +97,17 @@ def send(
 
 
 def _deliver(project: Project, order: SendRequest, report: Callable[[SendAttempt], None]) -> None:
-    receiver = project.running() if not order.to or project.await_server("receiver", 0) else None
-    running = receiver.status() if receiver else None
-    settings = project.sources(subscriptions=running and tuple(running.subscriptions)).load()
-    secret_store = SecretStore(project.directory, settings)
     names = {event.sender_name for event in order.events}
+    receiver = project.running() if not order.to or project.await_server("receiver", 0) else None
+
+    @cache  # Only if needed: a running receiver does without a settings file that is half edited.
+    def local() -> tuple[Settings, SecretStore]:
+        subscriptions = receiver and tuple(receiver.status().subscriptions)
+        settings = project.sources(subscriptions=subscriptions).load()
+        return settings, SecretStore(project.directory, settings)
+
     if order.to or any(event.request for event in order.events):
+        settings, secret_store = local()
         senders = (settings.senders[name] for name in names & settings.senders.keys())
         known = (playing.known_subscription(project, one, secret_store.keyring) for one in senders)
         order = replace(order, usual_subscription=next(filter(None, known), None))
@@ -118,7 +125,7 @@ def _deliver(project: Project, order: SendRequest, report: Callable[[SendAttempt
 
     to = order.to or (receiver and receiver.address.url)
     with project.reader() as reader:
-        asyncio.run(deliver(Sending(order, str(to), settings, secret_store, reader)))
+        asyncio.run(deliver(Sending(order, str(to), *local(), reader)))
 
 
 class _Report:
