@@ -223,3 +223,9 @@ def test_a_list_of_events_is_a_scenario_only_if_they_are_steps(receiver):
     receiver.send("steps.json")
     receiver.send("batch.json", sender="gocardless")
     assert [event.sender for event in receiver.events()] == ["epoch", "stripe", "gocardless"]
+
+
+def test_a_replay_says_when_it_adds_a_key(here, app):
+    here.send(PAID)
+    result = run("replay", f"event:{PAID}", "--to", app.url, "--set", "data.credit=1")
+    assert "Did you mean credits?" in result.stderr
