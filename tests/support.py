@@ -14,7 +14,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import jwt
-from jwt.utils import base64url_encode
+from jwt.utils import base64url_encode, force_bytes
 
 from hookwell.config.directory import Directory
 from hookwell.control.client import Control
@@ -49,7 +49,7 @@ def claims(content=None, **changes):
 def jwk(secret, algorithm="HS256"):
     """PyJWT deprecates bare keys."""
     return jwt.PyJWK(
-        {"kty": "oct", "alg": algorithm, "k": base64url_encode(secret.encode()).decode()}
+        {"kty": "oct", "alg": algorithm, "k": base64url_encode(force_bytes(secret)).decode()}
     )
 
 

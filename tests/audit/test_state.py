@@ -1,6 +1,7 @@
 import json
 import sqlite3
 import time
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -15,9 +16,9 @@ def differs(clean, found):
 
 
 def selected(rows):
-    db = sqlite3.connect(":memory:")
-    db.row_factory = sqlite3.Row
-    return [db.execute("SELECT ? AS name, ? AS cents", row).fetchone() for row in rows]
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.row_factory = sqlite3.Row
+        return [db.execute("SELECT ? AS name, ? AS cents", row).fetchone() for row in rows]
 
 
 def objects(rows):

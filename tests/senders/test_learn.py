@@ -23,7 +23,7 @@ from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.learning.explain import explain
 from hookwell.senders.learning.learn import NoMatch, learn
 from hookwell.senders.verifier import Verifier
-from tests.support import claims, json_lines, post, run, stored, token
+from tests.support import claims, json_lines, jwk, post, run, stored, token
 
 KEY = "5f" * 32  # Text, hex and base64 at once.
 NOW = 1_800_000_000
@@ -122,7 +122,7 @@ def in_the_body(body, now):
 
 def with_a_jwt(body, now):
     signed = {"iss": "acme", "exp": now + 60, "digest": hashlib.sha256(body.encode()).hexdigest()}
-    return request(body, {"Authorization": f"Bearer {jwt.encode(signed, KEY)}"})
+    return request(body, {"Authorization": f"Bearer {jwt.encode(signed, jwk(KEY))}"})
 
 
 SHAPES = {
@@ -228,7 +228,10 @@ COMPACT = json.dumps(json.loads(BODY), separators=(",", ":"), ensure_ascii=False
 SQUARE = "x-square-hmacsha256-signature"
 CAUSES = {
     "the secret is base64-decoded": ("github", github(BODY, mac(BODY, base64.b64decode(KEY)))),
-    "the secret is hex-decoded": ("epoch", request(jwt.encode(claims(), bytes.fromhex(KEY)), {})),
+    "the secret is hex-decoded": (
+        "epoch",
+        request(jwt.encode(claims(), jwk(bytes.fromhex(KEY))), {}),
+    ),
     "followed by a newline": ("github", github(BODY, mac(BODY, KEY + "\n"))),
     "your Stripe secret": ("github", github(BODY, mac(BODY, "stripe's"))),
     "before it was re-serialised": ("github", github(BODY, mac(COMPACT))),

@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hookwell.errors import HookwellError
 from hookwell.outbound.messages import ReplayRequest
 from hookwell.testing import Hookwell
-from tests.support import OTHER_SECRET, SECRET, json_lines, post, run, token
+from tests.support import OTHER_SECRET, SECRET, json_lines, jwk, post, run, token
 
 BODY = json.dumps({"id": "one", "type": "a.b"})
 PAIR = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))
@@ -59,7 +59,7 @@ SHARING = {
     "jira": (BODY, SHA256 | {"X-Atlassian-Webhook-Identifier": "one"}),
     "intercom": (INTERCOM, {"X-Hub-Signature": f"sha1={mac(INTERCOM, algorithm='sha1').hex()}"}),
     "lemonsqueezy": (LEMON, {"X-Signature": mac(LEMON).hex()}),
-    "netlify": (BODY, {"X-Webhook-Signature": jwt.encode(NETLIFY, SECRET)}),
+    "netlify": (BODY, {"X-Webhook-Signature": jwt.encode(NETLIFY, jwk(SECRET))}),
 }
 
 

@@ -29,6 +29,7 @@ def test_moving_the_directory_back_is_enough(serve, data):
     moved = data.rename("elsewhere")
     server.await_text("Move it back")
     moved.rename(data)
+    server.await_text("can be written again")
     assert post(server.url, token("again")).status == 200
     assert stored(data, "id:again")
 
