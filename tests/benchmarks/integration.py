@@ -57,10 +57,13 @@ def _forward_and_replay():
                 exporting = ("export", "--format", format)
                 rate = per_second(lambda: cli(directory, *exporting, stdout=file))  # noqa: B023
             row(f"exporting them as {format}", rate)
-        row(
-            "importing them",
-            per_second(lambda: cli(directory / "copy", "import", directory / "export")),
-        )
+        with harness.hookwell(directory / "more", "--quiet") as server:
+            alone = wrk(server.url, tokens)["rate"]
+        count, _ = harness.stored(directory / "more")
+        with (directory / "export").open("wb") as file:
+            cli(directory / "more", "export", stdout=file)
+        rate = count / timed(lambda: cli(directory / "copy", "import", directory / "export"), 1)
+        row(f"importing {count:,}", f"{rate:,.0f}/s", f"{rate / alone:.2f}x their ingest")
 
 
 def _wait():

@@ -41,6 +41,9 @@ FILTERS = [
     "data.event:>1",
     "status:404",
     "attempts:>1",
+    "path:/nowhere",
+    "header.host:nothing",
+    "is:changed",
 ]
 
 

@@ -31,9 +31,11 @@ def payload_field(field: str, value: Value) -> Sql:
 
 
 def header(name: str, value: Value) -> Sql:
-    _comparison(value)
+    text, runs = "CAST(head AS TEXT)", [] if _comparison(value) else plain_runs(value.text)
+    spelled = like(text, f"*\n{name}:*{'*'.join(runs)[:_LONGEST_LIKE]}*")
+    may_hold = join("OR", [spelled, Sql(f"length({text}) != length(head)")])
     matches = Sql("header_matches(head, ?, ?, ?)", (name.lower(), value.text, value.exact))
-    return join("AND", [like("CAST(head AS TEXT)", f"*\n{name}:*"), matches])
+    return join("AND", [may_hold, matches])
 
 
 def _comparison(value: Value) -> Comparison | None:

@@ -28,8 +28,8 @@ class Scope(Enum):
     PAYLOAD = (
         "{test} OR attempts > 1 AND EXISTS (SELECT 1 FROM payloads WHERE event = seq AND {test})"
     )
-    ATTEMPT = "EXISTS (SELECT 1 FROM attempts WHERE event = seq AND {test})"
     LATER_ATTEMPT = "attempts > 1 AND EXISTS (SELECT 1 FROM attempts WHERE event = seq AND {test})"
+    ATTEMPT = "EXISTS (SELECT 1 FROM attempts WHERE id = seq AND {test}) OR " + LATER_ATTEMPT
 
     def widen(self, test: Sql) -> Sql:
         uses = self.value.count("{test}")

@@ -50,6 +50,9 @@ def comparison(text: str) -> Comparison | None:
     return None if bound is None else Comparison(sign, bound)
 
 
+_folded = lru_cache(64)(fold)
+
+
 @lru_cache(64)
 def wildcard(pattern: str) -> Callable[[str], object]:
     """Tests folded text."""
@@ -75,7 +78,11 @@ def text_matches(text: str, pattern: str) -> bool:
 
 def payload_contains(payload: str | None, excerpt: str | None, wanted: str, exact: bool) -> bool:
     text = fold(jsontext.unescape(payload)) if payload is not None else excerpt or ""
-    return fold(wanted) in text if exact else bool(wildcard(f"*{wanted}*")(text))
+    return (
+        bool(wildcard(f"*{wanted}*")(text))
+        if "*" in wanted and not exact
+        else _folded(wanted) in text
+    )
 
 
 def field_matches(

@@ -27,6 +27,7 @@ class Number(str):
 
 _FAST = msgspec.json.Decoder()
 _PLAIN = json.JSONDecoder()
+_LENIENT = json.JSONDecoder(strict=False)
 _EXACT = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number)
 
 
@@ -114,7 +115,7 @@ def unescape(text: str) -> str:
         return text
     # With every quote escaped once, the whole text reads as one JSON string.
     inner = text.replace("\\\\", "\\u005c").replace('\\"', '"').replace('"', '\\"')
-    return str(json.loads(f'"{inner}"', strict=False))
+    return str(_LENIENT.raw_decode(f'"{inner}"')[0])
 
 
 def readable(text: str) -> str:
