@@ -25,6 +25,7 @@ from hookwell.senders.verifier import Verifier
 from hookwell.store.reader import Reader
 from hookwell.testing import Hookwell
 from hookwell_tui.detail import answers, diff, facts, verdict
+from hookwell_tui.detail.json_section import highlight_json
 from hookwell_tui.detail.tabs import TABS
 from hookwell_tui.events import columns, rows
 from hookwell_tui.events.window import traits
@@ -305,3 +306,8 @@ def test_any_answer_and_any_difference_is_shown_as_text(body, old, new):
     shown += [line for change in changes for line in diff.draw(change, "data", 40)]
     assert all(plain(line) == printable(plain(line)) for line in shown)
     assert bool(changes) == (json.dumps(old, sort_keys=True) != json.dumps(new, sort_keys=True))
+
+
+@given(text | values.map(json.dumps))
+def test_highlighting_keeps_every_character(line):
+    assert plain(highlight_json(line)) == line

@@ -79,7 +79,7 @@ async def test_the_editor_stays_open_and_its_draft_survives_escape(app, watch):
         await user.press("ctrl+r")
         await user.sees('"data": {', without=['{"plots": 2'])
         await user.press("escape", ".")
-        await user.sees("✗ Your app   500", "an edit of it got 200", "farm.created, edited")
+        await user.sees("✗ Your app   500", "(edited: 200)", "farm.created, edited")
     sent = [verify(request.body)["notification"]["data"].get("plots") for request in app.received]
     assert sent == [None, 2, 2]
 

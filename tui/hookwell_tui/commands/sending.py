@@ -52,7 +52,7 @@ class Sending(Commands):
 
     def _replay_target(self) -> TargetInput:
         apps = self.status.forward if self.status else []
-        usual = f"your app, at {', '.join(map(short_url, apps))}" if apps else "this receiver"
+        usual = ", ".join(map(short_url, apps)) or "this receiver"
         last = self.last_replay.to if self.last_replay else None
         return TargetInput(last or "", usual + ", or type a URL", apps)
 
@@ -64,6 +64,7 @@ class Sending(Commands):
     @command
     async def action_replay(self) -> None:
         facts, listed = await self.facts(), self.events.filter.text
+        self.events.hold()  # The answer will show in this event's details.
         dialog = ReplayDialog(facts.event, self._order_for(facts), listed, self._replay_target())
         if order := await self.dialog(dialog):
             await self._replay_and_tell(order)

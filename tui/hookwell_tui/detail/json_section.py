@@ -16,6 +16,11 @@ from hookwell_tui.filter.completion import spelled
 from hookwell_tui.spans import Line, width_of
 
 _MEMBER = re.compile(r'( *)(?:("(?:[^"\\]|\\.)*+"): )?')
+_TOKEN = re.compile(
+    r'(?P<accent>"(?:[^"\\]|\\.)*+"(?=\s*:))|(?P<string>"(?:[^"\\]|\\.?)*+"?)'
+    r'|(?P<dim>[][{},:\s]+)|(?P<literal>[^][{},:\s"]+)'
+)
+"""Each group is named after its tone."""
 _TIME = re.compile(r' *"(?:iat|exp|nbf|created|event_time)": ([1-3][0-9]{9}),?')
 _CLOSERS = {"{": "}", "[": "]"}
 _HANG = 2
@@ -213,11 +218,5 @@ def spell_path(keys: Sequence[str], data_path: str) -> str:
 
 
 def highlight_json(text: str) -> Line:
-    """One line of JSON that has one value to a line."""
-    member = _MEMBER.match(text)
-    assert member, "every part of the pattern is optional"
-    value = text[member.end() :]
-    comma = "," if value.endswith(",") else ""
-    tone = {'"': "string", **dict.fromkeys("{}[]", "dim")}.get(value[:1], "literal")
-    key: Line = [(member[2], "accent"), (": ", "dim")] if member[2] else []
-    return [(member[1], ""), *key, (value.removesuffix(comma), tone), (comma, "dim")]
+    """One line, which may be unfinished or wrong."""
+    return [(token[0], token.lastgroup or "") for token in _TOKEN.finditer(text)]

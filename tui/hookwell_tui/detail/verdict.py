@@ -77,7 +77,7 @@ def _app(facts: Facts) -> Finding:
     if forward.edited:
         notes.append("(an edited replay)")
     elif newest.edited:
-        notes.append(f"(an edit of it got {signs.app_status(newest)[0]})")
+        notes.append(f"(edited: {signs.app_status(newest)[0]})")
     elif forward.result == "ok" and any(one.result == "error" for one in facts.forwards):
         notes.append("(it failed before)")
     key = {"error": ("e", "Edit"), "waiting": ("a", "App"), "ok": None}[forward.result]
