@@ -267,3 +267,13 @@ async def test_a_short_last_value_folds_the_object_around_it(receiver, watch):
         await user.sees('"n": 1')
         await user.press("enter", *'/"n"', "enter", "space")
         await user.sees('"data": { ▸ 2 lines }')
+
+
+async def test_a_tiny_terminal_is_survived(receiver, watch):
+    deliver(receiver, "alpha")
+    async with watch() as user:
+        await user.sees('"alpha"', "● up")
+        for size, text in (((30, 8), "Hookwell"), ((10, 4), "Hook"), ((120, 40), "By event")):
+            await user.pilot.resize_terminal(*size)
+            await user.sees(text)
+        await user.sees('"event": "alpha"')

@@ -30,7 +30,7 @@ def fit(text: str, width: int) -> str:
 def cut(line: Iterable[Span], width: int) -> Line:
     """No wider than this, with an ellipsis if anything is left out."""
     kept = list(line)
-    if width_of(kept) <= width:
+    if width_of(kept) <= max(0, width):
         return kept
     while len(kept) > 1 and width_of(kept[:-1]) >= width:
         kept.pop()

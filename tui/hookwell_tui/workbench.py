@@ -19,12 +19,8 @@ from hookwell_tui.dialogs.reading import HelpDialog
 from hookwell_tui.filter.bar import FilterBar
 from hookwell_tui.inspector import Inspector
 
-WIDE = 185
-
 
 class Workbench(Moving, Steering, Sending, Keeping):
-    HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (WIDE, "-wide")]
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]
     BINDINGS = [
         *keys.KEYS,
         Binding("tab", "focus_pane(1, True)"),

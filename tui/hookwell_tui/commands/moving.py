@@ -13,6 +13,8 @@ from hookwell_tui.tasks import start
 
 _TERM = re.compile(r"[\w.$@-]+:(?!//)")
 LONGEST_TERM = 500
+SHORT = 30
+WIDE = 185
 NARROW = 110
 """Below this width the tree shows only while it has the focus."""
 
@@ -23,6 +25,10 @@ class Moving(Commands):
     """The one that has the focus, or had it last."""
 
     # Panes
+
+    def on_mount(self) -> None:
+        """Before the first layout, or a payload would be laid out twice."""
+        self._arrange()
 
     def on_resize(self) -> None:
         self._arrange()
@@ -36,9 +42,11 @@ class Moving(Commands):
         self.detail.describe()
 
     def _arrange(self) -> None:
-        pane = self._pane or self.events
+        pane, (width, height) = self._pane or self.events, self.app.size
+        self.set_class(width >= WIDE, "-wide")
+        self.set_class(height < SHORT, "-short")
         self.set_class(self.zoomed, "-zoomed")
-        tree_fits = not self.zoomed and self.size.width >= NARROW
+        tree_fits = not self.zoomed and width >= NARROW
         self.groups.display = pane is self.groups or tree_fits
         self.query_one("#main").display = not self.zoomed or pane is not self.groups
         for other in (self.events, self.detail):
