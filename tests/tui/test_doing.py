@@ -137,7 +137,7 @@ async def test_the_help_lists_every_key_and_q_quits(watch):
     async with watch(size=(120, 130)) as user:
         await user.press("?")
         await user.sees(*(binding.tooltip for binding in keys.KEYS), "state:failing")
-        await user.press("escape", "q")
+        await user.press("escape", "q", *"jjjrs")
         await user.until(lambda: user.app.return_code == 0)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from textual.app import App
+from textual.app import App, ScreenStackError
 from textual.events import Event
 from textual.message_pump import MessagePump
 
@@ -29,17 +29,20 @@ class Keyboard:
         self._ready.set()
 
     async def run(self, deliver: Callable[[Event], Awaitable[None]]) -> None:
+        with suppress(ScreenStackError):  # The app has closed its screens, and is about to end.
+            while True:
+                await self._hand_over(await self.typed.get(), deliver)
+
+    async def _hand_over(self, key: Event, deliver: Callable[[Event], Awaitable[None]]) -> None:
         app = self._app
-        while True:
-            key = await self.typed.get()
-            route = (app.focused or app.screen).ancestors_with_self
-            await deliver(key)
-            for node in route:
-                await _drained(node)
-            await happens(self._ready)
-            self.release()
-            await _drained(app.screen)
-            await _drained(app)
+        route = (app.focused or app.screen).ancestors_with_self
+        await deliver(key)
+        for node in route:
+            await _drained(node)
+        await happens(self._ready)
+        self.release()
+        await _drained(app.screen)
+        await _drained(app)
 
 
 async def happens(event: asyncio.Event, patience: float = PATIENCE) -> bool:
