@@ -23,7 +23,7 @@ from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.learning.explain import explain
 from hookwell.senders.learning.learn import NoMatch, learn
 from hookwell.senders.verifier import Verifier
-from tests.support import claims, json_lines, jwk, post, run, stored, token
+from tests.support import claims, json_lines, jwk, post, run, stored, token, until
 
 KEY = "5f" * 32  # Text, hex and base64 at once.
 NOW = 1_800_000_000
@@ -271,3 +271,38 @@ def test_with_no_name_the_command_explains(serve):
     signature = "sha256=" + mac(BODY, bytes.fromhex(KEY))
     post(server.url, BODY, {"X-GitHub-Delivery": "one", "X-Hub-Signature-256": signature})
     assert run("learn", "one").stdout == "It matches if the secret is hex-decoded.\n"
+
+
+ORDER = {"id": "ord_7", "type": "order.paid"}
+
+
+@pytest.mark.parametrize(
+    ("bodies", "id", "comment"),
+    [
+        ([ORDER], None, '# id = "body:id"'),
+        ([ORDER | {"object": "event"}], "body:id", "A guess"),
+        ([ORDER | {"order": 7, "event_id": 7}], "body:event_id", "A guess"),
+        ([{"event": ORDER}], "body:event.id", "A guess"),
+        ([{"id": "evt_1", "n": n} for n in (1, 2)], None, "body:id is no id"),
+        ([{"event_id": 1, "delivery_id": n} for n in (1, 2)], "body:delivery_id", "A guess"),
+        ([ORDER | {"delivery": way} for way in ("post", "van")], None, "No sure id"),
+        ([{"uid": "u1", "kind": "paid"}], None, "No event name was found"),
+    ],
+)
+def test_an_id_is_written_only_if_it_is_beyond_doubt(bodies, id, comment):
+    first, *others = (request(body, {"X-Sig": mac(body)}) for body in map(json.dumps, bodies))
+    toml = learn(first, NOW, Secret(KEY), "acme", built_in(), others).toml
+    assert tomllib.loads(toml)["senders"]["acme"].get("id") == id
+    assert comment in toml
+
+
+@pytest.mark.parametrize("field", ["delivery", "note"])
+def test_events_that_share_an_orders_id_are_both_forwarded_once_saved(serve, app, field):
+    server = serve("--forward", app.url)
+    bodies = [json.dumps(ORDER | {"type": t, field: f"{t}1"}) for t in ("paid", "refunded")]
+    for body in bodies:
+        post(server.url, body, {"X-Kite-Signature": mac(body)})
+    result = run("learn", "ord_7", "--name", "kite", "--save", input=KEY)
+    assert ('id = "body:delivery"' in result.stdout) == (field == "delivery")
+    assert ("No sure id" in result.stderr) == (field == "note")
+    until(lambda: sorted(one.body.decode() for one in app.received) == bodies)

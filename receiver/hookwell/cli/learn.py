@@ -43,12 +43,14 @@ def learn_sender(
     The secret is read from a hidden prompt or stdin. With no --name, it reads none, and looks for
     the reason why a bad signature does not match the secrets that you have entered.
     """
+    from hookwell.server.save_sender import other_requests, save_sender
+
     sources = project.sources()
     senders = sources.load().senders
     with project.reader() as reader:
         event = reader.resolve(id, sender)
         chosen = reader.attempt(event, attempt)
-        request = reader.exchange(chosen.id)[0]
+        request, others = reader.exchange(chosen.id)[0], other_requests(reader, event, chosen)
     if name is None:
         if save or chosen.reason != "bad-signature":
             raise UsageError("Say what to call the sender: add --name NAME.")
@@ -58,17 +60,16 @@ def learn_sender(
     if not chosen.whole:
         raise HookwellError("That request was not read whole. Choose another.")
     secret = read_secret()
-    learned = learn.learn(request, chosen.received, secret, name, senders)
+    learned = learn.learn(request, chosen.received, secret, name, senders, others)
     name, recovered = learned.sender.name, None
     if not as_json:
         say(learned.toml.rstrip())
         note(_verdict(learned))
     if save:
-        from hookwell.server.save_sender import save_sender
-
         recovered = save_sender(project.directory, sources, learned, secret)
     if as_json:
         found = {"name": name, "definition": learned.table, "guesses": learned.guesses}
+        found |= {"gaps": learned.gaps}
         say_json(found | {"toml": learned.toml, "saved": save, "recovered": recovered or 0})
     elif recovered is None:
         note("Nothing has changed. To use it, run this again with --save.")
@@ -81,6 +82,7 @@ def _verdict(learned: learn.Learned) -> str:
     if guesses := learned.guesses:
         keys = " and ".join(f"`{key}`" for key in guesses)
         said.append(f"Only {keys} {'are guesses' if len(guesses) > 1 else 'is a guess'}.")
+    said += learned.gaps
     if not learned.sender.scheme.covers_body:
         said.append("This scheme leaves the body unsigned.")
     if learned.sender.name in catalog.built_in():

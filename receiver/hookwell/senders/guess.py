@@ -14,19 +14,19 @@ _NAMES = (
 )
 _LAST_RESORT_NAMES = ("status", "messagestatus", "smsstatus", "callstatus", "paymentstatus")
 _MESSAGES = ("message", "summary", "title", "subject", "text", "description")
-_ID_HEADER = re.compile(rb"idempotency-key|ce-id|x-(.+-)?(delivery|delivery-id|event-id)", re.I)
+ID_HEADER = re.compile(rb"idempotency-key|ce-id|x-(.+-)?(delivery|delivery-id|event-id)", re.I)
 _NAME_HEADER = re.compile(rb"ce-type|x-(.+-)?(event|event-type|event-name|event-key|topic)", re.I)
 _ENVELOPES = ("event", "notification", "meta")
 _MOST_KEYS = 200
 
 
 def guess_id(message: Message) -> Any:
-    return _header(message, _ID_HEADER) or _field(_levels(message, _ENVELOPES), _IDS, (str, int))
+    return _header(message, ID_HEADER) or _field(_levels(message, _ENVELOPES), _IDS, (str, int))
 
 
 def guess_name(message: Message) -> str:
     levels = list(_levels(message, (*_ENVELOPES, "data")))
-    root = next(iter(message.document)) if _is_xml(message) else None
+    root = next(iter(message.document)) if is_xml(message) else None
     name = _header(message, _NAME_HEADER) or _field(levels, _NAMES) or root
     return str(name or _field(levels[:1], _LAST_RESORT_NAMES) or message.request.path)
 
@@ -37,7 +37,7 @@ def guess_message(message: Message) -> Any:
     return _field(_levels(message, _ENVELOPES), _MESSAGES)
 
 
-def _is_xml(message: Message) -> bool:
+def is_xml(message: Message) -> bool:
     return bool(message.payload and message.payload.format == "xml")
 
 
@@ -48,7 +48,7 @@ def _header(message: Message, name: re.Pattern[bytes]) -> str | None:
 
 def _levels(message: Message, envelopes: tuple[str, ...]) -> Iterator[dict[str, Any]]:
     """The payload's top level, and then what the usual envelopes hold."""
-    top = next(iter(message.document.values())) if _is_xml(message) else message.document
+    top = next(iter(message.document.values())) if is_xml(message) else message.document
     pending = [top]
     for level in pending:
         if isinstance(level, dict):

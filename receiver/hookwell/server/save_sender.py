@@ -9,12 +9,22 @@ from hookwell.config.sender_file import add_sender
 from hookwell.config.settings import SETTINGS_FILE, Sources
 from hookwell.control.client import Control
 from hookwell.errors import HookwellError
+from hookwell.model import Attempt, Event, Request
 from hookwell.senders.keyring import Secret
 from hookwell.senders.learning.learn import Learned
 from hookwell.server.connect import connect
+from hookwell.store.reader import Reader
 
 PATIENCE = 5
 """A running receiver notices an edit of its settings within a second."""
+_MOST_PAYLOADS = 10
+
+
+def other_requests(reader: Reader, event: Event, chosen: Attempt) -> list[Request]:
+    """One for each of the event's other payloads, against which `learn` checks an id."""
+    by_version = {one.version: one.id for one in reader.attempts(event.seq) if one.whole}
+    by_version.pop(chosen.version, None)
+    return [reader.exchange(id)[0] for id in list(by_version.values())[:_MOST_PAYLOADS]]
 
 
 def save_sender(directory: Directory, sources: Sources, learned: Learned, secret: Secret) -> int:

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from hookwell.senders import catalog, guess
 from hookwell.senders.definition import Definition
 from hookwell.senders.detection import Detector
 from hookwell.senders.keyring import Key, Keyring, Secret
-from hookwell.senders.learning import search
+from hookwell.senders.learning import ids, search
 from hookwell.senders.learning.clues import Clues
 from hookwell.senders.rejection import Rejection
 from hookwell.senders.schemes import header_jwt
@@ -32,7 +32,6 @@ _SECONDS = 1.0
 _LARGEST_BODY = 2**30
 """It is stored already, so it was within the user's own limit."""
 _NONCE = re.compile(r"nonce|token|salt", re.IGNORECASE)
-_ID_HEADER = re.compile(r"header:.*(hook|message|msg|delivery|event|notification).?id", re.I)
 _JWT = re.compile(r"(.{0,20} )?(eyJ[\w-]+\.[\w-]+\.[\w-]+)", re.ASCII)
 _USUAL = {"algorithm": "sha256", "encoding": "hex", "signed": "{body}"}
 _USUAL |= {"timestamp_format": "seconds", "prefix": ""}
@@ -53,16 +52,40 @@ class Learned(NamedTuple):
     table: Table
     guesses: list[str]
     """The keys that the match does not prove."""
+    id: ids.Choice
+
+    @property
+    def gaps(self) -> list[str]:
+        """A sentence for each thing that was looked for and is not in the table."""
+        said, definition = [], self.sender.definition
+        if not definition.id and "like" not in self.table:
+            if self.id.refuted:
+                said.append(f"{self.id.refuted} is no id: different requests share its value.")
+            said.append("No sure id was found, so a retry with another body is a new event.")
+        if not definition.event and "like" not in self.table:
+            said.append('No event name was found. If it has one, add event = "body:FIELD".')
+        return said
 
     @property
     def toml(self) -> str:
-        return table_text(self.sender.name, self.table, _COMMENTS)
+        lines = [f"# {gap}\n" for gap in self.gaps]
+        if self.id.doubted:
+            lines.append(f'# id = "{self.id.doubted}"  # Only if no two events ever share it.\n')
+        return table_text(self.sender.name, self.table, _COMMENTS) + "".join(lines)
 
 
 def learn(
-    request: Request, received: float, secret: Secret, name: str, senders: catalog.Catalog
+    request: Request,
+    received: float,
+    secret: Secret,
+    name: str,
+    senders: catalog.Catalog,
+    others: Iterable[Request] = (),
 ) -> Learned:
-    """The definition under which the request verifies as of its arrival, or NoMatch."""
+    """The definition under which the request verifies as of its arrival, or NoMatch.
+
+    `others` are the stored requests of the same event, which can show a guessed id to be wrong.
+    """
     catalog.check_name(name := name.strip().lower())
     if not secret.reveal():
         raise UsageError("The secret is empty. Type it at the prompt, or pipe it in.")
@@ -72,7 +95,10 @@ def learn(
         raise HookwellError(rejection.explanation) from None
     clues = Clues(message := decoded(request, "payload"), senders.public_url)
     is_wrapped = message.payload and message.payload.format == "form-field"
-    searching = search.Search(clues)
+    searching, stored = search.Search(clues), []
+    for other in others:
+        with suppress(Rejection):
+            stored.append(Clues(decoded(inflate(other, _LARGEST_BODY), "payload"), None))
 
     def verify(table: Table) -> tuple[Sender, Verification]:
         written = {"public_url": senders.public_url} | catalog.with_inherited(name, table)
@@ -80,7 +106,7 @@ def learn(
         verifier = Verifier(senders.including(sender), Keyring([Key(name, secret)]), _LARGEST_BODY)
         return sender, verifier.verify(request, received)
 
-    for table in _tables(clues, searching, secret, senders):
+    for table, id in _tables(clues, stored, searching, secret, senders):
         table |= {"json_field": message.json_field} if is_wrapped else {}
         # Each match is proven by the very code that will verify, and mended where that objects.
         with suppress(UsageError):
@@ -90,23 +116,34 @@ def learn(
             if found.checks.endswith("-times"):
                 sender, found = verify(table := table | {"tolerance": "none"})
             if found.sender == name and found.verified:
-                return Learned(sender, table, [key for key in ("id", "event") if key in table])
+                return Learned(sender, table, [key for key in ("id", "event") if key in table], id)
     raise NoMatch(_what_was_tried(clues, searching, secret))
 
 
 def _tables(
-    clues: Clues, searching: search.Search, secret: Secret, senders: catalog.Catalog
-) -> Iterator[Table]:
+    clues: Clues,
+    others: list[Clues],
+    searching: search.Search,
+    secret: Secret,
+    senders: catalog.Catalog,
+) -> Iterator[tuple[Table, ids.Choice]]:
     """A signature proves more than a token, so it goes first."""
-    guesses, forms = _guesses(clues), search.key_forms(secret)
-    yield from (table | guesses for table in _jwts(clues))
+    id, forms = ids.choose(clues, others), search.key_forms(secret)
+
+    def signature(match: search.Match) -> tuple[Table, ids.Choice]:
+        id = ids.choose(clues, others, [part.place for part in match.parts])
+        return _signature_table(match, _guesses(clues, id)), id
+
+    yield from ((table | _guesses(clues, id), id) for table in _jwts(clues))
     for match in searching.matches(search.hmac_provers(forms, clues.offers), _SECONDS):
-        yield _signature_table(match, guesses)
+        yield signature(match)
     for match in searching.matches(search.key_pair_provers(forms, clues.offers), _SECONDS / 4):
-        yield _signature_table(match, guesses)
-    yield from (table | guesses for table in _tokens(clues, secret))
+        yield signature(match)
+    yield from ((table | _guesses(clues, id), id) for table in _tokens(clues, secret))
     likeliest = Detector(senders).candidates(clues.message.request)
-    yield from ({"like": name} for name in likeliest if not senders.is_own(name))
+    yield from (
+        ({"like": name}, ids.Choice(None)) for name in likeliest if not senders.is_own(name)
+    )
 
 
 def _carrier(place: str) -> Table:
@@ -135,7 +172,7 @@ def _jwts(clues: Clues) -> Iterator[Table]:
 
 
 def _signature_table(match: search.Match, guesses: Table) -> Table:
-    offer, guesses = match.offer, dict(guesses)
+    offer = match.offer
     table = _carrier(offer.place) | match.prover.settings
     table |= {"encoding": offer.encoding, "prefix": offer.prefix, "separator": offer.separator}
     table |= {"signed": ""} | match.prover.form.settings
@@ -147,20 +184,17 @@ def _signature_table(match: search.Match, guesses: Table) -> Table:
             table["public_url"] = part.place.partition("?")[0] or None
         elif _NONCE.search(part.place):
             table["nonce"] = part.place
-        elif _ID_HEADER.match(part.place) and not guesses.get("id", "").startswith("header:"):
-            guesses["id"] = part.place
     names = {f"{{{guesses['id']}}}": "{id}"} if covers_body and "id" in guesses else {}
     table["signed"] = match.template(names)
     stated = {key: value for key, value in table.items() if value not in (None, _USUAL.get(key))}
-    return stated | dict(sorted(guesses.items(), reverse=True))
+    return stated | guesses
 
 
-def _guesses(clues: Clues) -> Table:
+def _guesses(clues: Clues, id: ids.Choice) -> Table:
     """The places of what an unknown sender's id and name are taken to be."""
-    message = clues.message
-    guessed = {"id": guess.guess_id(message), "event": guess.guess_name(message)}
     places = {value: place for place, value in reversed(clues.values)}
-    return {key: places[str(value)] for key, value in guessed.items() if str(value) in places}
+    guessed = {"id": id.place, "event": places.get(guess.guess_name(clues.message))}
+    return {key: place for key, place in guessed.items() if place}
 
 
 def _what_was_tried(clues: Clues, searching: search.Search, secret: Secret) -> str:
