@@ -158,7 +158,7 @@ class App:
                     self.end_headers()
                     self.wfile.write(body)
 
-            do_GET = do_POST  # noqa: N815
+            do_GET = do_OPTIONS = do_POST  # noqa: N815
 
             def log_message(self, *_):
                 pass

@@ -7,6 +7,7 @@ from tests.deliveries import github
 from tests.support import SECRET, json_lines, post, run, stored, token, until
 
 HIDDEN = {"X-Gitlab-Token": "h1", "X-Auth-Token": "h2", "Api_Key": "h3", "X-Odd": "Bearer h4"}
+HIDDEN |= {"X-Hmac-Key": "h7", "X-Signature-Secret": "h8", "X-Apikeys": "h9", "verif-hash": "h0"}
 HIDDEN = {name: f"{value}-hunter" for name, value in HIDDEN.items()}
 SHOWN = {"Idempotency-Key": "shown-1", "X-Request-Id": "shown-2", "X-Token-Id": "shown-3"}
 
@@ -21,9 +22,17 @@ def decoded(ndjson):
     ["export", "export --format har", "export --format curl", "show n", "show n --json"],
 )
 def test_credentials_are_masked_and_signatures_and_ids_are_not(receiver, app, command):
-    app.answer = lambda request: (200, {"Set-Cookie": "s=h5-hunter"}, b"")
+    app.answer = lambda request: (
+        200,
+        {"Set-Cookie": "s=h5-hunter"},
+        f"{request.target} {request.headers}".encode(),
+    )
     receiver.forward(app.url)
-    github(receiver.url + "/?token=h6-hunter&page=shown-4", "n", headers=HIDDEN | SHOWN)
+    github(
+        receiver.url + "/?token=h6;hunter&api_key2=a-hunter&page=shown-4",
+        "n",
+        headers=HIDDEN | SHOWN,
+    )
     receiver.wait("app:ok")
 
     def output(*more):
@@ -38,6 +47,7 @@ def test_credentials_are_masked_and_signatures_and_ids_are_not(receiver, app, co
 
 
 def test_the_apps_own_credentials_reach_only_the_app(serve, app, data):
+    app.answer = lambda request: (200, {}, f"{request.target} {request.headers} a-hunter".encode())
     url = app.url.replace("//", "//me:a-hunter@") + "/hook?key=b-hunter"
     server = serve("--forward", url, "--forward-header", "X-Api-Key: c-hunter")
     post(server.url, token("n"))

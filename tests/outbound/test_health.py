@@ -180,3 +180,27 @@ def test_dropping_a_queue_leaves_errors(serve, stopped_app, data):
     server.stop()
     assert "2 events" in run("forward", "--drop").stdout
     assert [event.app for event in stored(data)] == ["error", "error"]
+
+
+def test_an_app_that_answers_nothing_at_all_costs_one_event_and_not_the_backlog(receiver, app):
+    app.answer = lambda request: None
+    receiver.forward(app.url)
+    deliver(receiver, "abc")
+    until(lambda: "use https://" in (receiver.control.status().queues[0].problem or ""))
+    app.answer = lambda request: (200, {}, b"")
+    assert [event.id for event in receiver.wait("app:ok", count=2)] == ["b", "c"]
+
+
+def test_two_events_in_a_row_that_kill_the_app_both_step_aside(receiver, app):
+    def answer(request):
+        return (
+            None
+            if request.body and verify(request.body)["notification"]["id"] < "c"
+            else (200, {}, b"")
+        )
+
+    app.answer = answer
+    receiver.forward(app.url)
+    deliver(receiver, "abc")
+    receiver.wait("id:c app:ok")
+    assert len(receiver.events("app:error")) == 2

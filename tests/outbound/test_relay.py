@@ -89,14 +89,28 @@ def test_a_relay_into_our_own_tunnel_is_stopped(relaying, app, tunnel):
     assert "came back here" in relaying.control.status().notices[-1][1]
 
 
-def test_a_forward_into_our_own_tunnel_is_an_error_and_goes_once(receiver, app, tunnel):
+@pytest.mark.hookwell(forward_unverified=True)
+@pytest.mark.parametrize("body", [token(exp=2**32), b"no id"], ids=["genuine", "anonymous"])
+def test_a_forward_into_our_own_tunnel_waits_for_a_better_url(receiver, app, tunnel, body):
     tunnel(receiver)
     receiver.forward(app.url)
-    for id in "ab":
-        post(receiver.url, token(id))
-    first, _ = receiver.wait("app:error", count=2)
-    assert "back to Hookwell itself" in receiver.forwards(first)[0].error
-    assert app.ids() == ["a", "b"]
+    post(receiver.url, body)
+    until(lambda: "back to Hookwell itself" in (receiver.control.status().queues[0].problem or ""))
+
+    app.answer = lambda request: (200, {}, b"")
+    receiver.forward(app.url)
+    receiver.wait("app:ok")
+    assert (len(app.received), receiver.events("app:waiting")) == (2, [])
+
+
+def test_the_apps_answer_is_kept_though_the_sender_gave_up(relaying, app):
+    app.answer = lambda request: (500, {}, b"late")
+    app.gate.clear()
+    with begin(relaying.url, token()):
+        app.wait_for(1)
+    until(lambda: relaying.events("status:timeout"))
+    app.gate.set()
+    assert until(lambda: relaying.events("app:500"))
 
 
 def test_the_app_answers_a_handshake_but_shows_no_other_page(relaying, app):

@@ -3,6 +3,7 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -136,3 +137,56 @@ def test_a_time_in_the_body_stays_a_number(receiver, app):
     post(receiver.url, body, {"X-Sig": mac(SECRET, body).hex()})
     receiver.replay(to=app.url)
     assert json.loads(app.received[0].body)["at"] > json.loads(body)["at"]
+
+
+def test_a_failure_at_a_route_that_is_gone_is_not_replayed_to_another(app, other_app):
+    other_app.answer = lambda request: (500, {}, b"")
+    with Hookwell(SECRET, routes=[{"to": app.url}], forward=other_app.url) as receiver:
+        post(receiver.url, token())
+        receiver.wait("app:error app:200")
+        receiver.forward(None)
+        assert "no route leads now" in receiver.replay("app:error")[0].skipped
+        receiver.replay()
+        assert receiver.events()[0].app == "error"
+
+
+def test_one_payloads_success_hides_no_other_ones_failure(receiver, app):
+    app.answer = lambda request: (500 if len(app.received) == 1 else 200, {}, b"")
+    receiver.forward(app.url + "/hook")
+    post(receiver.url + "/a", token(notification("n", v=1)))
+    receiver.wait("app:error")
+    post(receiver.url + "/b", token(notification("n", v=2)))
+    receiver.wait("app:200 app:error")
+    receiver.replay("app:error")
+    assert ([n["data"]["v"] for n in app.notifications()], receiver.wait().app) == ([1, 2, 1], "ok")
+
+
+def test_a_forward_that_gets_through_clears_a_replay_that_did_not(receiver, stopped_app):
+    receiver.forward(stopped_app.url)
+    post(receiver.url, token())
+    receiver.wait("app:waiting")
+    receiver.replay()
+    stopped_app.start()
+    receiver.wait("app:ok")
+
+
+def test_waiting_events_follow_their_own_route(serve, stopped_app, app):
+    route = '[[routes]]\nwhen = "event:{}"\nto = "{}"\n'.format
+    Path("hookwell.toml").write_text(route("a", stopped_app.url) + route("b", stopped_app.url))
+    server = serve()
+    for name in "ab":
+        post(server.url, token(notification(name, name)))
+    server.await_text("is down")
+    server.stop()
+    Path("hookwell.toml").write_text(route("a", app.url) + route("b", stopped_app.url))
+    serve().await_text("now waits for")
+    stopped_app.start().wait_for(1), app.wait_for(1)
+    assert (app.ids(), stopped_app.ids()) == (["a"], ["b"])
+
+
+def test_a_redelivery_of_what_came_before_the_route_says_how_to_send_it(serve, app):
+    server = serve()
+    post(server.url, token("n"))
+    run("forward", app.url)
+    post(server.url, token("n"))
+    server.await_text("`hookwell replay id:n --attempt 2` sends it")

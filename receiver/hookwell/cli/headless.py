@@ -27,7 +27,7 @@ from hookwell.model import Json
 from hookwell.render import lines, views
 from hookwell.render.text import printable
 from hookwell.server.receiver import Receiver, receiving
-from hookwell.store.feed import Listener
+from hookwell.store.feed import Change, Listener
 from hookwell.store.store import Store
 
 SHUTDOWN_GRACE = 0.2
@@ -66,6 +66,8 @@ def run_receiver(directory: Directory, sources: Sources, *, quiet: bool, as_json
                     _announce_json(receiver)
                 else:
                     _announce(receiver, control.BIND in sources.environment)
+                for _, message in receiver.store.feed.notices:  # From before anyone listened.
+                    listener.hear(Change("notice", message=message))
                 log = _Log(receiver.store, listener, as_json)
                 receiver.tasks.spawn(_notices(listener) if quiet else log.run())
                 await stop.wait()

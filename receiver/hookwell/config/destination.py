@@ -29,9 +29,13 @@ class Destination(Struct, frozen=True):
         """How it is stored and shown: with no credentials, and with what tells it from another
         app at the same address."""
         masked, query = mask_url(self.url), urlsplit(self.url).query
-        marks = [f"{n.lower()}={quote(v, ':')}" for n, v in self.headers if not is_credential(n, v)]
-        if urlsplit(masked).query != query:
-            marks.append(hashlib.sha256(query.encode()).hexdigest()[:4])
+        hosts = [value for name, value in self.headers if name.lower() == "host"]
+        marks = [f"host={quote(host, ':')}" for host in hosts]
+        hidden = [
+            (n.lower(), v) for n, v in self.headers if v not in hosts and not is_credential(n, v)
+        ]
+        if hidden or urlsplit(masked).query != query:
+            marks.append(hashlib.sha256(f"{query}{hidden or ''}".encode()).hexdigest()[:4])
         return f"{masked}#{'&'.join(marks)}" if marks else masked
 
     def __repr__(self) -> str:

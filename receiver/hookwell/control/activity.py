@@ -67,9 +67,17 @@ def _not_forwarded(
         return None
     if attempt.reason and not unverified_go:
         return "to pass unverified requests on, start with --forward-unverified"
-    if attempt.changed and attempt.duplicate and event["verified"] and event["app"] != "error":
+    changed = attempt.changed and event["verified"] and event["app"] != "error"
+    if attempt.duplicate and (changed or _came_before_its_route(reader, event)):
         if any(forward.attempt == attempt.id for forward in reader.forwards([attempt.event])):
             return None
         replay = ["hookwell", "replay", f"id:{quote_if_needed(event['id'])}"]
         return f"`{shlex.join(replay)} --attempt {reader.attempt_number(attempt)}` sends it"
     return None
+
+
+def _came_before_its_route(reader: Reader, event: Json) -> bool:
+    """Its app has never had it, and is not about to."""
+    if event["app"] or reader.is_unrouted_or_forwarded(event["seq"]):
+        return False
+    return any(reader.narrow(Filter(route.filter), [event["seq"]]) for route in reader.routes())

@@ -9,7 +9,7 @@ from hookwell.faults.plan import Step
 from hookwell.faults.rules import Rule, Rules
 from hookwell.model import NewAttempt, Reply, is_success
 from hookwell.outbound.client import Client
-from hookwell.outbound.relay import has_looped, is_relayed
+from hookwell.outbound.relay import is_relayed
 from hookwell.store.candidate import would_match
 from hookwell.store.store import Store
 
@@ -41,10 +41,12 @@ class Decider:
         if attempt.admitted and verification.status != 200:
             step = Step("", "answer", verification.status)
         relays = settings.relay and is_relayed(attempt, settings)
-        if relays and has_looped(attempt.request, self._client):
+        if (settings.forward or settings.filtered_routes) and self._client.has_marked(
+            attempt.request
+        ):
             step = _LOOP
             self._store.feed.notify(
-                "A relayed request came back here. Point --forward at your app, not at the tunnel."
+                "A request came back here. Point --forward at your app, not at the tunnel."
             )
         elif (stage := self._rules.stage) and self._is_audited(attempt, stage):
             # It stays unverified, and goes to the app only if the settings would have let it in.

@@ -34,7 +34,7 @@ class DeliveryHandler:
         self._anonymous = AnonymousIds(store.reader)
         self._decider = Decider(store, config, rules, client)
         self._quota = Quota(store, config)
-        self._stalls = Stalls(store, config, rules, client)
+        self._stalls = Stalls(store, config, rules, client, tasks)
         self._huge_turn = asyncio.Lock()
 
     async def handle(self, http: web.BaseRequest) -> web.StreamResponse:

@@ -29,7 +29,7 @@ class Quota:
         """Store the attempt if there is room for it, or if room can be made."""
         size, limit = charge(attempt), self._config.settings.limits.unverified
         excess = self._store.reader.unverified_bytes() + self._uncommitted + size - limit
-        own_worth = RECOVERABLE if attempt.state == "accepted" else worth(attempt.verification)
+        own_worth = RECOVERABLE - 1 if attempt.state == "accepted" else worth(attempt.verification)
         if excess < -limit / 10:
             self._told.clear()
         elif excess > 0 and (size > limit or not self._make_room(excess, own_worth)):

@@ -6,6 +6,7 @@ import time
 from aiohttp import web
 from msgspec.structs import replace
 
+from hookwell.config.destination import Destination
 from hookwell.config.live import LiveConfig
 from hookwell.faults.rules import Rules
 from hookwell.ingest import response
@@ -16,10 +17,14 @@ from hookwell.outbound.relay import relay
 from hookwell.store import outbox
 from hookwell.store.feed import Change
 from hookwell.store.store import Store
+from hookwell.tasks import Tasks
 
 
 class Stalls:
-    def __init__(self, store: Store, config: LiveConfig, rules: Rules, client: Client) -> None:
+    def __init__(
+        self, store: Store, config: LiveConfig, rules: Rules, client: Client, tasks: Tasks
+    ) -> None:
+        self._tasks = tasks
         self._store, self._config, self._rules, self._client = store, config, rules, client
 
     async def sit_out(
@@ -35,7 +40,7 @@ class Stalls:
             elif step.stalls:
                 await response.pause(step.delay or None, released)
             if relay_to:
-                relayed = await relay(attempt, relay_to, self._client, self._store.reader)
+                relayed = await self._relay(attempt, relay_to)
         except asyncio.CancelledError:
             self.give_up(attempt)
             raise
@@ -45,6 +50,20 @@ class Stalls:
             response.write(http, last_byte)
             return response.break_off(http, "close")
         return response.finish(http, attempt)
+
+    async def _relay(self, attempt: NewAttempt, to: Destination) -> Forward | None:
+        """The app has the request, so its answer is recorded even if the sender stops waiting."""
+        relaying = self._tasks.spawn(relay(attempt, to, self._client, self._store.reader))
+        try:
+            return await asyncio.shield(relaying)
+        except asyncio.CancelledError:
+            self._tasks.spawn(self._record_late(relaying))
+            raise
+
+    async def _record_late(self, relaying: asyncio.Task[Forward | None]) -> None:
+        if relayed := await relaying:
+            await self._store.writer.execute(outbox.add(relayed))
+            self._store.feed.publish_forward(relayed)
 
     def give_up(self, attempt: NewAttempt) -> None:
         """The sender has hung up, or we are stopping."""

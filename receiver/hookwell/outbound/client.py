@@ -3,23 +3,24 @@
 import asyncio
 import base64
 import os
-import secrets
 import socket
 import ssl
 import time
 from collections import defaultdict
 from contextlib import closing
+from secrets import token_hex
 from typing import Literal, Self, TypedDict
 from urllib.parse import unquote_to_bytes, urlsplit
 
 import h11
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hookwell.config.destination import Destination
 from hookwell.config.urls import destination_url
 from hookwell.model import Request, decode_headers, end_to_end, is_success
 from hookwell.outbound.connection import CONNECT_TIMEOUT, Connection
-from hookwell.render.mask import mask_request
+from hookwell.render.mask import SHORTEST_ECHO, credentials_in, mask_echoes, mask_request
 from hookwell.render.text import clip, printable
 from hookwell.render.units import format_duration, format_size
 
@@ -47,6 +48,8 @@ class Answer(Struct):
     status: int | None = None
     headers: tuple[tuple[str, str], ...] = ()
     body: bytes = b""
+    whole_text: str = ""
+    """The body for people. A debug page may echo the request, so its credentials are masked."""
     failure: Failure | None = None
     """Why there is no status."""
     error: str | None = None
@@ -57,7 +60,7 @@ class Answer(Struct):
 
     @property
     def text(self) -> str:
-        return self.body[:SUMMARY_LENGTH].decode(errors="replace")
+        return self.whole_text[:SUMMARY_LENGTH]
 
     @property
     def summary(self) -> Summary:
@@ -70,7 +73,7 @@ class Answer(Struct):
 class Client:
     def __init__(self, *, keep_alive: bool = False) -> None:
         """Without keep-alive, a failure to connect proves that the request never arrived."""
-        self.name = f"hookwell-{secrets.token_hex(4)}"
+        self.name = f"hookwell-{token_hex(4)}"
         """Lets a receiver notice that a request has come from itself."""
         self._keep_alive = keep_alive
         self._idle: defaultdict[Destination, list[Connection]] = defaultdict(list)
@@ -85,7 +88,7 @@ class Client:
 
     async def send(self, request: Request, to: Destination, timeout: float | None) -> Answer:
         """Never raises for a failure on the way: that is an answer with an error."""
-        outgoing, shown = _addressed(request, to, self._keep_alive)
+        outgoing, shown, secrets = _addressed(request, to, self._keep_alive)
         answer, started, connection = Answer(shown, time.time()), time.perf_counter(), None
         try:
             async with asyncio.timeout(timeout):
@@ -101,7 +104,21 @@ class Client:
             elif connection:
                 connection.close()
         answer.duration = time.perf_counter() - started
+        if secrets:
+            answer.body = mask_echoes(answer.body, secrets)
+            answer.headers = tuple(
+                (n, mask_echoes(v.encode(), secrets).decode()) for n, v in answer.headers
+            )
+        echoes = credentials_in(outgoing) if len(answer.body) >= SHORTEST_ECHO else ()
+        answer.whole_text = mask_echoes(answer.body, echoes).decode(errors="replace")
         return answer
+
+    def marked(self, request: Request) -> Request:
+        return replace(request, headers=(*request.headers, (b"Via", f"1.1 {self.name}".encode())))
+
+    def has_marked(self, request: Request) -> bool:
+        name = self.name.encode()
+        return any(name in value and key.lower() == b"via" for key, value in request.headers)
 
     def _take_idle(self, to: Destination) -> Connection | None:
         while self._keep_alive and self._idle[to]:
@@ -119,8 +136,10 @@ async def why_unreachable(to: Destination) -> str | None:
         return _why_not_connected(error, to)
 
 
-def _addressed(request: Request, to: Destination, keep_alive: bool) -> tuple[Request, Request]:
-    """The request for this destination, and the same with the destination's secrets masked."""
+def _addressed(
+    request: Request, to: Destination, keep_alive: bool
+) -> tuple[Request, Request, set[bytes]]:
+    """The request for this destination, the same with its own secrets masked, and those secrets."""
     url = urlsplit(destination_url(to.url, request))
     credentials, _, host = url.netloc.rpartition("@")
     own = [(name.encode(), value.encode()) for name, value in to.headers]
@@ -137,9 +156,13 @@ def _addressed(request: Request, to: Destination, keep_alive: bool) -> tuple[Req
         rest.append((b"Connection", b"close"))
     target = (url.path + "?" * bool(url.query) + url.query).encode()
     masked = mask_request(Request(target=target, headers=tuple(own)))
+    secrets = credentials_in(Request(target=to.url.encode(), headers=tuple(own)))
+    if credentials:
+        secrets.add(unquote_to_bytes(url.password or url.username or ""))
     return (
         Request(request.method, target, (*own, *rest), request.body),
         Request(request.method, masked.target, (*masked.headers, *rest), request.body),
+        secrets,
     )
 
 

@@ -54,7 +54,7 @@ class Forwarder:
             self._queues[name] = Queue(name, self._store, self._config.worker, self._client)
             self._tasks.spawn(self._queues[name].run())
         for name, queue in self._queues.items():
-            queue.to = destinations.get(name)
+            queue.lead_to(destinations.get(name))
         if not self._running:
             self._running = True
             self._tasks.spawn(self._route())
@@ -62,15 +62,17 @@ class Forwarder:
 
     def _moves(self, old: Sequence[StoredRoute]) -> Iterator[Sql]:
         """Where only a route's URL has changed, the events that wait follow it."""
-        before, now = ({route.destination for route in table} for table in (old, self._routes))
-        just_used = [(route.destination, route.filter) for route in old]
-        waiting = [(name, filter) for name, filter, _ in self._store.reader.backlogs()]
-        for filter in {route.filter for route in self._routes}:
-            new = {r.destination for r in self._routes if r.filter == filter} - before
-            gone = {name for name, when in just_used if when == filter} - now
-            gone = gone or {name for name, when in waiting if when == filter} - now
-            if len(new) == len(gone) == 1:
-                yield outbox.move(gone.pop(), new.pop(), filter)
+        before, now = ({(r.destination, r.filter) for r in table} for table in (old, self._routes))
+        waiting = {(name, filter) for name, filter, _ in self._store.reader.backlogs()}
+        for filter in {filter for _, filter in now}:
+            new = [name for name, when in now - before if when == filter]
+            gone = [name for name, when in before - now if when == filter]
+            gone = gone or [name for name, when in waiting - now if when == filter]
+            # An app that still takes everything keeps what waits for it.
+            if len(new) == len(gone) == 1 and (gone[0], "") not in now:
+                yield outbox.move(gone[0], new[0], filter)
+                if (gone[0], filter) in waiting:
+                    self._store.feed.notify(f"What waited for {gone[0]} now waits for {new[0]}.")
 
     async def _after_switch(self) -> None:
         while self._store.writer.must_still_commit:

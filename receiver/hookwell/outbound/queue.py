@@ -13,6 +13,7 @@ from hookwell.outbound.client import Answer, Client, why_unreachable
 from hookwell.outbound.records import answered
 from hookwell.outbound.status import Health
 from hookwell.render.units import format_duration
+from hookwell.senders.labels import is_anonymous
 from hookwell.senders.verifier import Verifier
 from hookwell.senders.worker import VerifyWorker, WorkerDied
 from hookwell.store import outbox
@@ -51,6 +52,13 @@ class Queue:
         self._sent: float | None = None
         """When the request that awaits its answer went."""
         self._news = asyncio.Event()
+        self._redirected = asyncio.Event()
+        self._set_one_aside = False
+        """And the app has answered nothing since."""
+
+    def lead_to(self, to: Destination | None) -> None:
+        self.to = to
+        self._redirected.set()
 
     def wake(self) -> None:
         self._news.set()
@@ -94,8 +102,10 @@ class Queue:
     async def _deliver(self, forward: Forward) -> Forward | None:
         """Send until the app has judged it. None if its route is taken away first."""
         attempt = self._store.reader.attempt_by_id(forward.attempt)
-        sender = self._store.reader.sender_of(attempt)
+        sender, id = self._store.reader.identity_of(attempt)
         stored = self._store.reader.exchange(attempt.id)[0]
+        if is_anonymous(id):  # Should it come back here, nothing else would tell it from a new one.
+            stored = self._client.marked(stored)
         drops: list[float] = []
         renewed, pause = False, RETRY_PAUSE
         while to := self.to:
@@ -107,7 +117,10 @@ class Queue:
                 await self._until_reachable()
             elif answer.failure == "dropped":
                 drops.append(answer.duration)
-                if _kills_the_app(drops):
+                if _kills_the_app(drops) and await self._waited_out_silence():
+                    drops.clear()
+                elif _kills_the_app(drops):
+                    self._set_one_aside = True
                     kills = f"it seems to kill the app: {len(drops)} connections closed unanswered"
                     return replace(forward, error=f"set aside, as {kills}")
                 await self._until_reachable()
@@ -116,9 +129,11 @@ class Queue:
                 await asyncio.sleep(pause)
                 pause = min(2 * pause, LONGEST_PAUSE)
             elif answer.header(RECEIVER_HEADER) == self._client.name:
-                loop = "that URL leads back to Hookwell itself: forward to your app's port"
-                return replace(forward, result="error", status=None, error=loop)
+                self._report("down", "it leads back to Hookwell itself: forward to your app's port")
+                self._redirected.clear()
+                await self._redirected.wait()
             else:
+                self._set_one_aside = False
                 self._report("up")
                 # Its signature may have run out while it lay in a restarting app's backlog.
                 refused = answer.status in SIGNATURE_REFUSED and not renewed
@@ -139,6 +154,22 @@ class Queue:
         while self.to and (problem := await why_unreachable(self.to)):
             self._report("down", problem)
             await asyncio.sleep(RETRY_PAUSE)
+
+    async def _waited_out_silence(self) -> bool:
+        """When a second event seems to kill the app, ask whether it answers anything at all."""
+        silent = False
+        while self._set_one_aside and self.to:
+            await self._until_reachable()
+            question = Request("OPTIONS")
+            if (
+                not self.to
+                or (await self._client.send(question, self.to, PAUSED_AFTER)).failure != "dropped"
+            ):
+                break
+            silent = True
+            self._report("down", "it answers no request at all: if it speaks TLS, use https://")
+            await asyncio.sleep(LONGEST_PAUSE)
+        return silent
 
     async def _fresh(self, request: Request, sender: str, attempt: Attempt) -> Request:
         """The same request, unless its signature has run out or its secret has changed."""

@@ -26,6 +26,6 @@ def answered(forward: Forward, answer: Answer, *, signed_afresh: bool = False) -
         error=answer.error,
         duration=answer.duration,
         headers=answer.headers,
-        body=answer.body.decode(errors="replace"),
+        body=answer.whole_text,
         request=answer.request,
     )

@@ -37,18 +37,12 @@ def _opens_every_page(request: Request, to: Destination) -> bool:
     return not request.body and not urlsplit(to.url).path
 
 
-def has_looped(request: Request, client: Client) -> bool:
-    name = client.name.encode()
-    return any(key.lower() == b"via" and name in value for key, value in request.headers)
-
-
 async def relay(
     attempt: NewAttempt, to: Destination, client: Client, reader: Reader
 ) -> Forward | None:
     """Put the app's own answer in the attempt."""
     request = attempt.request
-    via = b"Via", f"1.1 {client.name}".encode()
-    answer = await client.send(replace(request, headers=(*request.headers, via)), to, timeout=None)
+    answer = await client.send(client.marked(request), to, timeout=None)
     unsigned_page = attempt.verification.probe and _opens_every_page(request, to)
     if unsigned_page and len(answer.body) > LONGEST_HANDSHAKE:
         answer.error = "its answer is too long for a handshake's: give --forward the handler's path"

@@ -19,6 +19,7 @@ from hookwell.outbound.order import shuffled
 from hookwell.outbound.records import answered, unsent
 from hookwell.payload import jsontext
 from hookwell.render.mask import mask_url
+from hookwell.render.text import printable
 from hookwell.senders.outgoing import added_keys
 from hookwell.senders.public_url import FORWARDING_HEADERS
 from hookwell.senders.verifier import EXPIRY_MARGIN, Verifier
@@ -42,6 +43,9 @@ class Replay:
         for seq in await self._choose():
             for event in self._store.reader.events([seq]):
                 try:
+                    if problem := self._no_way_back(event):
+                        yield Replayed(event.id, event.name, "", skipped=problem)
+                        continue
                     for attempt, to in self._deliveries(event):
                         for result in await self._send(event, attempt, to):
                             yield result
@@ -65,6 +69,23 @@ class Replay:
         if order.shuffle:
             return shuffled(seqs, random.Random(order.seed))
         return seqs
+
+    def _no_way_back(self, event: Event) -> str | None:
+        """One that was chosen for its failure must not go to an app that has taken it."""
+        if self._to or "app" not in self._filter.required:
+            return None
+        forwards, known = (
+            self._store.reader.latest_forwards(event.seq),
+            {to.name for to in self._known},
+        )
+        failed = {f.destination for f in forwards if f.result == "error"}
+        if (
+            not failed
+            or failed & known
+            or (known and known.isdisjoint(f.destination for f in forwards))
+        ):
+            return None
+        return f"it failed at {printable(min(failed))}, where no route leads now. Add --to URL"
 
     def _deliveries(self, event: Event) -> list[tuple[Attempt, Destination]]:
         """To where it failed, or else to where it is forwarded, or else back to the receiver."""
@@ -131,7 +152,7 @@ class Replay:
         """Not awaited, so that the next replay need not wait for the disk."""
         statements, names = [outbox.add(forward)], [to.name for to in self._known]
         if forward.result == "ok" and not forward.edited and forward.destination in names:
-            statements.append(outbox.retire_errors(forward.event, names))
+            statements.append(outbox.retire_errors(forward.event, forward.destination, names))
         stored = self._store.writer.execute(*statements)
         stored.add_done_callback(lambda _: self._store.feed.publish_forward(forward))
 

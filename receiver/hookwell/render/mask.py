@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_to_bytes
 
 from msgspec.structs import replace
 
@@ -13,10 +13,11 @@ MASK = "***"
 
 _SECRET_NAME = re.compile(
     r"token|secret|passw|passphrase|passcode|credential|cookie|session|bearer|jwt|assertion"
-    r"|auth(?!or(?:-|$)|ority)|key(?:-|$)|(?:^|-)(?:pass|pwd?|psk)(?:-|$)"
+    r"|auth(?!or(?:-|$)|ority)|key(?:s|\d*)(?:-|$)|verif-hash|(?:^|-)(?:pass|pwd?|psk)(?:-|$)"
 )
 _PUBLIC_NAME = re.compile(
-    r"signature|hmac|digest|idempoten|challenge|www-authenticate|public-key"
+    r"(?:signature|hmac|digest)(?!.*(?:secret|key|token|password)$)"
+    r"|idempoten|challenge|www-authenticate|public-key"
     r"|(?:^|-)(?:event|issue|project|routing|partition|dedupe?|websocket)-key$"
     r"|-(?:id|type|algo|algorithm|version|timestamp)$"
 )
@@ -27,8 +28,10 @@ _SECRET_VALUE = re.compile(
     r"|(?:sk|glpat|xox.)-\w",
     re.IGNORECASE,
 )
-_PARAMETER = re.compile(r"(?<=[?&;])([^=&;?\s]+)=([^&;#\s]+)")
-_USER = re.compile(r"(?<=//)([^/?#\s:]*+:)?[^/?#\s]*@")
+_PARAMETER = re.compile(r"(?<=[?&;])([^=&;?\s]+)=((?:[^&;#\s]|;(?![^=&;\s]++=))+)")
+_USER = re.compile(r"(?<=//)([^/?#\s:]*+:(?!@))?[^/?#\s]*@")
+SHORTEST_ECHO = 6
+"""A shorter value may well stand in a text by chance."""
 
 
 def is_credential(name: str, value: str = "") -> bool:
@@ -107,3 +110,25 @@ def mask_reply(reply: Reply) -> Reply:
 def mask_forward(forward: Forward, proof: str = "") -> Forward:
     request = forward.request and mask_request(forward.request, proof)
     return replace(forward, headers=mask_headers(forward.headers), request=request)
+
+
+def credentials_in(request: Request) -> set[bytes]:
+    """The values that its head would have masked, as an app might echo them."""
+    masked = mask_request(replace(request, body=b""))
+    found = {
+        part
+        for (_, value), (_, shown) in zip(request.headers, masked.headers, strict=True)
+        if shown == MASK.encode()
+        for part in (value, value.rpartition(b" ")[2])
+    }
+    for name, value in _PARAMETER.findall(request.target.decode("latin-1")):
+        if mask_url(f"?{name}={value}").endswith(MASK):
+            found |= {value.encode("latin-1"), unquote_to_bytes(value)}
+    return found
+
+
+def mask_echoes(text: bytes, credentials: Iterable[bytes]) -> bytes:
+    for credential in sorted(credentials, key=len, reverse=True):
+        if len(credential) >= SHORTEST_ECHO:
+            text = text.replace(credential, MASK.encode())
+    return text

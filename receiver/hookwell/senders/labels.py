@@ -1,6 +1,7 @@
 """A sender's values as short text that is safe to store and to show."""
 
 import hashlib
+import re
 from typing import Any
 
 from hookwell.payload import jsontext
@@ -34,6 +35,10 @@ def content_id(content: bytes) -> str:
 def anonymous_id(content_id: str, seq: int) -> str:
     """Tells apart events with equal content. Those of one content sort by their arrival."""
     return f"{content_id}-{seq:013x}"
+
+
+def is_anonymous(id: str) -> bool:
+    return bool(re.fullmatch(r"sha256-\w{20}-\w{13}", id))
 
 
 def quoted(value: Any) -> str:

@@ -52,3 +52,9 @@ class ForwardQueries(Queries):
         sql = """SELECT attempt, coalesce(event, 0) FROM unrouted
             LEFT JOIN attempts ON id = attempt ORDER BY attempt LIMIT ?"""
         return dict(self.rows(sql, (most,)))
+
+    def is_unrouted_or_forwarded(self, seq: int) -> bool:
+        """In one query, as it may pass from the one to the other at any moment."""
+        sql = """SELECT 1 FROM forwards WHERE event = ? UNION ALL
+            SELECT 1 FROM acceptances JOIN unrouted ON attempt = id WHERE event = ? LIMIT 1"""
+        return bool(self.rows(sql, (seq, seq)))

@@ -188,8 +188,10 @@ class Reader(ForwardQueries):
             return found[0]
         raise EventDeleted
 
-    def sender_of(self, attempt: Attempt) -> str:
-        return str(self._details("sender", attempt.id)[0])
+    def identity_of(self, attempt: Attempt) -> tuple[str, str]:
+        """Its event's sender and id."""
+        sender, id = self._details("sender, id", attempt.id)
+        return sender, id
 
     def has(self, attempt: int) -> bool:
         return bool(self.rows("SELECT 1 FROM attempts WHERE id = ?", (attempt,)))

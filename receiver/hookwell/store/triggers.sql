@@ -23,7 +23,7 @@ LEFT JOIN payloads AS p ON p.attempt = a.id;
 CREATE TEMP VIEW acceptances AS SELECT id, event, path, subscription, secret FROM attempts
 WHERE (state = 'accepted' OR state = 'recovered') AND NOT duplicate;
 
--- Inserting into one of the next four views is a procedure call: it runs the view's triggers.
+-- Inserting into one of the next five views is a procedure call: it runs the view's triggers.
 
 CREATE TEMP VIEW new_attempts (
     id, state, status, outcome, duration, step, refused, imported, routable, charged, worth, reply,
@@ -43,6 +43,8 @@ CREATE TEMP VIEW answers (attempt, event, state, routable) AS SELECT 0, 0, 0, 0 
 
 CREATE TEMP VIEW routings (attempt, event, destination, url, filter, version, duplicate) AS
 SELECT 0, 0, 0, 0, 0, 0, 0 WHERE 0;
+
+CREATE TEMP VIEW supersessions (id, event, attempt, url, edited) AS SELECT 0, 0, 0, 0, 0 WHERE 0;
 
 CREATE TEMP TRIGGER add_first_attempt INSTEAD OF INSERT ON new_attempts WHEN NOT EXISTS (
     SELECT 1 FROM events WHERE id = new.event_id AND sender = new.sender AND verified = new.verified
@@ -197,27 +199,35 @@ CREATE TEMP TRIGGER forget_group AFTER UPDATE ON groups WHEN new.total = 0 BEGIN
         AND subscriptions = new.subscriptions AND total = 0;
 END;
 
--- An edited replay says nothing about how the real event fares, so it hides only its like.
-CREATE TEMP TRIGGER supersede_forward AFTER INSERT ON forwards BEGIN
+-- A forward's result hides earlier ones for the same URL and payload. An edited replay says nothing
+-- about how the real event fares, so it hides only its like.
+CREATE TEMP TRIGGER supersede INSTEAD OF INSERT ON supersessions BEGIN
     UPDATE forwards SET latest = 0
-    WHERE event = new.event AND url = new.url AND id < new.id AND +latest
-        AND +result != 'waiting' AND edited >= new.edited;
+    WHERE event = new.event AND url = new.url AND id != new.id AND +latest
+        AND +result != 'waiting' AND edited >= new.edited
+        AND coalesce((SELECT version FROM payloads WHERE attempt = forwards.attempt), 1)
+            = coalesce((SELECT version FROM payloads WHERE attempt = new.attempt), 1);
+END;
+
+CREATE TEMP TRIGGER supersede_by_new AFTER INSERT ON forwards BEGIN
+    INSERT INTO supersessions VALUES (new.id, new.event, new.attempt, new.url, new.edited);
+END;
+
+CREATE TEMP TRIGGER supersede_by_sent AFTER UPDATE OF result ON forwards
+WHEN new.result = 'ok' AND new.latest BEGIN
+    INSERT INTO supersessions VALUES (new.id, new.event, new.attempt, new.url, new.edited);
 END;
 
 -- A URL gets each payload once, and a duplicate only if it came after a failure there.
-CREATE TEMP TRIGGER queue_forward INSTEAD OF INSERT ON routings WHEN iif(
-    new.duplicate,
-    (
-        SELECT min(result = 'error' AND (sent + coalesce(duration, 0)) * 1e6 < new.attempt)
-        FROM forwards WHERE event = new.event AND url = new.url AND +latest AND NOT edited
-    ),
-    NOT EXISTS (
-        SELECT 1 FROM forwards AS f LEFT JOIN payloads AS p USING (attempt)
-        WHERE f.event = new.event AND url = new.url AND kind != 'replay'
-            AND coalesce(p.version, 1) = new.version
-            AND (+result != 'error' OR f.attempt = new.attempt AND kind = 'forward')
-    )
-) BEGIN
+CREATE TEMP TRIGGER queue_forward INSTEAD OF INSERT ON routings WHEN NOT EXISTS (
+    SELECT 1 FROM forwards AS f LEFT JOIN payloads AS p USING (attempt)
+    WHERE f.event = new.event AND url = new.url AND coalesce(p.version, 1) = new.version
+        AND iif(new.duplicate, latest AND NOT edited, kind != 'replay')
+        AND (+result != 'error' OR f.attempt = new.attempt AND kind = 'forward')
+) AND (NOT new.duplicate OR EXISTS (
+    SELECT 1 FROM forwards WHERE event = new.event AND url = new.url AND +latest AND NOT edited
+        AND +result = 'error' AND (sent + coalesce(duration, 0)) * 1e6 < new.attempt
+)) BEGIN
     INSERT INTO forwards (event, attempt, kind, destination, url, filter)
     VALUES (new.event, new.attempt, 'forward', new.destination, new.url, new.filter);
 END;

@@ -221,6 +221,7 @@ class Writer:
         started = time.perf_counter()
         try:
             with self._guard():
+                await self._check_files()  # Or a row that got 503 would claim a 200.
                 if len(statements) == 1 and lone_row and self._last_duration < QUICK_COMMIT:
                     self._direct.execute(*statements[0])
                 elif len(statements) == 1:  # The usual case: one trip to the database's thread.
