@@ -109,3 +109,11 @@ def test_replay_works_with_the_receiver_stopped(serve, app):
     server.stop()
     assert run("replay", "id:a", "--to", app.url).returncode == 0
     assert app.ids() == ["a"]
+
+
+def test_it_says_when_the_secret_that_verified_is_gone(receiver, app, replay):
+    receiver.set_secret(OTHER_SECRET, name="spare")
+    post(receiver.url, token("n", OTHER_SECRET))
+    run("secret", "remove", "--name", "spare", "--dir", receiver.directory)
+    assert "as spare is gone" in replay("id:n").stdout
+    assert app.ids() == ["n"]

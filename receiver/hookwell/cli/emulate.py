@@ -32,8 +32,7 @@ from hookwell.senders.keyring import GENERATED
 API_KEY = "HOOKWELL_API_KEY"
 
 
-def _emulator(project: Project) -> "EpochClient":
-
+def _emulator(project: Project) -> EpochClient:
     project.await_server("emulator", START_UP)
     return EpochClient.find(project.directory, project.environment.get(API_KEY))
 
@@ -104,7 +103,6 @@ def connect(project: Project, url: str | None, subscription: str | None, as_json
 
 
 def _complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-
     return [name for name in scenarios.catalog() if name.startswith(typed)]
 
 

@@ -82,13 +82,12 @@ def _edited_payload(project: Project, filter: str, attempt: int | None) -> str:
     return str(click.edit(text, extension=".json", require_save=False))
 
 
-def _replayed_line(result: "Replayed") -> str:
-
+def _replayed_line(result: Replayed) -> str:
     what = f"{printable(result.name):28}  {paint(printable(result.id), 'dim')}"
     if result.skipped:
         return f"{paint('-', 'warn')} {what}  skipped: {result.skipped}"
     mark = paint("✓", "good") if is_success(result.status) else paint("✗", "bad")
     answer = app_answer(result.status, result.error, result.duration, result.body)
-    stored = f" (as stored: {result.note})" if result.note else " (as stored)"
-    how = " (edited)" if result.edited else "" if result.signed_afresh else stored
+    remarks = ["edited" * result.edited, "as stored" * (not result.signed_afresh), result.note]
+    how = f" ({': '.join(filter(None, remarks))})" if any(remarks) else ""
     return f"{mark} {what}  {result.url}: {answer}{how}"

@@ -160,11 +160,8 @@ class Queue:
         silent = False
         while self._set_one_aside and self.to:
             await self._until_reachable()
-            question = Request("OPTIONS")
-            if (
-                not self.to
-                or (await self._client.send(question, self.to, PAUSED_AFTER)).failure != "dropped"
-            ):
+            answer = self.to and await self._client.send(Request("OPTIONS"), self.to, PAUSED_AFTER)
+            if not answer or answer.failure != "dropped":
                 break
             silent = True
             self._report("down", "it answers no request at all: if it speaks TLS, use https://")

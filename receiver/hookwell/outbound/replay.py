@@ -134,7 +134,11 @@ class Replay:
                 order,
                 None if is_forwarded else address,
             )
-            id = new_id or id
+            id, keyring = new_id or id, self._config.verifier.keyring
+            if attempt.secret and not keyring.signing_key(
+                event.sender, attempt.subscription, attempt.secret
+            ):
+                note = f"signed with another secret, as {attempt.secret} is gone"
         record = replace(unsent(attempt, "replay", to), edited=edited)
         # No timeout: the app may be sitting on a breakpoint.
         sending = (self._client.send(request, to, timeout=None) for _ in range(order.copies))

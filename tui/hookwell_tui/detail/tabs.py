@@ -128,7 +128,7 @@ def _headers(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
 
 
 def _raw(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
-    body = reader.exchange(facts.attempt.id)[0].body
+    body = exchange(reader, facts.attempt, reveal=False).request.body
     yield Section([[(format_size(len(body)), "dim")]], body.decode(errors="replace"))
     with suppress(UnicodeDecodeError):
         if len(body) <= MOST_TEXT and b"\n" in body and _is_plain(text := body.decode()):
