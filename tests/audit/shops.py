@@ -186,6 +186,33 @@ class NeverDeduplicatesAmongIdsAndTimes(NeverDeduplicates, MakesUpIdsAndTimes):
     query = "SELECT note, credits FROM ledger"
 
 
+class ExtendsOnEveryDelivery(NeverDeduplicates):
+    query = "SELECT id, updated FROM checkouts"
+
+    def act(self, db, checkout, amount):
+        upsert = """INSERT INTO checkouts VALUES ('alice', '', ?1 + ?2)
+            ON CONFLICT DO UPDATE SET updated = updated + ?2"""
+        db.execute(upsert, [time.time(), 30 * 86400])
+
+
+class MakesANewKeyOnEveryDelivery(NeverDeduplicates):
+    query = "SELECT id, status FROM checkouts"
+
+    def act(self, db, checkout, amount):
+        db.execute("REPLACE INTO checkouts VALUES ('alice', ?, 0)", [uuid.uuid4().hex])
+
+
+class ActsLateOnADuplicate(Shop):
+    def claim(self, db, event):
+        if not (new := super().claim(db, event)):
+            threading.Timer(0.3, self.act_again).start()
+        return new
+
+    def act_again(self):
+        with self.transaction() as db:
+            self.act(db, "again", 1)
+
+
 class DeduplicatesByBody(Shop):
     def claim(self, db, event):
         return super().claim(db, {"id": hashlib.sha256(request.get_data()).hexdigest()})

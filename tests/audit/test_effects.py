@@ -110,6 +110,22 @@ def test_without_a_reset_retries_and_forgeries_are_still_judged(check, kind, fai
     assert (verdicts["other orders"].evidence, passed) == ("Add --reset.", not failing)
 
 
+def test_a_retry_that_extends_an_expiry_is_found(check):
+    verdicts, _ = check(shops.ExtendsOnEveryDelivery, events=PAID)
+    assert verdicts["retry"].evidence.startswith(f"differs after {RETRIED}")
+
+
+def test_a_change_that_is_all_ignored_is_no_pass(check):
+    verdicts, passed = check(shops.MakesANewKeyOnEveryDelivery, events=PAID)
+    assert (verdicts["retry"].verdict, passed) == ("unknown", False)
+
+
+@pytest.mark.parametrize("changes", [{}, {"reset": None}])
+def test_a_given_settling_time_holds_after_a_retry(check, changes):
+    verdicts, _ = check(shops.ActsLateOnADuplicate, events=PAID, settle=0.7, **changes)
+    assert verdicts["retry"].verdict == "fail"
+
+
 def test_one_event_has_no_other_order(check):
     verdicts, passed = check(shops.Shop, events=PAID)
     assert (verdicts["other orders"].verdict, passed) == ("unknown", True)

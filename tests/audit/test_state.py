@@ -12,7 +12,7 @@ from hookwell.audit.handler.state import Pattern, parse
 def differs(clean, found):
     """`clean` is what each clean run left."""
     *samples, state = (parse(one, {}, time.time()) for one in (*clean, found))
-    return bool(Pattern(samples).difference(state))
+    return bool(Pattern(samples, time.time()).difference(state))
 
 
 def selected(rows):
@@ -65,3 +65,21 @@ def test_the_present_time_is_ignored_and_other_times_are_not():
     clean = [f"{now:%F %T}|{now.timestamp()}|2020-01-01 00:00:00"] * 2
     assert not differs(clean, f"{now.isoformat()}|{time.time_ns()}|2020-01-01 00:00:00")
     assert differs(clean, f"{now:%F %T}|{now.timestamp()}|2020-02-01 00:00:00")
+
+
+@pytest.mark.parametrize(
+    "written",
+    [int, float, lambda at: int(at * 1000), lambda at: f"{datetime.fromtimestamp(at, UTC):%F %T}"],
+)
+def test_a_time_that_drifts_is_compared_within_its_drift(written):
+    def state(seconds):
+        return f"alice|{written(4102444799 + seconds)}"
+
+    clean = [state(0), state(1)]
+    assert not differs(clean, state(2))
+    assert differs(clean, state(600))
+    assert differs(clean, state(30 * 86400))
+
+
+def test_a_generated_number_is_no_time():
+    assert not differs(["4102444799|paid", "7301928374|paid"], "2938475610|paid")

@@ -36,6 +36,8 @@ class Baseline:
         self.names = [handler.name(draft) for draft in drafts]
         self.order: list[int] = []
         """The events that the app takes, in an order in which it takes them."""
+        self.hidden: list[int] = []
+        """The events that change only what is ignored."""
         self._states: defaultdict[frozenset[int], list[State]] = defaultdict(list)
         """What clean runs have left, by the events that they had delivered."""
 
@@ -65,11 +67,9 @@ class Baseline:
             raise Inconclusive(evidence, "Have --reset clear that, or leave it out of --state.")
         stages = [self.order[:count] for count in range(len(self.order) + 1)]
         patterns = [await self.pattern(stage) for stage in stages]
-        effective = [
-            event
-            for event, before, after in zip(self.order, patterns, patterns[1:], strict=False)
-            if exact_difference(before.rows, after.rows)
-        ]
+        changes = list(zip(self.order, patterns, patterns[1:], strict=False))
+        effective = [event for event, old, new in changes if exact_difference(old.rows, new.rows)]
+        self.hidden = [event for event, old, new in changes if new.hides(old)]
         if not effective:
             raise Inconclusive(
                 "What the events change is different in every clean run.",
@@ -110,7 +110,7 @@ class Baseline:
         """What these events leave."""
         while len(samples := self._states[frozenset(events)]) < 2:
             await self.clean_run(events)
-        pattern = Pattern(samples)
+        pattern = self._watch.pattern(samples)
         if any(pattern.difference(sample) for sample in samples):
             raise Inconclusive(
                 f"Two clean runs leave different states:\n{exact_difference(*samples[-2:])}",
@@ -132,7 +132,7 @@ class Baseline:
 
     async def _settled(self, events: Sequence[int]) -> State:
         watch, known = self._watch, self._states[frozenset(events)]
-        if known and not await watch.reaches(Pattern(known), watch.lag, watch.quiet):
+        if known and not await watch.reaches(watch.pattern(known), watch.lag, watch.quiet):
             return await watch.read()
         # A worker that polls may have been quick only by luck.
         return await watch.settled(

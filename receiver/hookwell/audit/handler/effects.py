@@ -38,6 +38,7 @@ RACERS = 10
 RACES = 3, 20
 """A race may be lost by luck, so it is run at least and at most so often, as time allows."""
 SHRINK_TIME = 30
+_HIDDEN = "Have --state also print a value that repeats, such as a count or an amount."
 _UNSTEADY = "Have --state print less. If the app works long after it answers, add --settle."
 
 
@@ -59,7 +60,7 @@ class Effects:
     async def verdicts(self) -> list[HandlerVerdict]:
         """Raises Inconclusive if there is no clean run to compare with."""
         baseline, started = self._baseline, time.monotonic()
-        lines = [self._findings.changed_by(await baseline.learn())]
+        lines = [self._findings.changed_by(effective := await baseline.learn())]
         lines += shown((await baseline.pattern(baseline.order)).noisy, "Differs between runs: ")
         verdicts = [passed(CLEAN, "\n".join(lines), time.monotonic() - started)]
         for case, trials, told in self._cases():
@@ -67,7 +68,18 @@ class Effects:
                 verdicts.append(await self._judge(case, trials, told))
             except Inconclusive as problem:
                 verdicts.append(unknown(case, problem.evidence, fix=problem.fix, passed=False))
-        return verdicts
+        if not baseline.hidden:
+            return verdicts
+        # A failure stands, but a pass may be owed to what is ignored.
+        names = ", ".join(dict.fromkeys(baseline.names[event] for event in baseline.hidden))
+        doubt = f"All that {names} changes differs between clean runs, and so is ignored."
+        shows = effective != baseline.hidden
+        return [
+            unknown(one.case, doubt, fix=_HIDDEN, passed=shows)
+            if one.verdict == "pass" and one.case != CLEAN
+            else one
+            for one in verdicts
+        ]
 
     def _cases(self) -> Iterator[tuple[str, Iterable[Trial], str]]:
         """Each with its trials, and with what to say if they pass or if there are none."""
@@ -137,6 +149,9 @@ class Effects:
         # that does its work before it answers.
         first = new == 1 and not last.forgery and last.event not in delivered(steps[:-1])
         hold = 0 if first and (last.copies == 1 or not watch.lag) else watch.quiet
+        added = enumerate(steps[-new:], len(steps) - new)
+        if any(one.forgery or one.copies > 1 or one in steps[:n] for n, one in added):
+            hold = watch.vigil if watch.vigil > watch.quiet else hold
         # An app may put an early event aside, and come back to it.
         prompt = self._in_order(steps) and not watch.lag
         backlog = watch.lag * sum(step.copies for step in steps)

@@ -1,28 +1,25 @@
 """The app's state as rows of text, and how two states differ once their noise is ignored."""
 
 import re
-import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from hookwell.audit.handler.rows import lines
+from hookwell.audit.handler.times import ISO, Drift, without_present
 from hookwell.render.text import clip
 
 Row = tuple[str, ...]
 """Values and the separators between them, in turns."""
 State = list[Row]
 
-ANY, NOW = "‹any›", "‹now›"
+ANY = "‹any›"
 SHOWN = 8
 
-_SEPARATOR = re.compile(r"""([ |│,;:="'()\[\]{}<>])""")
+_SEPARATORS = r""" |│,;:="'()\[\]{}<>"""
+_CELL = re.compile(rf"((?:{ISO}|[^{_SEPARATORS}])*+)([{_SEPARATORS}])")
 _NOTHING = ("", "null", "none", "nil")
-_TIME = re.compile(
-    r"(?<![\w.])(?:(\d{10})(?:\d{3}){0,3}(?:\.\d+)?"
-    r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d(?::?\d\d)?)?)(?!\w)"
-)
 
 
 def parse(state: object, names: Mapping[str, str], since: float) -> State:
@@ -31,21 +28,10 @@ def parse(state: object, names: Mapping[str, str], since: float) -> State:
     text = "\n".join(lines(state))
     for id, name in names.items():
         text = text.replace(id, name)
-    text = _TIME.sub(lambda found: NOW if _is_recent(found, since) else found[0], text)
+    text = without_present(text, since)
     # A table's padding and rules follow the width of its values.
     tidy = (" ".join(line.split()) for line in text.split("\n") if re.search(r"\w", line))
-    return [tuple(_SEPARATOR.split(line)) for line in tidy]
-
-
-def _is_recent(found: re.Match[str], since: float) -> bool:
-    try:
-        moment = None if found[1] else datetime.fromisoformat(found[0])
-        # With no zone, it may be local time or UTC.
-        zoned = [moment, moment.replace(tzinfo=moment.tzinfo or UTC)] if moment else []
-        times = [one.timestamp() for one in zoned] or [int(found[1])]
-    except (ValueError, OverflowError):
-        return False
-    return any(since - 2 <= one <= time.time() + 2 for one in times)
+    return [tuple(chain(*_CELL.findall(f"{line} ")))[:-1] for line in tidy]
 
 
 class Difference(NamedTuple):
@@ -70,9 +56,13 @@ def exact_difference(expected: State, found: State) -> Difference:
 
 
 class Pattern:
-    """What several clean runs have in common. A value that differs among them can be anything."""
+    """What several clean runs have in common. A value that differs among them can be anything,
+    unless it is a time that only drifts with the clock."""
 
-    def __init__(self, samples: Sequence[State]) -> None:
+    def __init__(self, samples: Sequence[State], since: float) -> None:
+        """`since` is when the first of the runs began."""
+        self._drift = Drift([set(chain(*sample)) for sample in samples], since)
+        samples = [self._steadied(sample) for sample in samples]
         self.rows = _generalised(samples)
         self._unnumbered = _generalised([_unnumbered(sample) for sample in samples])
 
@@ -81,9 +71,27 @@ class Pattern:
         return [row for row in self.rows if ANY in row]
 
     def difference(self, state: State) -> Difference:
+        state = self._steadied(state)
         found = _difference(self.rows, state)
         renumbered = found and not _difference(self._unnumbered, _unnumbered(state))
         return Difference([], []) if renumbered else found
+
+    def hides(self, before: "Pattern") -> bool:
+        """Whether all that has changed since `before` is values that are ignored."""
+        gone, new = exact_difference(before.rows, self.rows)
+        overwritten = not _difference(new, gone)
+        return bool(new) and (overwritten or (len(gone) <= len(new) and all(map(_is_blank, new))))
+
+    def _steadied(self, state: State) -> State:
+        return [tuple(map(self._drift.name, row)) for row in state] if self._drift.times else state
+
+
+def _is_blank(row: Row) -> bool:
+    """Whether it has only ignored values, beside its labels and the name that it starts with."""
+    cells = zip_longest(row[::2], row[1::2])
+    values = [value for value, separator in cells if value and separator not in (":", "=")]
+    named = values[1:] and any(map(str.isalpha, values[0]))
+    return ANY in row and set(values[1:] if named else values) <= {ANY}
 
 
 def _generalised(samples: Sequence[State]) -> State:

@@ -52,7 +52,7 @@ async def verdicts(
         before, state = state, await watch.settled(watch.settle, least=least, was=state)
         effective += [event] * watch.differ(before, state)
         await run.send(Step(event))
-        await must_not_change(RETRY, [*earlier, Step(event), Step(event)], watch.quiet)
+        await must_not_change(RETRY, [*earlier, Step(event), Step(event)], watch.vigil)
     if not effective and not found:
         raise no_change()
     judged = [passed(CLEAN, findings.changed_by(effective))] if effective else []

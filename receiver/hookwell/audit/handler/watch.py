@@ -3,12 +3,13 @@
 import asyncio
 import inspect
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from hookwell.audit.handler.state import Difference, Pattern, State, exact_difference, parse
 
 POLL = 0.03
+SETTLE = 1.0
 
 
 class Inconclusive(Exception):
@@ -20,10 +21,11 @@ class Inconclusive(Exception):
 
 class Watch:
     def __init__(
-        self, state: Callable[[], object], reset: Callable[[], object] | None, settle: float
+        self, state: Callable[[], object], reset: Callable[[], object] | None, settle: float | None
     ) -> None:
         """Both functions may be async. `settle` is how long no change means that none will come."""
-        self._state, self._reset, self.settle = state, reset, settle
+        self._state, self._reset, self.settle = state, reset, settle or SETTLE
+        self._promised = settle or 0
         self._started = time.time()
         self._names: Mapping[str, str] = {}
         self._idle: Pattern | None = None
@@ -35,6 +37,15 @@ class Watch:
         """Long enough for this app's work to show."""
         return self.settle / 10 + 1.5 * self.lag
 
+    @property
+    def vigil(self) -> float:
+        """How long to watch after what must change nothing. A first delivery does not show how late
+        the app acts on that, so a settling time that the user gave holds in full."""
+        return max(self.quiet, self._promised)
+
+    def pattern(self, samples: Sequence[State]) -> Pattern:
+        return Pattern(samples, self._started)
+
     async def reset(self, names: Mapping[str, str] = {}) -> None:
         """`names` stand in for the coming run's ids, which differ from every other run's."""
         if self._reset:
@@ -43,9 +54,9 @@ class Watch:
 
     async def clean_up(self) -> None:
         """Leave the app as a reset leaves it, with no work under way."""
-        if self._reset and self.lag:
+        if self._reset and (self.lag or self._promised):
             with suppress(Inconclusive):
-                await self.settled(self.quiet)
+                await self.settled(self.vigil)
         await self.reset()
 
     async def read(self) -> State:
@@ -54,11 +65,11 @@ class Watch:
     async def learn_idle(self) -> State:
         """Some values, such as an uptime, differ at every look."""
         looks = [await self.read(), await self.read()]
-        self._idle = Pattern(looks)
+        self._idle = self.pattern(looks)
         return looks[-1]
 
     def differ(self, one: State, other: State) -> bool:
-        idle = self._idle or Pattern([one])
+        idle = self._idle or self.pattern([one])
         return idle.difference(one) != idle.difference(other)
 
     async def settled(
