@@ -7,6 +7,7 @@ import pytest
 from hookwell.errors import HookwellError
 from hookwell.senders.catalog import built_in
 from hookwell.senders.samples import catalog
+from hookwell.testing import Hookwell
 from hookwell.testing.sending import CheckFailed
 from tests.support import OTHER_SECRET, PATIENCE, SECRET, json_lines, run
 
@@ -146,6 +147,43 @@ def test_a_retired_secret_must_be_refused(receiver, app, kept, grade):
     app.answer = answer
     receiver.set_secret(OTHER_SECRET, sender="github")
     assert verdicts(receiver, app, sender="github")["a retired secret"].verdict == grade
+
+
+@pytest.mark.parametrize("entered", [True, False])
+def test_a_secret_that_hookwell_made_up_is_not_a_retired_one(app, entered):
+    app.answer = endpoint(options={"require": ["sub"]})
+    run("send", "checkout.paid", "--to", app.url, "--attempts", 1)
+    if entered:
+        assert run("secret", "set", input=SECRET).returncode == 0
+    environment = {} if entered else {"HOOKWELL_SECRET": SECRET}
+    result = run("check", app.url, "--subscription", "s1", "--json", env=environment)
+    grades = {line["case"]: line["verdict"] for line in json_lines(result.stdout)}
+    assert (grades["a wrong secret"], grades["a retired secret"]) == ("pass", "unknown")
+
+
+def test_captured_events_are_signed_with_the_secret_that_verified_them(receiver, app):
+    app.answer = endpoint(options={"require": ["sub"]})
+    receiver.set_secret(OTHER_SECRET)
+    receiver.set_secret(SECRET, name="connect")
+    receiver.send("checkout.paid", secret="connect")
+    receiver.send("checkout.paid")
+    check = ["check", app.url, "--subscription", "s1", "--dir", receiver.directory]
+    assert run(*check, "--from", "secret:connect").returncode == 0
+    assert "connect and default" in run(*check, "--from", "event:checkout.paid").stderr
+    assert "--secret NAME: connect" in run(*check).stdout
+
+
+def test_beside_a_remote_receiver_the_advice_is_the_variable(receiver, app, monkeypatch):
+    monkeypatch.setenv("HOOKWELL_CONTROL_URL", receiver.control.address.control)
+    monkeypatch.setenv("HOOKWELL_CONTROL_TOKEN", receiver.control.address.token)
+    app.answer = lambda _: (401, {}, b"")
+    check = ["check", app.url, "--sender", "stripe"]
+    assert "set HOOKWELL_SECRET_STRIPE" in run(*check).stderr
+    with Hookwell() as remote, pytest.raises(HookwellError, match="set HOOKWELL_SECRET_STRIPE"):
+        remote.check(app.url, sender="stripe")
+    monkeypatch.setenv("HOOKWELL_SECRET_STRIPE", SECRET)
+    report = run(*check).stdout
+    assert ("set HOOKWELL_SECRET_STRIPE" in report, "secret set" in report) == (True, False)
 
 
 @pytest.mark.hookwell(senders={"quick": {"like": "slack", "path": "/q", "timeout": "1s"}})

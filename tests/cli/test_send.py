@@ -92,6 +92,22 @@ def test_a_forgery_is_sent_once_and_should_be_refused(here, app):
 
 
 @pytest.mark.parametrize(
+    ("status", "mark"), [(400, "✓"), (401, "✓"), (302, "?"), (404, "?"), (429, "?"), (500, "?")]
+)
+def test_only_a_refusal_of_a_forgery_counts(send, app, status, mark):
+    app.answer = lambda _: (status, {}, b"")
+    result = send(PAID, "--forge", "alg: none")
+    assert (result.stdout[0], result.returncode) == (mark, int(mark == "?"))
+
+
+def test_a_refusal_proves_nothing_under_a_made_up_secret(app):
+    app.answer = lambda _: (400, {}, b"")
+    result = run("send", "stripe/invoice.paid", "--forge", "an altered payload", "--to", app.url)
+    assert (result.stdout[0], result.returncode) == ("?", 1)
+    assert "HOOKWELL_SECRET_STRIPE" in result.stderr
+
+
+@pytest.mark.parametrize(
     ("words", "advice"),
     [
         (["checkout", "--order", "3"], "of only 2 events"),

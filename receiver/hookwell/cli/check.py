@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ from hookwell.config.directory import DEFAULT, Directory
 from hookwell.config.secret_store import SecretStore
 from hookwell.errors import HookwellError
 from hookwell.filters import Filter
+from hookwell.model import DEFAULT_SECRET
 from hookwell.outbound.signer import signing_note
 from hookwell.render.units import parse_duration
 from hookwell.senders import DEFAULT_SENDER
@@ -60,8 +62,8 @@ _UNSEEN = (
 @click.option("--from", "filter", metavar="FILTER", help="Test with these captured events.")
 @click.option("--state", metavar="CMD", help="A shell command that prints what events change.")
 @click.option("--reset", metavar="CMD", help="A shell command that clears that.")
-@click.option("--settle", default=f"{SETTLE:g}s", metavar="TIME", show_default=True,
-              help="How long your app may work after it answers.")  # fmt: skip
+@click.option("--settle", metavar="TIME",
+              help=f"How long the app works after answering.  [default: {SETTLE:g}s]")  # fmt: skip
 @click.option("--seed", type=int, default=0, metavar="N",
               help="Picks the orders of more than four events.")  # fmt: skip
 @click.option("--sender", metavar="NAME",
@@ -79,7 +81,7 @@ def check(
     filter: str | None,
     state: str | None,
     reset: str | None,
-    settle: str,
+    settle: str | None,
     seed: int,
     sender: str | None,
     secret: str | None,
@@ -96,7 +98,7 @@ def check(
     """
     if events and filter is not None:
         raise click.UsageError("Give either --event or --from.")
-    if not (settling := parse_duration(settle)):
+    if (settling := None if settle is None else parse_duration(settle)) == 0:
         raise click.UsageError("--settle must be more than 0.")
     if junit and not junit.parent.is_dir():
         raise click.UsageError(f"There is no folder {junit.parent} for --junit.")
@@ -105,7 +107,10 @@ def check(
     playlist = _playlist(project, events, filter, sender)
     chosen = choose_sender(settings.senders, playlist, sender)
     secret_store = SecretStore(project.directory, settings)
-    keyring = keyring_for(chosen, secret_store)
+    remote = bool(project.directory.remote)
+    keyring = keyring_for(chosen, secret_store, remote=remote)
+    if filter is not None and not secret and not remote:
+        secret = _verifying_secret(project, _captured(filter, sender))
     if key_note := signing_note(chosen, keyring):
         note(key_note)
     interval = 0.2 if sys.stderr.isatty() else 5
@@ -128,6 +133,7 @@ def check(
         reset=partial(_run, "--reset", reset) if reset else None,
         settle=settling,
         seed=seed,
+        remote=remote,
         progress=partial(progress.set_description_str, refresh=False),
     )
     verdicts: list[HandlerVerdict] = []
@@ -164,6 +170,26 @@ def _playlist(
     if (events or filter is not None) and not playlist.events():
         raise HookwellError("There is no genuine event to test with. See `hookwell list`.")
     return playlist
+
+
+def _verifying_secret(project: Project, filter: str) -> str | None:
+    """The name of the secret that verified the captured events, unless it is the default."""
+    with project.reader() as reader:
+        events = chain.from_iterable(reader.stream(Filter(filter), payloads=False))
+        histories = (reader.attempts(event.seq) for event in events)
+        each = [{attempt.secret for attempt in history} - {""} for history in histories]
+    if not (each := [names for names in each if names]):
+        return None
+    if not (common := set.intersection(*each)):
+        names = " and ".join(sorted(set.union(*each)))
+        raise click.UsageError(
+            f"The secrets {names} verified these events. Add secret:NAME to the filter, or choose "
+            "one with --secret."
+        )
+    # An event may have come for several recipients.
+    asked = [name for name in common if f"secret:{name}" in filter.lower().split()]
+    name = min(asked or common, key=lambda name: (name != DEFAULT_SECRET, name))
+    return None if name == DEFAULT_SECRET and not asked else name
 
 
 def _captured(filter: str, sender: str | None) -> str:

@@ -78,7 +78,7 @@ def send(
     """Sign events, and deliver them with their sender's retries.
 
     WHAT is a sample, a scenario, a JSON file, an export, or - for stdin. A sample gets a fresh id;
-    a file keeps its own. It exits 0 if every event got a 2xx, and no forgery did.
+    a file keeps its own. It exits 0 if every event got a 2xx, and every forgery was refused.
     """
     playlist = playing.load(what, options["sender"])
     events = playlist.events()
@@ -137,6 +137,7 @@ class _Report:
     def add(self, attempt: SendAttempt) -> None:
         taken = is_success(attempt.status)
         good = attempt.status is not None and taken != bool(attempt.forgery)
+        good = good and not attempt.unproven
         self.failed |= attempt.wait is None and not good
         say_json(attempt) if self._as_json else say(self._line(attempt, good))
         for text in [*attempt.notes, *[_ID_WAS_USED] * attempt.id_was_used]:
@@ -146,6 +147,7 @@ class _Report:
 
     def _line(self, attempt: SendAttempt, good: bool) -> str:
         mark = paint("✓", "good") if good else paint("✗", "bad")
+        mark = paint("?", "warn") if attempt.unproven else mark
         what = f"attempt {attempt.number}/{attempt.of}"
         what = f"forged ({attempt.forgery})" if attempt.forgery else what
         answer = app_answer(attempt.status, attempt.error, attempt.duration, attempt.body)

@@ -105,8 +105,12 @@ def _put(keys: Slots, key: Key) -> None:
     """The secrets of the key that it replaces become its retired ones."""
     previous = keys.get(key.slot)
     earlier = (previous.secret, *previous.retired) if previous else ()
-    retired = tuple(secret for secret in earlier if secret != key.secret)
-    keys[key.slot] = msgspec.structs.replace(key, retired=retired[:RETIRED_KEPT])
+    retired = tuple(secret for secret in earlier if secret != key.secret)[:RETIRED_KEPT]
+    ours = (
+        [*previous.made_up, *[previous.secret] * (previous.origin == GENERATED)] if previous else []
+    )
+    made_up = tuple(secret for secret in retired if secret in ours)
+    keys[key.slot] = msgspec.structs.replace(key, retired=retired, made_up=made_up)
 
 
 def check_secret(sender: "Sender", secret: Secret, what: str) -> None:

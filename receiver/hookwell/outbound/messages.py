@@ -92,6 +92,8 @@ class SendAttempt(Struct, frozen=True):
     id: str = ""
     name: str = ""
     forgery: str | None = None
+    unproven: str | None = None
+    """Why this answer to a forgery, though no 2xx, does not show that forgeries are refused."""
     id_was_used: bool = False
     """An event with this id was stored before."""
     notes: list[str] = []

@@ -16,12 +16,16 @@ from hookwell.outbound.messages import SendAttempt, SendRequest
 from hookwell.outbound.order import Step
 from hookwell.outbound.signer import Signer, is_unsignable, signing_note
 from hookwell.render.mask import mask_url
+from hookwell.senders.keyring import GENERATED, secret_variable
+from hookwell.senders.message import Message
 from hookwell.senders.outgoing import Drafted
 from hookwell.senders.sender import Sender
 from hookwell.store.reader import Reader
 
 LONGEST_WAIT = 4
 """Unless a time scale is given, a longer wait between attempts is cut to this."""
+REFUSALS = (400, 401, 403, 406, 412, 422)
+"""What apps answer to a request that fails verification."""
 
 
 class Delivery(NamedTuple):
@@ -78,6 +82,8 @@ class Sending:
             if step.forgery:
                 sender, draft, _ = self._events[step.event]
                 self._signer(sender).forge(draft, step.forgery)
+        self._taken: set[Sender] = set()
+        """Those of whom a genuine event has had a 2xx."""
         self._results: asyncio.Queue[SendAttempt | None] = asyncio.Queue()
 
     async def attempts(self) -> AsyncGenerator[SendAttempt]:
@@ -128,6 +134,10 @@ class Sending:
             return signer.forge(draft, step.forgery) if step.forgery else signer.sign(draft), to
 
         async for number, _, answer, wait in deliver(client, sender, prepare, waits):
+            if answer.ok and not step.forgery:
+                self._taken.add(sender)
+            doubt = self._doubt(sender, draft, answer)
+            told = doubt and (step.forgery or answer.status in REFUSALS)
             attempt = SendAttempt(
                 number=number,
                 of=len(waits) + 1,
@@ -137,12 +147,30 @@ class Sending:
                 id=id,
                 name=name,
                 forgery=step.forgery,
+                unproven=doubt if step.forgery else None,
                 id_was_used=used,
-                notes=notes,
+                notes=[*notes, doubt] if doubt and told else notes,
                 **answer.summary,
             )
             self._results.put_nowait(attempt)
             answered.set()
+
+    def _doubt(self, sender: Sender, draft: Message, answer: Answer) -> str | None:
+        """Why a failure may have nothing to do with what is wrong with the request."""
+        if answer.ok or answer.status is None:
+            return None
+        if sender in self._taken and 400 <= answer.status < 500 and answer.status != 429:
+            return None
+        if answer.status not in REFUSALS:
+            advice = "See the app's log" if answer.status >= 500 else "Check the URL"
+            return f"A {answer.status} does not show that the request was verified. {advice}."
+        key = self._signer(sender).key(draft)
+        if self._order.to and key and key.origin == GENERATED and not sender.scheme.key_pair:
+            return (
+                "Hookwell made up the secret that it signs with, so your app may refuse anything. "
+                f"Set {secret_variable(sender.name)} to your app's secret."
+            )
+        return None
 
     def _signer(self, sender: Sender) -> Signer:
         """Made for each attempt, so that a new secret reaches retries too."""

@@ -36,6 +36,10 @@ class Signer(NamedTuple):
         now, url = time.time() - age, self._url(draft)
         return self.sender.sign(draft, self.keyring, now, secret=self.secret, url=url)
 
+    def key(self, draft: Message) -> Key | None:
+        subscription = self.sender.subscription(draft, self.keyring)
+        return self.sender.signing_key(self.keyring, subscription, self.secret)
+
     def as_retry(self, draft: Message, number: int) -> Message:
         """With the headers and counters that differ when the sender tries again."""
         for field in as_list(self.sender.definition.volatile):
@@ -47,6 +51,8 @@ class Signer(NamedTuple):
     def forge(self, draft: Message, name: str) -> Request:
         if not (forgeries := self.forgeries(draft)):
             raise UsageError(f"{self.sender.title} signs nothing, so there is nothing to forge.")
+        if name == RETIRED and name not in forgeries:
+            raise UsageError(none_retired(self.sender))
         if name not in forgeries:
             raise UsageError(f"There is no forgery named {name!r}. {suggest(name, forgeries)}")
         return forgeries[name].request
@@ -54,8 +60,7 @@ class Signer(NamedTuple):
     def forgeries(self, draft: Message) -> dict[str, Forged]:
         """By name, the requests that claim to be this event and must be refused."""
         sender, scheme = self.sender, self.sender.scheme
-        subscription = sender.subscription(draft, self.keyring)
-        key = sender.signing_key(self.keyring, subscription, self.secret)
+        subscription, key = sender.subscription(draft, self.keyring), self.key(draft)
         if not key or not scheme.uses_secret:
             return {}
         draft = sender.addressed(draft, subscription).to(self._url(draft))
@@ -78,15 +83,21 @@ class Signer(NamedTuple):
         return found
 
     def _retired(self, key: Key) -> Secret | None:
-        """The latest secret that this one replaced, unless that is in use again."""
+        """The latest secret that this one replaced, unless that is in use again. One that we made
+        up is no test, as the app may never have had it."""
         scheme = self.sender.scheme
         own = (one for one in self.keyring.keys if one.sender == key.sender)
         live = {scheme.key_bytes(one.secret) for one in own}
-        usable = filter(scheme.can_sign, key.retired)
+        usable = (old for old in key.retired if scheme.can_sign(old) and old not in key.made_up)
         return next((old for old in usable if scheme.key_bytes(old) not in live), None)
 
     def _url(self, draft: Message) -> str:
         return destination_url(self.to.url, draft.request)
+
+
+def none_retired(sender: Sender) -> str:
+    command = sender.scheme.secret_command()
+    return f"No secret of yours has been replaced. Enter the old one, then the new, with {command}."
 
 
 def signing_note(sender: Sender, keyring: Keyring) -> str | None:

@@ -57,6 +57,8 @@ class Key(Struct, frozen=True):
     retired: tuple[Secret, ...] = ()
     """Earlier secrets. They verify nothing, and only explain a rejection."""
     name: str = DEFAULT_SECRET
+    made_up: tuple[Secret, ...] = ()
+    """Those of the retired secrets that we generated."""
 
     @property
     def slot(self) -> tuple[str, str, str]:

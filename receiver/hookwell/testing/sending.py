@@ -50,6 +50,7 @@ class CheckFailed(AssertionError):
     def __init__(self, verdicts: list[HandlerVerdict]) -> None:
         report = "\n".join([tally(verdicts), *map(verdict_text, verdicts)])
         report = re.sub(r"--(state|reset|settle)\b", r"\1=", report)
+        report = report.replace("--secret NAME", "secret=NAME")
         super().__init__(re.sub(r"--event\b", "events=", report))
         self.verdicts = verdicts
 
@@ -78,8 +79,9 @@ class Sending(Receiver):
         to = Target().destination(url, settings.destinations)
         if sender.extraction.subscription and settings.subscriptions:
             rest.setdefault("subscription", self.subscription)
-        keyring = keyring_for(sender, self._config.secret_store)
-        plan = Check(to, sender, keyring, playlist, command, **rest)
+        remote = bool(self.directory.remote)
+        keyring = keyring_for(sender, self._config.secret_store, remote=remote)
+        plan = Check(to, sender, keyring, playlist, command, remote=remote, **rest)
         return [verdict async for verdict in plan.verdicts()]
 
     def sign(self, payload: What, to: str | None = None, **details: Unpack[Details]) -> Signed:

@@ -14,7 +14,7 @@ from hookwell.audit.handler.delivery import Handler
 from hookwell.audit.handler.effects import Effects
 from hookwell.audit.handler.findings import CLEAN, COMPARISONS, FORGERIES, Findings, unknown
 from hookwell.audit.handler.verdict import HandlerVerdict
-from hookwell.audit.handler.watch import Inconclusive, Watch
+from hookwell.audit.handler.watch import SETTLE, Inconclusive, Watch
 from hookwell.config.destination import Destination
 from hookwell.config.secret_store import SecretStore
 from hookwell.errors import HookwellError, UsageError
@@ -23,14 +23,13 @@ from hookwell.outbound.client import Client
 from hookwell.outbound.signer import Signer, is_unsignable
 from hookwell.render.mask import mask_header, mask_url
 from hookwell.senders import DEFAULT_SENDER, catalog, samples
-from hookwell.senders.keyring import Keyring
+from hookwell.senders.keyring import Keyring, secret_variable
 from hookwell.senders.message import Message
 from hookwell.senders.outgoing import Outgoing
 from hookwell.senders.sender import Sender
 
 __all__ = ["MAX_EVENTS", "SETTLE", "Check", "HandlerVerdict", "choose_sender", "keyring_for"]
 
-SETTLE = 1.0
 MAX_EVENTS = 100
 
 
@@ -42,7 +41,7 @@ def choose_sender(known: Mapping[str, Sender], playlist: Playlist, named: str | 
     return senders.pop() if senders else catalog.choose(known, named or DEFAULT_SENDER)
 
 
-def keyring_for(sender: Sender, secret_store: SecretStore) -> Keyring:
+def keyring_for(sender: Sender, secret_store: SecretStore, *, remote: bool) -> Keyring:
     """A shared secret must be the app's own. A private key is ours to make up."""
     if is_unsignable(sender):
         raise HookwellError(f"Only {sender.title} can sign its events, so they cannot be checked.")
@@ -50,7 +49,9 @@ def keyring_for(sender: Sender, secret_store: SecretStore) -> Keyring:
     if sender.scheme.key_pair or keyring.keys_for(sender.name):
         secret_store.ensure(sender)
     elif sender.scheme.uses_secret and not keyring.own_subscriptions(sender.name):
-        raise HookwellError(f"Enter your app's secret first: run {sender.scheme.secret_command()}.")
+        variable, command = secret_variable(sender.name), sender.scheme.secret_command()
+        how = f"set {variable}, as that receiver keeps its own" if remote else f"run {command}"
+        raise HookwellError(f"Enter your app's secret first: {how}.")
     return secret_store.keyring
 
 
@@ -66,20 +67,28 @@ class Check(NamedTuple):
     secret: str | None = None
     state: Callable[[], object] | None = None
     reset: Callable[[], object] | None = None
-    settle: float = SETTLE
+    settle: float | None = None
     seed: int = 0
+    remote: bool = False
+    """The receiver is elsewhere, so `secret set` gives this process no secret."""
     progress: Callable[[str], None] = lambda _: None
 
     async def verdicts(self) -> AsyncIterator[HandlerVerdict]:
         if len(self.playlist.events()) > MAX_EVENTS:
             raise UsageError(f"A check takes up to {MAX_EVENTS} events. Choose fewer.")
+        names = {key.name for key in self.keyring.keys if key.sender == self.sender.name}
+        if self.remote and self.secret and self.secret not in names:
+            variable = secret_variable(self.sender.name)
+            raise UsageError(f"That receiver keeps its secrets. Set {variable}, and name none.")
         watch = self.state and Watch(self.state, self.reset, self.settle)
         async with Client() as client:
             handler = Handler(client, Signer(self.sender, self.keyring, self.to, self.secret))
             # Effects are judged first, while the app has no work left over from other cases.
             judged = await self._effects(handler, watch)
             harmless = any(one.case == FORGERIES and one.verdict == "pass" for one in judged)
-            answers = Answers(handler, self._material(), watch, harmless=harmless)
+            answers = Answers(
+                handler, self._material(), watch, harmless=harmless, remote=self.remote
+            )
             async for verdict in answers.verdicts():
                 yield verdict
         if watch:

@@ -10,9 +10,10 @@ from hookwell.audit.handler.watch import Watch
 from hookwell.audit.report import Grade
 from hookwell.outbound.client import Answer
 from hookwell.outbound.order import Step
-from hookwell.outbound.signer import RETIRED
+from hookwell.outbound.signer import RETIRED, none_retired
 from hookwell.render.units import format_duration
 from hookwell.senders.definition import as_list
+from hookwell.senders.keyring import secret_variable
 from hookwell.senders.message import Message, Place
 from hookwell.senders.outgoing import with_id
 
@@ -28,6 +29,7 @@ CONTENT_TYPES = (
     "application/x-www-form-urlencoded",
     "application/octet-stream",
 )
+_KEPT_ELSEWHERE = "That receiver keeps its old secrets. Check without HOOKWELL_CONTROL_URL."
 _ABOUT_SIGNING = re.compile(r"signature|secret|hmac|unauthori[sz]ed", re.IGNORECASE)
 
 
@@ -43,12 +45,19 @@ class Material(NamedTuple):
 
 class Answers:
     def __init__(
-        self, handler: Handler, material: Material, watch: Watch | None, *, harmless: bool
+        self,
+        handler: Handler,
+        material: Material,
+        watch: Watch | None,
+        *,
+        harmless: bool,
+        remote: bool,
     ) -> None:
         """`harmless` says that forgeries are known to leave the handler's state alone."""
         self._handler, self._material, self._harmless = handler, material, harmless
         self._sender, self._signer = handler.sender, handler.signer
         self._watch, self._draw = watch, material.candidates[0]
+        self._remote = remote
 
     async def verdicts(self) -> AsyncIterator[HandlerVerdict]:
         valid, run = await self._valid()
@@ -98,11 +107,22 @@ class Answers:
             return "fail", answer, "Exempt this route from CSRF checks: a sender has no token."
         same = control is not None and (answer.status, answer.body) == (400, control.body)
         if alike and (answer.status in (401, 403) or same or _ABOUT_SIGNING.search(answer.text)):
-            fix = f"give Hookwell your app's secret with {self._sender.scheme.secret_command()}"
+            fix = self._secret_advice()
             if self._sender.extraction.subscription:
-                fix += " and its subscription id with --subscription"
+                fix += ", and give its subscription id with --subscription"
             return "fail", answer, f"A forgery gets the same. Verify the raw body, and {fix}."
         return "fail", answer, "See the app's log, or name an event that it handles with --event."
+
+    def _secret_advice(self) -> str:
+        sender, draft, keyring = self._sender, self._draw(), self._signer.keyring
+        key, variable = self._signer.key(draft), secret_variable(sender.name)
+        keys = keyring.keys_for(sender.name, sender.subscription(draft, keyring))
+        if key and (others := ", ".join(one.name for one in keys if one.name != key.name)):
+            return f"choose your app's secret with --secret NAME: {others}, in place of {key.name}"
+        if self._remote:
+            return f"set {variable} to your app's secret"
+        unset = f", with {variable} unset" if key and key.origin == variable else ""
+        return f"give Hookwell your app's secret with {sender.scheme.secret_command()}{unset}"
 
     async def _genuine(self, first: Run) -> AsyncIterator[HandlerVerdict]:
         fix = "Answer 2xx to an id that you have seen, or the sender keeps retrying."
@@ -166,8 +186,7 @@ class Answers:
             (answer,) = await self._handler.post(request)
             yield _judged(name, *self._refusal(answer, fix, proven), expected="refused")
         if names and RETIRED not in names:
-            command = self._sender.scheme.secret_command()
-            fix = f"No secret has been replaced. Enter the old one, then the new, with {command}."
+            fix = _KEPT_ELSEWHERE if self._remote else none_retired(self._sender)
             yield verdict(RETIRED, "unknown", fix, expected="refused")
 
     def _refusal(self, answer: Answer, fix: str, proven: bool) -> tuple[Grade, Answer, str | None]:
