@@ -110,7 +110,8 @@ def test_a_refusal_proves_nothing_under_a_made_up_secret(app):
 @pytest.mark.parametrize(
     ("words", "advice"),
     [
-        (["checkout", "--order", "3"], "of only 2 events"),
+        (["checkout", "--order", "3"], "up to 2 events"),
+        (["checkout", "--order", "0"], "Count from 1"),
         (["checkout", "--order", "backwards"], "reverse"),
         (["checkout", "--order", "1f"], "--forge"),
         (["checkout", "--id", "a"], "for one event"),
@@ -122,6 +123,36 @@ def test_a_refusal_proves_nothing_under_a_made_up_secret(app):
 def test_a_mistake_sends_nothing(send, app, words, advice):
     result = send(*words)
     assert (result.returncode, advice in result.stderr, app.received) == (2, True, [])
+
+
+@pytest.mark.parametrize(
+    ("document", "advice"),
+    [
+        ({"sender": "stripe", "event": ["customer.created"]}, 'in place of "events"'),
+        ({"Sender": "stripe", "events": ["customer.created"]}, 'in place of "sender"'),
+        ({"sender": "stripe", "events": "customer.created"}, "not a list"),
+        ({"sender": None, "events": [{"type": "a.b"}]}, "not a name"),
+        ({"events": [{"payload": {"type": "a.b"}}]}, "no sender"),
+        ({"sender": None, "events": [{"payload": {"type": "a.b"}}]}, "no sender"),
+        ({"sender": "", "events": [{"payload": {"type": "a.b"}}]}, "no sender"),
+    ],
+)
+def test_a_scenario_with_a_slip_sends_nothing(send, app, document, advice):
+    result = send("-", input=json.dumps(document))
+    assert (result.returncode, advice in result.stderr, app.received) == (2, True, [])
+
+
+@pytest.mark.parametrize(
+    ("payload", "options", "noted"),
+    [
+        ({"id": "evt_1", "type": "a.b", "data": {"object": {}}}, [], True),
+        ({"id": "evt_1", "type": "a.b", "data": {"object": {}}}, ["--sender", "stripe"], False),
+        ({"id": "n1", "data": {"event": "a.b"}}, [], False),
+    ],
+)
+def test_a_payload_with_no_name_gets_a_note_on_its_sender(send, payload, options, noted):
+    result = send("-", *options, input=json.dumps(payload))
+    assert (result.returncode, "--sender" in result.stderr) == (0, noted)
 
 
 def test_a_scenario_of_your_own_mixes_samples_and_payloads(send, app):

@@ -49,7 +49,9 @@ def parse(order: str, count: int, copies: int, forgery: str | None, seed: int | 
         if not (found := _POSITION.fullmatch(word)):
             raise UsageError("--order is given, reverse, shuffle, or positions such as 2,1,1.")
         if not 1 <= int(found[1]) <= count:
-            raise UsageError(f"--order names event {found[1]}, of only {plural(count, 'event')}.")
+            raise UsageError(
+                f"--order has no position {found[1]}. Count from 1, up to {plural(count, 'event')}."
+            )
         forged = found[2] or "f" not in order
         steps.append(Step(int(found[1]) - 1, copies, forgery if forged else None))
     return steps

@@ -19,6 +19,7 @@ from hookwell.render.mask import mask_url
 from hookwell.senders.keyring import GENERATED, secret_variable
 from hookwell.senders.message import Message
 from hookwell.senders.outgoing import Drafted
+from hookwell.senders.scenarios import naming_note
 from hookwell.senders.sender import Sender
 from hookwell.store.reader import Reader
 
@@ -75,6 +76,9 @@ class Sending:
         # All are drafted first, so that a mistake in the last sends nothing.
         usual = order.usual_subscription
         self._events = [event.draft(settings.senders, usual) for event in order.outgoing()]
+        for event, drafted in zip(order.outgoing(), self._events, strict=True):
+            if note := naming_note(event, settings.senders):
+                drafted.notes.append(note)
         self._steps = order.order or [Step(event) for event in range(len(self._events))]
         for sender in {event.sender for event in self._events}:
             secret_store.ensure(sender)

@@ -3,9 +3,11 @@
 import re
 import uuid
 from collections import defaultdict
+from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
@@ -16,6 +18,9 @@ from hookwell.render.text import read_text
 from hookwell.senders import DEFAULT_SENDER
 from hookwell.senders.outgoing import BodyFormat, Outgoing
 from hookwell.senders.samples import SCENARIOS
+
+if TYPE_CHECKING:
+    from hookwell.senders.sender import Sender
 
 LABEL = "hookwell"
 """The key under which a payload's file says what the payload cannot. It is not sent."""
@@ -45,6 +50,7 @@ class _Scenario(Struct):
 
 _KEYS = {"description", "sender", "events"}
 _STEP_KEYS = set(_Step.__struct_fields__)
+_OR_A_PAYLOAD = "If it is a payload, say whose with --sender."
 
 
 def description(path: Path) -> str:
@@ -75,7 +81,9 @@ def read(text: str, source: object, sender: str | None = None) -> list[Outgoing]
     try:
         if _is_scenario(document, sender):
             document = jsontext.parse_exact(with_fresh_ids(text))
-            return _events(msgspec.convert(document, _Scenario), source)
+            return _events(msgspec.convert(document, _Scenario), source, sender)
+        if not sender and (slip := _slip(document)):
+            raise UsageError(f"{source} looks like a scenario, but {slip}. {_OR_A_PAYLOAD}")
         label = document.get(LABEL) if isinstance(document, dict) else None
         if not isinstance(label, dict) or "sender" not in label:
             return [Outgoing(payload=text)]
@@ -83,6 +91,19 @@ def read(text: str, source: object, sender: str | None = None) -> list[Outgoing]
         return [_outgoing(step, None)]
     except msgspec.ValidationError as error:
         raise UsageError(f"{source}: {error}. docs/checking.md describes these files.") from None
+
+
+def naming_note(event: Outgoing, known: "Mapping[str, Sender]") -> str | None:
+    """For a payload that goes as the default sender's, though it has none of that one's names."""
+    if event.payload is None or event.sender or event.event:
+        return None
+    sender, draft, _ = event.draft(known)
+    if sender.identity(draft)[1] != sender.identity(sender.draft("{}"))[1]:
+        return None
+    return (
+        f"This payload goes as {sender.title}'s, but has no event name as such. "
+        "If it is another sender's, add --sender NAME."
+    )
 
 
 def _is_scenario(document: Any, sender: str | None) -> bool:
@@ -95,7 +116,34 @@ def _is_scenario(document: Any, sender: str | None) -> bool:
         return False
     if isinstance(document.get("sender"), str):
         return True
-    return bool(steps) and document.keys() <= _KEYS and all(map(_is_step, steps))
+    return document.keys() <= _KEYS and _are_steps(steps)
+
+
+def _slip(document: Any) -> str | None:
+    """What is wrong with an object that has nothing but a scenario's keys, more or less."""
+    if not isinstance(document, dict):
+        return None
+    meant = {key: _meant(key) for key in document}
+    if None in meant.values() or "events" not in meant.values():
+        return None
+    if typed := next((key for key in document if key != meant[key]), None):
+        plain = any(map(_are_steps, document.values()))
+        return f'it has "{typed}" in place of "{meant[typed]}"' if plain else None
+    if "sender" not in document:
+        return None
+    if not isinstance(document["events"], list):
+        return 'its "events" are not a list'
+    return 'its "sender" is not a name'
+
+
+def _meant(key: str) -> str | None:
+    word = key.strip().lower()
+    near = ["events"] if word in ("steps", "samples") else get_close_matches(word, _KEYS, 1, 0.8)
+    return near[0] if near else None
+
+
+def _are_steps(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(_is_step, value))
 
 
 def _is_step(step: Any) -> bool:
@@ -104,7 +152,7 @@ def _is_step(step: Any) -> bool:
     return type(step) is str
 
 
-def _events(scenario: _Scenario, source: object) -> list[Outgoing]:
+def _events(scenario: _Scenario, source: object, named: str | None) -> list[Outgoing]:
     steps = [_Step(sample=step) if isinstance(step, str) else step for step in scenario.events]
     steps += (_Step(payload=payload) for payload in scenario.notifications)
     if not steps:
@@ -112,6 +160,12 @@ def _events(scenario: _Scenario, source: object) -> list[Outgoing]:
     for number, step in enumerate(steps, 1):
         if (step.sample is None) == (step.payload is None):
             raise UsageError(f'{source}: event {number} needs either a "sample" or a "payload".')
+        whose = (named or step.sender or scenario.sender or "").strip()
+        if not whose and step.payload is not None and number <= len(scenario.events):
+            raise UsageError(
+                f'{source}: event {number} is a payload with no sender. Add one, as in "sender": '
+                '"stripe", or give --sender.'
+            )
     return [_outgoing(step, scenario.sender) for step in steps]
 
 
