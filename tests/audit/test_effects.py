@@ -181,7 +181,16 @@ def test_the_line_in_a_report_repeats_the_failure(kind, source, receiver, tmp_pa
 
 def test_a_state_command_that_fails_shows_its_error(app, monkeypatch):
     monkeypatch.setenv("HOOKWELL_SECRET", SECRET)
-    result = run("check", app.url, "--state", "echo no such table >&2; false", "--reset", "true")
+    options = ["--state", "echo no such table >&2; false", "--junit", "new/report.xml"]
+    result = run("check", app.url, *options, "--reset", "true")
+    assert "no such table" in ElementTree.parse("new/report.xml").find(".//failure").text
     assert (result.returncode, app.received) == (1, [])
     assert "--state command exited with 1" in result.stderr
     assert "no such table" in result.stderr
+
+
+def test_progress_redraws_no_line_in_a_log(app, monkeypatch):
+    monkeypatch.setenv("HOOKWELL_SECRET", SECRET)
+    command = [HOOKWELL, "check", app.url, "--state", "sleep 0.3", "--settle", "600ms"]
+    result = subprocess.run(command, capture_output=True, check=False)
+    assert (b"does not change the state" in result.stdout, b"\r" in result.stderr) == (True, False)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from hookwell.audit.handler.state import Pattern, parse
+from hookwell.errors import UsageError
 
 
 def differs(clean, found):
@@ -83,3 +84,8 @@ def test_a_time_that_drifts_is_compared_within_its_drift(written):
 
 def test_a_generated_number_is_no_time():
     assert not differs(["4102444799|paid", "7301928374|paid"], "2938475610|paid")
+
+
+def test_objects_that_show_no_values_are_refused():
+    with pytest.raises(UsageError, match="Return its values"):
+        parse({"orders": [object()]}, {}, 0)

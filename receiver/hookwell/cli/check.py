@@ -6,6 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -25,6 +27,7 @@ from hookwell.audit.handler import (
     choose_sender,
     keyring_for,
 )
+from hookwell.audit.handler.verdict import verdict
 from hookwell.cli import playing
 from hookwell.cli.common import (
     Project,
@@ -45,8 +48,11 @@ from hookwell.model import DEFAULT_SECRET
 from hookwell.outbound.signer import signing_note
 from hookwell.render.units import parse_duration
 from hookwell.senders import DEFAULT_SENDER
+from hookwell.senders.scenarios import naming_note
 
 COMMAND_TIMEOUT = 60
+LOG_INTERVAL = 5
+"""Between lines of progress, where stderr is no terminal."""
 _UNSEEN = (
     "Answers alone do not show whether a duplicate was processed twice, or a forgery acted on. "
     "For that, add --event, --state and --reset."
@@ -100,60 +106,86 @@ def check(
         raise click.UsageError("Give either --event or --from.")
     if (settling := None if settle is None else parse_duration(settle)) == 0:
         raise click.UsageError("--settle must be more than 0.")
-    if junit and not junit.parent.is_dir():
-        raise click.UsageError(f"There is no folder {junit.parent} for --junit.")
-    running = project.running().status() if project.await_server("receiver", 0) else None
-    settings = project.sources(subscriptions=running and tuple(running.subscriptions)).load()
-    playlist = _playlist(project, events, filter, sender)
-    chosen = choose_sender(settings.senders, playlist, sender)
-    secret_store = SecretStore(project.directory, settings)
-    remote = bool(project.directory.remote)
-    keyring = keyring_for(chosen, secret_store, remote=remote)
-    if filter is not None and not secret and not remote:
-        secret = _verifying_secret(project, _captured(filter, sender))
-    if key_note := signing_note(chosen, keyring):
-        note(key_note)
-    interval = 0.2 if sys.stderr.isatty() else 5
-    layout = "Checking {desc}… {elapsed}"
-    progress = tqdm(bar_format=layout, leave=False, delay=1, mininterval=interval, miniters=1)
-
-    def look() -> bytes:
-        progress.update()
-        return _run("--state", str(state))
-
-    plan = Check(
-        Target(**options).destination(url, settings.destinations),
-        chosen,
-        keyring,
-        playlist,
-        _send_command(project, events, filter, sender),
-        subscription=subscription or playing.known_subscription(project, chosen, keyring),
-        secret=secret,
-        state=look if state else None,
-        reset=partial(_run, "--reset", reset) if reset else None,
-        settle=settling,
-        seed=seed,
-        remote=remote,
-        progress=partial(progress.set_description_str, refresh=False),
-    )
     verdicts: list[HandlerVerdict] = []
+    with _reporting(junit, verdicts):
+        running = project.running().status() if project.await_server("receiver", 0) else None
+        settings = project.sources(subscriptions=running and tuple(running.subscriptions)).load()
+        playlist = _playlist(project, events, filter, sender)
+        chosen = choose_sender(settings.senders, playlist, sender)
+        secret_store = SecretStore(project.directory, settings)
+        remote = bool(project.directory.remote)
+        keyring = keyring_for(chosen, secret_store, remote=remote)
+        if filter is not None and not secret and not remote:
+            secret = _verifying_secret(project, _captured(filter, sender))
+        for text in {naming_note(event, settings.senders) for event in playlist.events()}:
+            if text:
+                note(text)
+        if key_note := signing_note(chosen, keyring):
+            note(key_note)
+        layout = "Checking {desc}… {elapsed}"
+        progress = tqdm(bar_format=layout, leave=False, delay=1, miniters=1, disable=None)
+        told = time.monotonic()
 
-    async def run() -> None:
-        async for verdict in plan.verdicts():
-            progress.close()
-            verdicts.append(verdict)
-            say_json(verdict) if as_json else say(report.verdict_text(verdict, paint))
+        def begin(case: str) -> None:
+            nonlocal told
+            progress.set_description_str(case, refresh=False)
+            if progress.disable and time.monotonic() - told > LOG_INTERVAL:
+                note(f"Checking {case}…")
+                told = time.monotonic()
 
-    with progress:
-        asyncio.run(run())
-    if junit:
-        # What makes the exit code 1 must not show as a skipped test.
-        graded = [one if one.passed else replace(one, verdict="fail") for one in verdicts]
-        junit.write_bytes(report.junit("hookwell check", graded))
+        def look() -> bytes:
+            progress.update()
+            return _run("--state", str(state))
+
+        plan = Check(
+            Target(**options).destination(url, settings.destinations),
+            chosen,
+            keyring,
+            playlist,
+            _send_command(project, events, filter, sender),
+            subscription=subscription or playing.known_subscription(project, chosen, keyring),
+            secret=secret,
+            state=look if state else None,
+            reset=partial(_run, "--reset", reset) if reset else None,
+            settle=settling,
+            seed=seed,
+            remote=remote,
+            progress=begin,
+        )
+
+        async def run() -> None:
+            async for one in plan.verdicts():
+                progress.close()
+                verdicts.append(one)
+                say_json(one) if as_json else say(report.verdict_text(one, paint))
+
+        with progress:
+            asyncio.run(run())
     unproven = any(not one.passed and one.verdict == "unknown" for one in verdicts)
     remark = "The effects could not be judged." if unproven else "" if state else _UNSEEN
     (note if as_json else say)(f"\n{report.tally(verdicts)} {remark}".rstrip())
-    sys.exit(0 if all(verdict.passed for verdict in verdicts) else 1)
+    sys.exit(0 if all(one.passed for one in verdicts) else 1)
+
+
+@contextmanager
+def _reporting(junit: Path | None, verdicts: list[HandlerVerdict]) -> Iterator[None]:
+    """CI gets a report even from a check that breaks off, and then a failing one."""
+    if not junit:
+        yield
+        return
+    junit.parent.mkdir(parents=True, exist_ok=True)
+    junit.write_bytes(b"")
+    try:
+        yield
+    except BaseException as error:
+        known = isinstance(error, HookwellError | click.ClickException)
+        why = str(error) if known else f"It broke off: {type(error).__name__}."
+        verdicts.append(verdict("the check", "fail", why, expected="finished"))
+        raise
+    finally:
+        # What makes the exit code 1 must not show as a skipped test.
+        graded = [one if one.passed else replace(one, verdict="fail") for one in verdicts]
+        junit.write_bytes(report.junit("hookwell check", graded))
 
 
 def _playlist(

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from hookwell.errors import UsageError
 from hookwell.payload.jsontext import Number
 
 _JSON = json.JSONDecoder(parse_float=Number)
@@ -50,6 +51,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Iterable) and not isinstance(value, bytes):
         items = [_plain(item) for item in value]
         return tuple(items) if isinstance(value, tuple) and not _are_rows(items) else items
+    if object.__repr__(value) == str(value):
+        raise UsageError(
+            f"The state has a {type(value).__name__} object, which shows only its address. "
+            "Return its values, as dicts, lists, tuples, text or numbers."
+        )
     return str(value)
 
 
