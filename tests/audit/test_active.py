@@ -1,15 +1,18 @@
 """Audits that stage failures, through the testing API."""
 
 import asyncio
+import hmac
 import itertools
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import aiohttp
 import pytest
 import urllib3
 
+from hookwell.senders.keyring import Secret
 from hookwell.testing import Emulator, Hookwell, HookwellError
 from tests.audit.sender import FLAWS, deliver
 from tests.support import OTHER_SECRET, post, token, until
@@ -205,3 +208,41 @@ def test_other_traffic_is_not_judged_and_is_answered_as_usual_once_the_sender_is
 def test_two_senders_that_cannot_be_told_apart_are_not_guessed_at(receiver):
     with pytest.raises(HookwellError, match="sender:epoch or sender:unknown"):
         receiver.audit(lambda: [post(receiver.url, b) for b in (token(), b"x")], **QUICK)
+
+
+def github(secret, body):
+    headers = {"X-GitHub-Event": "push", "X-GitHub-Delivery": "d1"}
+    signature = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
+    return body, headers | ({"X-Hub-Signature-256": signature} if secret else {})
+
+
+BODY = b'{"id": "evt_1"}'
+GOOD = github("right", BODY)
+
+
+@pytest.mark.parametrize(
+    ("attempts", "case", "evidence"),
+    [
+        ([GOOD, *[github("wrong", BODY)] * 3], "fresh-signature", "2 did not verify (bad-sig"),
+        ([GOOD, GOOD, github("wrong", BODY), GOOD], "fresh-signature", "3 did not verify"),
+        ([GOOD, *[github("", BODY)] * 3], "fresh-signature", "2 had no signature"),
+        ([GOOD, *[(BODY, {})] * 3], "fresh-signature", "2 had no signature"),
+        ([(BODY, {"X-Sig": "1"}), *[(BODY, {})] * 3], "fresh-signature", "2 had no signature"),
+        ([GOOD, *[(b"", GOOD[1])] * 3], "same-payload", "2 had an empty body"),
+        ([(BODY, {}), *[(b"", {})] * 3], "same-payload", "2 had an empty body"),
+    ],
+)
+def test_a_spoilt_retry_is_counted_and_its_flaw_named(attempts, case, evidence):
+    with Hookwell() as receiver:
+        receiver.control.enter_secret(Secret("right"), "github")
+
+        def send():
+            for body, headers in attempts:
+                with suppress(OSError):
+                    if post(receiver.url + "/hook", body, headers).status == 200:
+                        return
+
+        audit = receiver.audit(send, cases=["retry", "same-id", "gives-up", "reset"], **QUICK)
+    assert [one.case for one in audit if one.verdict == "fail"] == [case], audit
+    assert evidence in audit[case].evidence
+    assert (audit["retry"].verdict, audit.policy.attempts) == ("pass", 4)

@@ -171,7 +171,7 @@ class Auditor:
         return min(latest, max(run.heard, run.exited) + max(waits, default=patience.least))
 
     def _is_ours(self, one: Sighting) -> bool:
-        return not self._source or _source(one) == self._source
+        return self._source in ("", _source(one), _path(one))
 
     def _choose_source(self, current: Sequence[Delivery]) -> None:
         """From now on, other traffic is answered as usual."""
@@ -183,6 +183,9 @@ class Auditor:
                 "Several senders came at once. Name the one to audit with a filter: "
                 f"{' or '.join([self._source, *others[:4]])}."
             )
+        ours = [one for one in current if _source(one.first) == self._source]
+        if any(_source(attempt) != self._source for one in ours for attempt in one.attempts):
+            self._source = _path(ours[0].first)  # Its retries lose what shows their sender.
         if len(sources) > 1:
             self._notes.append(f"Other traffic came too. Only {self._source} was judged.")
 
@@ -207,4 +210,8 @@ def _awaited(run: _Run, current: Sequence[Delivery]) -> str:
 def _source(one: Sighting) -> str:
     """A filter for the sender of an attempt. Unknown ones can be told apart only by their paths."""
     sender = one.event.sender
-    return f"sender:{sender}" + (f" path:{quote(one.attempt.path)}" if sender == UNKNOWN else "")
+    return f"sender:{sender}" + (f" {_path(one)}" if sender == UNKNOWN else "")
+
+
+def _path(one: Sighting) -> str:
+    return f"path:{quote(one.attempt.path)}"

@@ -53,7 +53,7 @@ CASES = {
         judges.fresh_signature,
         "retry",
         _METADATA,
-        "Sign each attempt with the current time: receivers refuse old signatures.",
+        "Sign each attempt with the same secret and the current time, or receivers refuse it.",
     ),
     "success": Case(
         judges.success,

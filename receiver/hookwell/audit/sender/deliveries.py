@@ -22,7 +22,7 @@ class Delivery:
     followed: dict[int, str] = field(default_factory=dict)
     """For each attempt whose redirect was followed, the method that was used."""
     altered: bool = False
-    """Its id changed, and more of its payload than the id."""
+    """A retry was stored as another event, and more of its payload differs than the id."""
     silence: float = 0
     """How long nothing more is known to have come."""
     over: bool = False
@@ -43,6 +43,17 @@ class Delivery:
     def retries(self) -> list[tuple[Sighting, Sighting]]:
         """Each failure, with the attempt after it."""
         return [pair for pair in pairwise(self.attempts) if pair[0].failed]
+
+    @property
+    def emptied(self) -> Sighting | None:
+        """The first retry that came without the body."""
+        return next((one for one in self.attempts if one.lost_body_of(self.first)), None)
+
+    @property
+    def unproven(self) -> Sighting | None:
+        """The first retry that lost its signature or was signed wrongly, and kept its body."""
+        kept = (after for _, after in self.retries() if not after.lost_body_of(self.first))
+        return next((one for one in kept if one.proof < self.first.proof), None)
 
     @property
     def failures(self) -> list[Sighting]:
@@ -73,7 +84,7 @@ def group(reader: Reader, sightings: Sequence[Sighting]) -> list[Delivery]:
     telling = (one for one in sightings if one.has_id or one.event.state != "rejected")
     own = [one for one in telling if one.attempt.id not in following]
     deliveries = _by_id(sorted(own, key=lambda one: one.attempt.id))
-    deliveries = list(_join_new_ids(reader, deliveries))
+    deliveries = list(_join_new_ids(reader, _join_spoilt(reader, deliveries)))
     for delivery in deliveries:
         redirected = (one.attempt.id for one in delivery.attempts if one.attempt.id in follows)
         delivery.followed = {id: next(iter(follows[id].values())) for id in redirected}
@@ -81,20 +92,71 @@ def group(reader: Reader, sightings: Sequence[Sighting]) -> list[Delivery]:
 
 
 def _by_id(sightings: Sequence[Sighting]) -> list[Delivery]:
+    def is_blank(one: Sighting) -> bool:
+        """Such requests are equal, whatever events they were meant to carry."""
+        return not (one.attempt.size or one.has_id)
+
     def key(one: Sighting) -> tuple[object, ...]:
         # A trigger fires once, so within its run, equal content with no id is one event.
-        return one.id if one.run else one.event.seq, one.recipient
+        return one.id if one.run else one.event.seq, one.recipient, is_blank(one) and one.run
 
     firsts: dict[tuple[object, ...], Sighting] = {}
     for one in sightings:
         firsts.setdefault(key(one), one)
     # A run with a new event shows that the trigger makes new ones, so old ones are late retries.
-    with_news = {(one.run, one.recipient) for one in firsts.values()}
+    with_news = {(one.run, one.recipient) for one in firsts.values() if not is_blank(one)}
     deliveries: defaultdict[object, list[Sighting]] = defaultdict(list)
     for one in sightings:
         run = firsts[key(one)].run if (one.run, one.recipient) in with_news else one.run
         deliveries[key(one), run].append(one)
     return [Delivery(attempts) for attempts in deliveries.values()]
+
+
+def _join_spoilt(reader: Reader, deliveries: Sequence[Delivery]) -> list[Delivery]:
+    """Give back the retries that were stored apart because they lost their body or their proof."""
+    joined: list[Delivery] = []
+    latest: dict[object, Delivery] = {}
+    for delivery in deliveries:
+        new = delivery.first
+        place = new.run, new.attempt.method, new.attempt.path
+        # Outside a run, nothing but an id ties two requests together.
+        keys = [(place, new.id), *([place] if new.run else [])]
+        earlier = next((latest[key] for key in keys if key in latest), None)
+        if earlier and _is_spoilt_retry(reader, earlier, delivery):
+            earlier.altered |= _is_altered(reader, earlier.first, new)
+            earlier.attempts += delivery.attempts
+            earlier.attempts.sort(key=lambda one: one.attempt.id)
+        else:
+            joined.append(delivery)
+            latest |= dict.fromkeys(keys, delivery)
+    return joined
+
+
+def _is_spoilt_retry(reader: Reader, earlier: Delivery, later: Delivery) -> bool:
+    first, new = earlier.first, later.first
+    before = [one for one in earlier.attempts if one.start < new.start]
+    # Two that each retry, side by side, go to two recipients.
+    side_by_side = len(later.attempts) > 1 and len(earlier.attempts) > len(before)
+    if side_by_side or not before or not before[-1].failed:
+        return False
+    if new.lost_body_of(first):
+        return new.id == first.id or not new.has_id
+    if new.proof >= first.proof:
+        return False
+    return new.id == first.id or _is_same_body(reader, first, new)
+
+
+def _is_altered(reader: Reader, first: Sighting, new: Sighting) -> bool:
+    return not _is_same_body(reader, first, new) and _content(reader, first) != _content(
+        reader, new
+    )
+
+
+def _is_same_body(reader: Reader, *pair: Sighting) -> bool:
+    try:
+        return len({reader.exchange(one.attempt.id)[0].body for one in pair}) == 1
+    except EventDeleted:
+        return False
 
 
 def _join_new_ids(reader: Reader, deliveries: Sequence[Delivery]) -> Iterator[Delivery]:

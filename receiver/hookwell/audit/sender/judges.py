@@ -55,6 +55,11 @@ def _stopped(delivery: Delivery, what: str) -> tuple[Grade, str]:
     return "unknown", f"Nothing has come since {what}, but it is too soon to tell."
 
 
+def _all_attempts(delivery: Delivery) -> str:
+    count = len(delivery.attempts)
+    return "Both attempts" if count == 2 else f"All {count:,} attempts"
+
+
 @each
 def retry(delivery: Delivery) -> Iterator[tuple[Grade, str]]:
     first = delivery.first
@@ -84,11 +89,17 @@ def backoff(deliveries: Sequence[Delivery]) -> Iterator[Finding]:
 def same_id(delivery: Delivery) -> Iterator[tuple[Grade, str]]:
     if not delivery.retries():
         return
-    ids = list(dict.fromkeys(one.id for one in delivery.attempts))
-    if not delivery.first.has_id:
+    first = delivery.first
+    # Without its body, or what shows its sender, a retry's id cannot be read.
+    alike = (one for one in delivery.attempts if one.event.sender == first.event.sender)
+    readable = [one for one in alike if one.has_id or not one.lost_body_of(first)]
+    ids = list(dict.fromkeys(one.id for one in readable))
+    if not first.has_id:
         yield "unknown", "It sends no id that Hookwell knows of."
+    elif len(ids) == 1 and len(readable) < len(delivery.attempts):
+        yield "unknown", "A retry had lost too much for its id to be read."
     elif len(ids) == 1:
-        yield "pass", f"All {len(delivery.attempts):,} attempts had one id."
+        yield "pass", f"{_all_attempts(delivery)} had the same id."
     else:
         told = f"A retry had a new id: {clip(ids[0], 40)}, then {clip(ids[1], 40)}."
         doubt = "\nIf those were two events, make the trigger fire only one."
@@ -97,20 +108,36 @@ def same_id(delivery: Delivery) -> Iterator[tuple[Grade, str]]:
 
 @each
 def same_payload(delivery: Delivery) -> Iterator[tuple[Grade, str]]:
+    if emptied := delivery.emptied:
+        yield "fail", f"Attempt {delivery.attempts.index(emptied) + 1} had an empty body."
     if delivery.altered:
         yield "fail", "A retry had another payload."
     for number, (before, after) in enumerate(pairwise(delivery.attempts), 2):
-        changed = before.id == after.id and before.attempt.version != after.attempt.version
+        same_event = before.event.seq == after.event.seq
+        changed = same_event and before.attempt.version != after.attempt.version
         # An id that was guessed may be a resource's, which its next event shares.
         if changed and (before.failed or before.event.sender != UNKNOWN):
             yield "fail", f"Attempt {number} had the same id and another payload."
     if delivery.retries():
-        yield "pass", f"All {len(delivery.attempts):,} attempts had one payload."
+        yield "pass", f"{_all_attempts(delivery)} had the same payload."
 
 
 @each
 def fresh_signature(delivery: Delivery) -> Iterator[tuple[Grade, str]]:
     if not delivery.retries():
+        return
+    if spoilt := delivery.unproven:
+        number = delivery.attempts.index(spoilt) + 1
+        if not spoilt.proof:
+            told = f"Attempt {number} had no signature, though the first had one."
+        else:
+            told = (
+                f"Attempt {number} did not verify ({spoilt.attempt.reason}), though the first did."
+            )
+        if spoilt.run:
+            yield "fail", told
+        else:
+            yield "warn", f"{told}\nThat may be a change of secret, or someone else's request."
         return
     attempts = delivery.attempts[: len(delivery.failures) + 1]
     if not all(one.signed_time for one in attempts):

@@ -30,6 +30,9 @@ class Audit:
         self.sender = deliveries[0].first.event.sender if deliveries else ""
         self.policy = Policy.observed(deliveries)
         self.notes: list[str] = []
+        if "retry" in cases:  # A retry that no receiver can use must not pass in silence.
+            cases = [*cases, *["same-payload"] * any(one.emptied for one in deliveries)]
+            cases += ["fresh-signature"] * any(one.unproven for one in deliveries)
         verdicts = {name: judge(name, deliveries, name_event=name_events) for name in cases}
         if sender and (described := Policy.described(sender)):
             claim = "states" if sender.retries.stated else "is assumed to have"

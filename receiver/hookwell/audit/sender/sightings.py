@@ -74,6 +74,18 @@ class Sighting(NamedTuple):
         return event.sender, event.verified, attempt.path, attempt.subscription, attempt.secret
 
     @property
+    def proof(self) -> int:
+        """2 if it verified, 1 if it only has a signature, and else 0."""
+        if self.attempt.secret:
+            return 2
+        if self.attempt.reason == "malformed":
+            return int(bool(self.attempt.proof))
+        return int(self.attempt.reason not in (None, "unsigned"))
+
+    def lost_body_of(self, earlier: "Sighting") -> bool:
+        return self.attempt.size == 0 < earlier.attempt.size
+
+    @property
     def retry_after(self) -> float:
         """How long a failure asked the sender to wait."""
         text = self.answer.get("retry-after", "").strip()
