@@ -135,3 +135,17 @@ def test_the_runs_of_a_trigger_with_one_id_are_not_taken_for_retries_later():
 def test_a_mistake_is_named(words, code, text):
     result = run("audit", *words)
     assert (result.returncode, text in result.stderr) == (code, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--trigger", "nosuchcmd"], "nosuchcmd"),
+        (["--trigger", "true", "--timeout", "1ms"], "at least 1 s"),
+        ([], "No events yet"),
+    ],
+)
+def test_an_audit_that_cannot_finish_is_a_failure_in_the_xml(words, cause):
+    assert run("audit", *words, "--junit", "audit.xml", *QUICK).returncode != 0
+    (failure,) = ElementTree.parse("audit.xml").iterfind("*[@failures='1']/*/failure")
+    assert cause in failure.text

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import asdict, replace
 
-from hookwell.audit.report import fails, junit
+from hookwell.audit.report import Verdict, fails, junit
 from hookwell.audit.sender.active import LIMIT, Auditor
 from hookwell.audit.sender.cases import CASES, choose
 from hookwell.audit.sender.passive import audit_stored
@@ -81,42 +81,55 @@ def audit(
         raise click.UsageError("Give either a command to --trigger, or --manual.")
     if not (trigger or manual) and (timeout or port is not None):
         raise click.UsageError("--timeout and --port need --trigger or --manual.")
+    with _reporting(report, strict) as verdicts:
+        senders = project.sources().load().senders
+        if trigger or manual:
+            for number in (signal.SIGTERM, signal.SIGHUP):  # So that the trigger is ended too.
+                signal.signal(number, lambda number, _: sys.exit(128 + number))
+            with _receiver(project, port) as control, project.reader() as reader:
+                url = str(control.address.url)
+                note(f"Auditing what comes to {url}")
+                command = Command(trigger, url) if trigger else None
+                auditor = Auditor(
+                    control, reader, senders, command,
+                    filter=filter, quiet_for=quiet, limit=limit, tell=note,
+                )  # fmt: skip
+                audits, problem = [auditor.audit(cases)], auditor.problem
+        else:
+            running = project.await_server("receiver", 0)
+            listening = (project.running().status().started, time.time()) if running else None
+            with project.reader() as reader:
+                found = audit_stored(reader, wanted, cases, senders, listening, quiet)
+                audits, matched = list(found), reader.find(wanted, 1)
+            problem = None if matched else _nothing_stored(project, filter)
+
+        _show(audits, as_json)
+        verdicts += [
+            replace(verdict, case=f"{one.sender}: {verdict.case}") if len(audits) > 1 else verdict
+            for one in audits
+            for verdict in one
+        ]
+        if problem:
+            raise HookwellError(problem)
+    sys.exit(any(fails(verdict, strict=strict) for verdict in verdicts))
+
+
+@contextmanager
+def _reporting(report: Path | None, strict: bool) -> Iterator[list[Verdict]]:
+    """Writes the verdicts as JUnit XML, with a failure for whatever cut the audit short."""
+    verdicts: list[Verdict] = []
     if report:  # Found out now, and not after minutes of watching.
         report.parent.mkdir(parents=True, exist_ok=True)
         report.write_bytes(b"")
-
-    senders = project.sources().load().senders
-    if trigger or manual:
-        for number in (signal.SIGTERM, signal.SIGHUP):  # So that the trigger is ended too.
-            signal.signal(number, lambda number, _: sys.exit(128 + number))
-        with _receiver(project, port) as control, project.reader() as reader:
-            url = str(control.address.url)
-            note(f"Auditing what comes to {url}")
-            command = Command(trigger, url) if trigger else None
-            auditor = Auditor(
-                control, reader, senders, command,
-                filter=filter, quiet_for=quiet, limit=limit, tell=note,
-            )  # fmt: skip
-            audits, problem = [auditor.audit(cases)], auditor.problem
-    else:
-        running = project.await_server("receiver", 0)
-        listening = (project.running().status().started, time.time()) if running else None
-        with project.reader() as reader:
-            found = audit_stored(reader, wanted, cases, senders, listening, quiet)
-            audits, matched = list(found), reader.find(wanted, 1)
-        problem = None if matched else _nothing_stored(project, filter)
-
-    _show(audits, as_json)
-    verdicts = [
-        replace(verdict, case=f"{one.sender}: {verdict.case}") if len(audits) > 1 else verdict
-        for one in audits
-        for verdict in one
-    ]
-    if report:
-        report.write_bytes(junit("hookwell audit", verdicts, strict=strict))
-    if problem:
-        raise HookwellError(problem)
-    sys.exit(any(fails(verdict, strict=strict) for verdict in verdicts))
+    try:
+        yield verdicts
+    except BaseException as error:
+        cause = str(error) if isinstance(error, HookwellError) else "The audit did not finish."
+        verdicts.append(Verdict(case="audit", verdict="fail", evidence=cause))
+        raise
+    finally:
+        if report:
+            report.write_bytes(junit("hookwell audit", verdicts, strict=strict))
 
 
 @contextmanager
