@@ -306,3 +306,29 @@ def test_events_that_share_an_orders_id_are_both_forwarded_once_saved(serve, app
     assert ('id = "body:delivery"' in result.stdout) == (field == "delivery")
     assert ("No sure id" in result.stderr) == (field == "note")
     until(lambda: sorted(one.body.decode() for one in app.received) == bodies)
+
+
+@pytest.mark.parametrize("encoding", ["hex", "HEX", "base64"])
+@pytest.mark.parametrize("algorithm", ["sha1", "sha256", "sha384", "sha512"])
+@pytest.mark.parametrize("layout", ["{}", "ts=1800000000;s2={}", "HMAC {}", "1800000000.{}"])
+def test_a_digest_in_any_header_gets_the_advice_to_learn(layout, algorithm, encoding):
+    signed = request(BODY, {"X-Zed-Auth": layout.format(mac(BODY, KEY, algorithm, encoding))})
+    found = Verifier(built_in(), KEYRING, 2**20).verify(signed, NOW)
+    assert found.reason == "unknown-signature"
+    assert "X-Zed-Auth. `hookwell learn" in found.explanation
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"traceparent": f"00-{'4b' * 16}-{'f0' * 8}-01"},
+        {"X-Amzn-Trace-Id": f"Root={mac(BODY)}"},
+        {"X-Request-Id": mac(BODY, encoding="base64")},
+        {"Content-Digest": f"sha-256=:{mac(BODY, encoding='base64')}:"},
+        {"X-Job": "0b1c2d3e-0b1c-4d3e-8b1c-0b1c2d3e0b1c"},
+        {"X-Topic": "OrderPaymentWasCapturedAndSettledByTheStore"},
+    ],
+)
+def test_an_id_is_no_digest(headers):
+    found = Verifier(built_in(), KEYRING, 2**20).verify(request(BODY, headers), NOW)
+    assert found.reason == "unsigned"

@@ -13,6 +13,20 @@ from hookwell.senders.rejection import Rejection
 from hookwell.senders.schemes.base import Scheme
 
 _SIGNATURE_HEADER = re.compile(rb"signature|hmac|(^|-)(sig|sign|hash|mac)($|-)", re.IGNORECASE)
+_DIGEST = re.compile(
+    rb"(?<![\w+/-])(?:[0-9a-fA-F]{40}|[0-9a-fA-F]{64}|[0-9a-fA-F]{96}|[0-9a-fA-F]{128}"
+    # Base64 has both cases and more than letters, unlike a name or a word.
+    rb"|(?=[\w+/-]*[a-z])(?=[\w+/-]*[A-Z])(?=[\w+/-]*[0-9+=])"
+    rb"(?:[\w+/-]{27}=|[\w+/-]{43}=?|[\w+/-]{64}|[\w+/-]{86}(?:==)?))(?![\w+/=-])"
+)
+"""Of the size of SHA-1, SHA-256, SHA-384 or SHA-512."""
+_NO_SIGNATURE = re.compile(
+    rb"id$|trace|span|b3|baggage|correlation|delivery|idempoten|nonce|cookie|etag|^if-|commit"
+    rb"|revision|^(content|repr|user|cf|x-forwarded)-|^(digest|host|referer)$|url|uri$|path",
+    re.IGNORECASE,
+)
+"""Headers whose values can look like a digest for other reasons."""
+_MOST_HEADERS, _MOST_BYTES = 50, 400
 _WAYS_AROUND = (
     "Or start with --forward-unverified to pass everything on, or with --accept-unverified only "
     "to answer 200."
@@ -49,12 +63,26 @@ class Certificate(Unsigned):
         )
 
 
+def _signature_header(request: Request) -> bytes:
+    """The first that is named like a signature, or else that holds something like one."""
+    for name, _ in request.headers:
+        if _SIGNATURE_HEADER.search(name):
+            return name
+    for name, value in request.headers[:_MOST_HEADERS]:
+        if (
+            len(value) > 27
+            and not _NO_SIGNATURE.search(name)
+            and _DIGEST.search(value, 0, _MOST_BYTES)
+        ):
+            return name
+    return b""
+
+
 class Unknown(Unsigned):
     def verify(self, message: Message, keyring: Keyring, now: float) -> tuple[Key | None, Scheme]:
         self.decode(message)
         request = message.request
-        names = (name for name, _ in request.headers if _SIGNATURE_HEADER.search(name))
-        if header := clip(next(names, b"").decode(errors="replace"), 80):
+        if header := clip(_signature_header(request).decode(errors="replace"), 80):
             raise Rejection(
                 "unknown-signature",
                 f"No known sender signs with {header}. `hookwell learn ID --name NAME --save` "
