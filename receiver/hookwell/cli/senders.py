@@ -1,8 +1,11 @@
 """`hookwell senders`: who can be verified, and how each is defined."""
 
+from collections.abc import Container
+
 import click
 
 from hookwell.cli.common import Project, json_option, note, paint, say, say_json, with_project
+from hookwell.errors import HookwellError
 from hookwell.render.text import printable
 from hookwell.senders import catalog
 from hookwell.senders.listing import HEADINGS, listing
@@ -16,6 +19,8 @@ from hookwell.senders.toml_text import definition_text, stated_keys
 def senders(project: Project, name: str | None, as_json: bool) -> None:
     """List the senders and how each was confirmed, or print one's definition."""
     known = project.sources().load().senders
+    if project.directory.remote:
+        _tell_of_the_receivers(project, known, name)
     if name is not None:
         sender = catalog.choose(known, name)
         if as_json:
@@ -31,3 +36,20 @@ def senders(project: Project, name: str | None, as_json: bool) -> None:
         headings, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
         say("\n".join([paint(headings, "strong"), *map(printable, lines)]))
         note("`hookwell senders NAME` prints a definition. For any other, see `hookwell learn`.")
+
+
+def _tell_of_the_receivers(project: Project, known: Container[str], name: str | None) -> None:
+    """A receiver elsewhere tells the names of its senders, and not their definitions."""
+    note(
+        "HOOKWELL_CONTROL_URL is set, but this lists this directory's senders, not that receiver's."
+    )
+    if not project.await_server("receiver", 0):
+        return
+    others = [one for one in project.running().status().senders if one not in known]
+    if name is None and others:
+        note(f"That receiver also has: {printable(', '.join(others))}.")
+    elif name is not None and (wanted := name.strip().lower()) in others:
+        raise HookwellError(
+            f"That receiver has a sender named {wanted}. Its definition is in the receiver's own "
+            f"settings file: run `hookwell senders {wanted}` there."
+        )

@@ -78,7 +78,10 @@ class ControlApi:
     def _authenticate(self, request: web.Request) -> None:
         offered = request.headers.get("Authorization", "").encode(errors="replace")
         if not hmac.compare_digest(offered, f"Bearer {self._token.reveal()}".encode()):
-            raise web.HTTPUnauthorized(text="Send `Authorization: Bearer TOKEN`; see control.json.")
+            raise web.HTTPUnauthorized(
+                text="The control token is missing or wrong. Set HOOKWELL_CONTROL_TOKEN to the "
+                "receiver's, which is in its control.json, or send `Authorization: Bearer TOKEN`."
+            )
 
     def snapshot(self) -> Status:
         settings, keys = self._config.settings, self._config.secret_store.keyring.keys
