@@ -115,3 +115,14 @@ def test_a_day_of_silence_fails_only_a_sender_that_states_its_policy(receiver):
     assert grades == {"epoch": "unknown", "slack": "fail"}
     assert Policy.described(senders["alertmanager"]) is None
     assert Policy.described(senders["gitea"]).timeout is None
+
+
+@pytest.mark.parametrize("gaps", [[1.2, 0.6, 0.3], [1.2, 0.6], [2, 1, 1, 1]])
+def test_waits_that_shrink_each_time_are_no_backoff_and_no_jitter(delivery, gaps):
+    seen = []
+    for _ in stages(["backoff"], seen, 40):
+        seen.append(delivery(gaps))
+        assert not Policy.observed(seen).jitter
+    verdict = judge("backoff", seen)
+    assert (verdict.verdict, "speeds up" in verdict.evidence) == ("fail", True)
+    assert judge("backoff", seen[:1]).verdict == "unknown"  # Once may be bad luck.

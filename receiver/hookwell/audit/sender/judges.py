@@ -81,8 +81,11 @@ def backoff(deliveries: Sequence[Delivery]) -> Iterator[Finding]:
         case "constant":
             grade: Grade = "fail" if longest.waits[0] < GENTLE_WAIT else "warn"
             yield Finding(grade, f"It does not slow down, with {seen}.", longest)
+        case "shrinking":
+            grade = "fail" if longest.waits[-1] < GENTLE_WAIT else "warn"
+            yield Finding(grade, f"It speeds up, with {seen}.", longest)
         case "unclear":
-            yield Finding("unknown", f"No trend shows in {seen}.", longest)
+            yield Finding("unknown", f"Whether it backs off cannot be told from {seen}.", longest)
 
 
 @each

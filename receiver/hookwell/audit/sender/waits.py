@@ -18,7 +18,9 @@ MANY = 7
 MOST_LISTED = 10
 
 
-def shape(schedules: Schedules) -> Literal["growing", "immediate", "constant", "unclear"]:
+def shape(
+    schedules: Schedules,
+) -> Literal["growing", "immediate", "constant", "shrinking", "unclear"]:
     schedules = [waits for waits in schedules if len(waits) > 1]
     if not schedules:
         return "unclear"
@@ -35,8 +37,16 @@ def shape(schedules: Schedules) -> Literal["growing", "immediate", "constant", "
         return "immediate"
     if every[-1] < (SHORT / 2 if len(every) > 2 else NOISE):
         return "immediate"
+    repeats = len(schedules) > 1 and not has_jitter(schedules)
+    if (many or repeats) and all(map(_shrinks, schedules)):
+        return "shrinking"
     alike = every[-1] <= (1.6 if many else 1.05) * every[0] + NOISE / 2
     return "constant" if alike and len(every) > 2 and late < 1.2 * early else "unclear"
+
+
+def _shrinks(waits: Sequence[float]) -> bool:
+    never_grows = all(after <= before + NOISE for before, after in pairwise(waits))
+    return never_grows and waits[-1] < 0.8 * waits[0] - NOISE
 
 
 def typical(schedules: Schedules) -> list[float]:
@@ -45,9 +55,15 @@ def typical(schedules: Schedules) -> list[float]:
 
 
 def has_jitter(schedules: Schedules) -> bool:
-    """The same wait differs between deliveries, or one is shorter than the one before it."""
-    pairs = (pair for waits in schedules for pair in pairwise(waits) if pair[1] < pair[0])
-    return not all(map(_are_alike, [*_by_position(schedules), *pairs]))
+    """The same wait differs between deliveries, or waits that were seen once go up and down."""
+    positions = _by_position(schedules)
+    dips = [
+        pair
+        for waits in schedules
+        for pair, seen in zip(pairwise(waits), positions[1:], strict=False)
+        if pair[1] < pair[0] and len(seen) == 1 and not _shrinks(waits)
+    ]
+    return not all(map(_are_alike, [*positions, *dips]))
 
 
 def _by_position(schedules: Schedules) -> list[list[float]]:
