@@ -95,7 +95,7 @@ def test_stored_attempts_get_verdicts_and_show_has_the_findings(serve):
     assert result.returncode == 1
     assert run("audit", "id:rude").returncode == 0
     assert "Epoch is assumed to have: 4 attempts; waits of 1, 2 and 4 s" in result.stderr
-    assert "Not as observed: waits of 1, 2 and 4 s" in result.stderr
+    assert "does not fit its description, which has waits of 1, 2 and 4 s" in result.stderr
 
     assert "after a 429 with Retry-After: 50" in run("show", "rude").stdout
     found = {id: json_lines(run("show", id, "--json").stdout)[0] for id in ("changed", "plain")}

@@ -126,3 +126,8 @@ def test_waits_that_shrink_each_time_are_no_backoff_and_no_jitter(delivery, gaps
     verdict = judge("backoff", seen)
     assert (verdict.verdict, "speeds up" in verdict.evidence) == ("fail", True)
     assert judge("backoff", seen[:1]).verdict == "unknown"  # Once may be bad luck.
+
+
+@pytest.mark.parametrize(("gaps", "words"), [([1], "Both attempts"), ([1, 2], "All 3 attempts")])
+def test_attempts_are_counted_in_plain_words(delivery, gaps, words):
+    assert judge("same-payload", [delivery(gaps)]).evidence == f"{words} had the same payload."

@@ -41,8 +41,9 @@ class Audit:
                 told = f"{verdicts[name].evidence}\nBut {sender.title} {claim} {differences[name]}."
                 verdicts[name] = replace(verdicts[name], evidence=told)
             self.notes.append(f"{sender.title} {claim}: {described}.")
-            unlike = "; ".join(differences.values())
-            self.notes.append(f"Not as observed: {unlike}." if unlike else "Nothing seen differs.")
+            unlike = ", and ".join(differences.values())
+            differs = f"What was seen does not fit its description, which has {unlike}."
+            self.notes.append(differs if unlike else "Nothing seen differs.")
         self.verdicts = list(verdicts.values())
 
     @property
