@@ -63,7 +63,7 @@ class Steering(Commands):
         # The search is slow to import.
         from hookwell.config.sender_file import add_sender
         from hookwell.senders.learning.learn import Learned, learn
-        from hookwell.server.save_sender import save_sender
+        from hookwell.server.save_sender import other_requests, save_sender
         from hookwell_tui.dialogs.learn import LearnDialog
 
         facts, directory, sources = await self.facts(), self.link.directory, self.link.sources
@@ -71,9 +71,10 @@ class Steering(Commands):
         if not facts.is_learnable:
             raise HookwellError("Select a request that was read whole, and is not verified.")
         request = await self.read(lambda reader: reader.exchange(attempt.id)[0])
+        others = await self.read(lambda reader: other_requests(reader, facts.event, attempt))
 
         def search(secret: Secret, name: str) -> Learned:
-            return learn(request, attempt.received, secret, name, sources.load().senders)
+            return learn(request, attempt.received, secret, name, sources.load().senders, others)
 
         if not (found := await self.dialog(LearnDialog(attempt, search))):
             return
