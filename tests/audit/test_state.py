@@ -89,3 +89,9 @@ def test_a_generated_number_is_no_time():
 def test_objects_that_show_no_values_are_refused():
     with pytest.raises(UsageError, match="Return its values"):
         parse({"orders": [object()]}, {}, 0)
+
+
+def test_a_time_that_drifts_in_only_one_row_hides_no_other_value():
+    clean = ["a1|4102444799|50\nb2|4102444799|-50", "c3|4102444799|50\nd4|4102444800|-50"]
+    assert not differs(clean, "e5|4102444801|50\nf6|4102444801|-50")
+    assert differs(clean, "e5|4102444799|50\nf6|4102444799|50")

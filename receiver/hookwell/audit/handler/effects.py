@@ -38,6 +38,8 @@ RACERS = 10
 RACES = 3, 20
 """A race may be lost by luck, so it is run at least and at most so often, as time allows."""
 SHRINK_TIME = 30
+TRIES = 10
+"""Each may only show that one more part of a clock moves, after one more event."""
 _HIDDEN = "Have --state also print a value that repeats, such as a count or an amount."
 _UNSTEADY = "Have --state print less. If the app works long after it answers, add --settle."
 
@@ -122,7 +124,7 @@ class Effects:
                 return self._findings.failed(case, smallest, time.monotonic() - started)
         return passed(case, told, time.monotonic() - started)
 
-    async def _try(self, trial: Trial, tries: int = 3) -> Mismatch | None:
+    async def _try(self, trial: Trial, tries: int = TRIES) -> Mismatch | None:
         baseline, watch = self._baseline, self._watch
         run, steps = await baseline.fresh_start(), list[Step]()
         for group in trial:

@@ -61,7 +61,7 @@ class Pattern:
 
     def __init__(self, samples: Sequence[State], since: float) -> None:
         """`since` is when the first of the runs began."""
-        self._drift = Drift([set(chain(*sample)) for sample in samples], since)
+        self._drift = Drift([Counter(chain(*sample)) for sample in samples], since)
         samples = [self._steadied(sample) for sample in samples]
         self.rows = _generalised(samples)
         self._unnumbered = _generalised([_unnumbered(sample) for sample in samples])

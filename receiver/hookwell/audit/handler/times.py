@@ -3,8 +3,11 @@
 import re
 import time
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from functools import reduce
+from operator import and_, or_
 
 NOW = "‹now›"
 ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d(?::?\d\d)?)?"
@@ -37,11 +40,12 @@ def _readings(found: re.Match[str] | None) -> list[float]:
 class Drift:
     """Times such as "in 30 days", which differ between runs by no more than the clock has moved."""
 
-    def __init__(self, samples: Sequence[set[str]], since: float) -> None:
+    def __init__(self, samples: Sequence[Counter[str]], since: float) -> None:
         """Each sample has the values that one clean run left."""
-        self._since, steady = since, set.intersection(*samples)
-        first, *others = (_sorted_times(sample - steady) for sample in samples)
-        self.times = [one for one in first if all(self._near(one[0], other) for other in others)]
+        self._since = since
+        moving = _sorted_times(reduce(or_, samples) - reduce(and_, samples))
+        runs = [_sorted_times(sample) for sample in samples] if moving else []
+        self.times = [one for one in moving if all(self._near(one[0], run) for run in runs)]
 
     def name(self, value: str) -> str:
         """One name for all that a time may drift to. Any other value stays as it is."""
@@ -55,6 +59,6 @@ class Drift:
         return times[index][1] if index < len(times) and times[index][0] <= moment + slack else None
 
 
-def _sorted_times(values: set[str]) -> list[tuple[float, str]]:
+def _sorted_times(values: Iterable[str]) -> list[tuple[float, str]]:
     read = ((_readings(_TIME.fullmatch(value)), value) for value in values)
     return sorted((readings[0], value) for readings, value in read if readings)
