@@ -1,6 +1,7 @@
 """The data model."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from http import HTTPStatus
@@ -46,6 +47,7 @@ _CONNECTION_HEADERS = frozenset({
 RECEIVER_HEADER = "Hookwell-Receiver"
 """On a forwarding receiver's answers, so that it can tell when it has forwarded to itself."""
 _PRINTABLE_ASCII = bytes(range(0x21, 0x7F))
+_ODD_BYTE = re.compile(rb"[^!-~]")
 
 
 def is_success(status: int | None) -> bool:
@@ -53,8 +55,7 @@ def is_success(status: int | None) -> bool:
 
 
 def _as_ascii(part: bytes) -> str:
-    odd = part.translate(None, _PRINTABLE_ASCII)
-    return quote_from_bytes(part, _PRINTABLE_ASCII) if odd else part.decode()
+    return quote_from_bytes(part, _PRINTABLE_ASCII) if _ODD_BYTE.search(part) else part.decode()
 
 
 def decode_headers(headers: Iterable[tuple[bytes, bytes]]) -> list[tuple[str, str]]:

@@ -1,7 +1,8 @@
 """What will happen to an attempt. Nothing here waits or writes."""
 
 import time
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from hookwell.config.destination import Destination
 from hookwell.config.live import LiveConfig
@@ -23,7 +24,7 @@ _REJECT_FOR = {
 }
 
 
-class Decision(NamedTuple):
+class Decision(Struct, gc=False):
     attempt: NewAttempt
     """As it is first recorded."""
     step: Step

@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from aiohttp import web
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from hookwell.config.destination import Destination
 from hookwell.config.live import LiveConfig
@@ -30,7 +30,7 @@ class Stalls:
     async def sit_out(
         self, http: web.BaseRequest, decision: Decision, recorded: asyncio.Future[None]
     ) -> web.StreamResponse:
-        attempt, step, relay_to = decision
+        attempt, step, relay_to = astuple(decision)
         released = self._rules.released
         last_byte, relayed = b"", None
         try:

@@ -29,7 +29,7 @@ def fold(text: str) -> str:
 
 
 def alphabet(payload: str) -> Alphabet:
-    is_ascii, has_escapes = payload.isascii(), "\\u" in payload
+    is_ascii, has_escapes = payload.isascii(), "\\" in payload and "\\u" in payload
     if is_ascii and not has_escapes:
         return Alphabet.ASCII
     if has_escapes and _DISGUISED_ESCAPE.search(payload):

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlencode
 
@@ -77,6 +79,8 @@ class Place:
         kind, _, name = (part.strip() for part in text.partition(":"))
         self.kind, self.name, self.path = kind.lower(), name, name.split(".")
         self._of_each = "*" in self.path
+        names_only = not self._of_each and not any(map(str.isdecimal, self.path))
+        self._in_objects = self.kind == "body" and names_only
         if not _PLACE.fullmatch(f"{self.kind}:{name}"):
             raise UsageError(f'{text!r} is not a place. Write "header:NAME" or "body:dotted.path".')
 
@@ -85,6 +89,11 @@ class Place:
 
     def read(self, message: Message) -> Any:
         """The value there, or None. The items of a batch give their distinct values, joined."""
+        if self._in_objects and message.payload:  # The usual case, read for every request.
+            try:
+                return reduce(getitem, self.path, message.payload.document)
+            except (KeyError, TypeError):
+                return None
         if self.kind == "body" and not self._of_each:
             try:
                 return paths.lookup(message.payload and message.payload.document, self.path)

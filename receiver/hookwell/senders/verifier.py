@@ -50,6 +50,10 @@ class Verifier:
         verification.payload_is_body &= inflated is request
         return verification
 
+    def warm_up(self) -> None:
+        """Read the catalog and import PyJWT now, so that the first delivery need not wait."""
+        self.verify(Request(body=b"eyJhbGciOiJub25lIn0.e30."), 0)
+
     def _probe(self, request: Request) -> Verification | None:
         """What a request with no body is, unless it is a delivery all the same."""
         for name in self.detector.greeted(request):

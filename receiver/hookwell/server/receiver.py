@@ -89,6 +89,7 @@ async def receiving(directory: Directory, sources: Sources) -> AsyncIterator[Rec
         receiver = await stack.enter_async_context(offline)
         address, store, config, rules, client, tasks, forwarder, recovery, _, bound = receiver
         runner = delivery_runner(DeliveryHandler(store, config, rules, client, tasks), store.feed)
+        config.verifier.warm_up()
         config.url = await stack.enter_async_context(
             listening(runner, settings.host, settings.port)
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import aiosqlite
 
-WAL_SIZE = 32 * 2**20
+WAL_SIZE = 64 * 2**20
 """A log that starts over is cut back to this, so a larger file means that it is due again."""
 WAL_LIMIT = 4 * WAL_SIZE
 """Past this, the writer waits a moment for readers, which could otherwise make it grow for ever."""

@@ -110,7 +110,10 @@ class Recorder:
         reply = attempt.reply and msgspec.json.encode(attempt.reply)
         answer = attempt.id, attempt.state, attempt.status, attempt.outcome, attempt.duration, reply
         return self._writer.execute(
-            Sql("INSERT INTO late_answers VALUES (?, ?, ?, ?, ?, ?)", answer), *also
+            Sql(
+                "INSERT INTO late_answers VALUES (?, ?, ?, ?, ?, ?, ?)", (*answer, attempt.routable)
+            ),
+            *also,
         )
 
     def interrupt_stalls(self) -> None:

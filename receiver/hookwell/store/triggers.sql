@@ -36,19 +36,21 @@ CREATE TEMP VIEW new_attempts (
     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 WHERE 0;
 
-CREATE TEMP VIEW late_answers (id, state, status, outcome, duration, reply) AS
-SELECT 0, 0, 0, 0, 0, 0 WHERE 0;
+CREATE TEMP VIEW late_answers (id, state, status, outcome, duration, reply, routable) AS
+SELECT 0, 0, 0, 0, 0, 0, 0 WHERE 0;
 
-CREATE TEMP VIEW answers (attempt, event, state, routable) AS SELECT 0, 0, 0, 0 WHERE 0;
+CREATE TEMP VIEW answers (attempt, event, state) AS SELECT 0, 0, 0 WHERE 0;
 
 CREATE TEMP VIEW routings (attempt, event, destination, url, filter, version, duplicate) AS
 SELECT 0, 0, 0, 0, 0, 0, 0 WHERE 0;
 
 CREATE TEMP VIEW supersessions (id, event, attempt, url, edited) AS SELECT 0, 0, 0, 0, 0 WHERE 0;
 
-CREATE TEMP TRIGGER add_first_attempt INSTEAD OF INSERT ON new_attempts WHEN NOT EXISTS (
-    SELECT 1 FROM events WHERE id = new.event_id AND sender = new.sender AND verified = new.verified
-) BEGIN
+CREATE TEMP TRIGGER add_attempt INSTEAD OF INSERT ON new_attempts BEGIN
+    INSERT OR IGNORE INTO unrouted SELECT new.id
+    WHERE EXISTS (SELECT 1 FROM routes) AND new.routable
+        AND (new.state = 'accepted' OR new.state = 'recovered');
+
     INSERT INTO events (
         seq, id, sender, verified, state, reason, accepted_by, subscriptions, data_path, charged,
         worth, name, namespace, resource_type, resource_id, message, fingerprint, alphabet,
@@ -59,21 +61,15 @@ CREATE TEMP TRIGGER add_first_attempt INSTEAD OF INSERT ON new_attempts WHEN NOT
         iif(new.subscription = '', '[]', json_array(new.subscription)), new.data_path, new.charged,
         new.worth, new.name, new.namespace, new.resource_type, new.resource_id, new.message,
         new.fingerprint, new.alphabet, new.excerpt, new.payload
-    );
-    INSERT INTO attempts VALUES (
+    ) ON CONFLICT (id, sender, verified) DO NOTHING;
+    INSERT INTO attempts SELECT
         new.id, new.id, new.state, 0, new.path, new.subscription, new.secret, new.method,
         new.status, new.outcome, new.duration, new.step, new.refused, new.imported, new.whole,
         new.checks, new.proof, new.reason, new.explanation, new.size, new.reply, new.head, new.body
-    );
-    INSERT INTO unrouted SELECT new.id
-    WHERE EXISTS (SELECT 1 FROM routes) AND new.routable
-        AND (new.state = 'accepted' OR new.state = 'recovered');
-END;
+    WHERE changes();
+    -- For an event's first attempt that is all, and this returns.
+    SELECT RAISE(IGNORE) WHERE changes();
 
-CREATE TEMP TRIGGER add_later_attempt INSTEAD OF INSERT ON new_attempts WHEN EXISTS (
-    SELECT 1 FROM events WHERE id = new.event_id AND sender = new.sender AND verified = new.verified
-    AND seq != new.id
-) BEGIN
     UPDATE events SET
         attempts = attempts + 1,
         reason = new.reason,
@@ -118,8 +114,7 @@ CREATE TEMP TRIGGER add_later_attempt INSTEAD OF INSERT ON new_attempts WHEN EXI
         new.checks, new.proof, new.reason, new.explanation, new.size, new.reply, new.head, new.body
     FROM events WHERE id = new.event_id AND sender = new.sender AND verified = new.verified;
 
-    INSERT INTO answers
-    VALUES (new.id, (SELECT event FROM attempts WHERE id = new.id), new.state, new.routable);
+    INSERT INTO answers SELECT id, event, state FROM attempts WHERE id = new.id;
 END;
 
 CREATE TEMP TRIGGER end_stall INSTEAD OF INSERT ON late_answers BEGIN
@@ -133,7 +128,9 @@ CREATE TEMP TRIGGER end_stall INSTEAD OF INSERT ON late_answers BEGIN
                 AND other.subscription = attempts.subscription AND other.secret = attempts.secret
         )
     WHERE id = new.id;
-    INSERT INTO answers SELECT id, event, state, 1 FROM attempts WHERE id = new.id;
+    INSERT INTO answers SELECT id, event, state FROM attempts WHERE id = new.id;
+    INSERT OR IGNORE INTO unrouted SELECT id FROM attempts
+    WHERE id = new.id AND state = 'accepted' AND new.routable AND EXISTS (SELECT 1 FROM routes);
 END;
 
 -- An event is in the best state that any of its attempts has reached.
@@ -145,9 +142,6 @@ CREATE TEMP TRIGGER apply_answer INSTEAD OF INSERT ON answers BEGIN
         )
     WHERE seq = new.event AND instr('rejected probe failing recovered accepted', new.state)
         > instr('rejected probe failing recovered accepted', state);
-    INSERT OR IGNORE INTO unrouted SELECT new.attempt
-    WHERE EXISTS (SELECT 1 FROM routes) AND new.routable
-        AND (new.state = 'accepted' OR new.state = 'recovered');
 END;
 
 CREATE TEMP TRIGGER count_version AFTER INSERT ON payloads WHEN new.version > 1 BEGIN

@@ -9,9 +9,10 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import aiosqlite
+from msgspec import Struct
 
 from hookwell.errors import StorageError
 from hookwell.filters import Sql
@@ -37,7 +38,7 @@ _PRAGMAS = f"""
 """
 
 
-class _Write(NamedTuple):
+class _Write(Struct, gc=False):
     done: asyncio.Future[None]
     table: str | None
     content: Any
@@ -61,11 +62,11 @@ class Batch:
         self.rows: defaultdict[str, list[Row]] = defaultdict(list)
         self.statements: list[Sql] = []
         self._large = any(write.large for write in writes)
-        for _, table, content, _ in writes:
-            if table:
-                self.rows[table].append(content)
+        for write in writes:
+            if write.table:
+                self.rows[write.table].append(write.content)
             else:
-                self.statements += content
+                self.statements += write.content
 
     def sql(self) -> Iterator[Sql]:
         for table, rows in self.rows.items():
