@@ -96,10 +96,14 @@ class Schema(NamedTuple):
             with explaining_failure(path):
                 _remove(draft, "")
 
-    def equip(self, connection: sqlite3.Connection) -> sqlite3.Connection:
+    def equip(
+        self, connection: sqlite3.Connection, *, read_only: bool = False
+    ) -> sqlite3.Connection:
         for name, function in (SQL_FUNCTIONS | _FUNCTIONS).items():
             connection.create_function(name, -1, function, deterministic=True)
-        connection.executescript(f"PRAGMA temp_store = MEMORY; {self.triggers}")
+        # The views come first, and parsing the rest would take longer than most queries.
+        script = self.triggers.partition("CREATE TEMP TRIGGER")[0] if read_only else self.triggers
+        connection.executescript(f"PRAGMA temp_store = MEMORY; {script}")
         return connection
 
     @property
