@@ -1,9 +1,7 @@
 """The one writer. Whatever waits while a commit is under way shares the next one."""
 
 import asyncio
-import math
 import sqlite3
-import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -24,9 +22,6 @@ Row = Sequence[Any]
 
 SMALL_BATCH = 16
 ROWS_PER_STATEMENT = 64
-QUICK_COMMIT = 0.001
-"""While commits take less than this, a lone row is committed in place: the trip to the database's
-thread and back would take as long again, and no other delivery is there to be served meanwhile."""
 SHRINK_STEP = 2000
 """In pages."""
 _PRAGMAS = f"""
@@ -81,13 +76,10 @@ class Writer:
     def __init__(
         self,
         connection: aiosqlite.Connection,
-        direct: sqlite3.Connection,
         path: Path,
         on_commit: Callable[[Batch, StorageError | None], None],
     ) -> None:
-        """`direct` is what `connection` works on in its thread."""
-        self._connection, self._direct = connection, direct
-        self._last_duration = math.inf
+        self._connection = connection
         self._path = path
         self._on_commit = on_commit
         self._loop = asyncio.get_running_loop()
@@ -113,7 +105,7 @@ class Writer:
         async with aiosqlite.Connection(lambda: direct, iter_chunk_size=64) as connection:
             with explaining_failure(path):
                 schema.equip(direct).executescript(_PRAGMAS)
-            writer = cls(connection, direct, path, on_commit)
+            writer = cls(connection, path, on_commit)
             try:
                 yield writer
             finally:
@@ -192,8 +184,7 @@ class Writer:
                     writes = self._take()
                     batch = Batch(writes)
                     must_commit = list(self._must_commit)
-                    lone_row = len(writes) == 1 and bool(batch.rows) and not writes[0].large
-                    error = await self._commit([*must_commit, *batch.sql()], lone_row)
+                    error = await self._commit([*must_commit, *batch.sql()])
                     if error:  # The rest would only wait for the same failure, batch by batch.
                         writes, self._queue = writes + self._queue, []
                     else:
@@ -218,14 +209,11 @@ class Writer:
         self._last_size = len(writes)
         return writes
 
-    async def _commit(self, statements: list[Sql], lone_row: bool) -> StorageError | None:
-        started = time.perf_counter()
+    async def _commit(self, statements: list[Sql]) -> StorageError | None:
         try:
             with self._guard():
                 await self._check_files()  # Or a row that got 503 would claim a 200.
-                if len(statements) == 1 and lone_row and self._last_duration < QUICK_COMMIT:
-                    self._direct.execute(*statements[0])
-                elif len(statements) == 1:  # The usual case: one trip to the database's thread.
+                if len(statements) == 1:  # The usual case: one trip to the database's thread.
                     await self._connection.execute_fetchall(*statements[0])
                 elif statements:
                     async with self._atomic():
@@ -237,8 +225,6 @@ class Writer:
         except Exception as error:  # noqa: BLE001 - or those who wait would wait for ever
             cause = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
             return StorageError(f"Cannot write {self._path}: {cause}.")
-        finally:
-            self._last_duration = time.perf_counter() - started
         return None
 
     @asynccontextmanager
