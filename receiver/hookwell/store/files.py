@@ -3,6 +3,12 @@
 import os
 from pathlib import Path
 
+from hookwell.errors import StorageError
+
+
+class FilesMoved(StorageError):
+    pass
+
 
 class OpenFiles:
     def __init__(self, database: Path) -> None:

@@ -10,6 +10,7 @@ from hookwell.errors import StorageError
 from hookwell.filters import Sql
 from hookwell.store.async_reader import AsyncReader
 from hookwell.store.feed import Change, Feed
+from hookwell.store.files import FilesMoved
 from hookwell.store.reader import Reader
 from hookwell.store.recorder import NEW_ATTEMPTS, Recorder
 from hookwell.store.schema import EVENTS
@@ -30,6 +31,7 @@ class Store:
         self.received = 0
         """Attempts since the start."""
         self.problem: str | None = None
+        self._reported_moved = False
 
     @classmethod
     @asynccontextmanager
@@ -44,10 +46,9 @@ class Store:
 
     async def watch_files(self) -> None:
         """Report at once, and not only at the next delivery, that the files are gone or back."""
-        moved = False
         while True:
             await asyncio.sleep(FILE_CHECK_INTERVAL)
-            if moved != (moved := self.writer.files_moved):
+            if self.writer.files_moved != self._reported_moved:
                 await asyncio.wait([self.writer.execute(Sql("SELECT 1"))])
 
     def async_reader(self) -> AsyncReader:
@@ -56,6 +57,7 @@ class Store:
 
     def _committed(self, batch: Batch, error: StorageError | None) -> None:
         problem = f"{error} Deliveries get 503 until then." if error else None
+        self._reported_moved = isinstance(error, FilesMoved)
         if problem != self.problem:
             self.problem = problem
             self.feed.notify(problem or "The database can be written again.")

@@ -15,7 +15,7 @@ from msgspec import Struct
 from hookwell.errors import StorageError
 from hookwell.filters import Sql
 from hookwell.store.checkpoints import WAL_SIZE, Checkpoints
-from hookwell.store.files import OpenFiles
+from hookwell.store.files import FilesMoved, OpenFiles
 from hookwell.store.schema import Schema, explain, explaining_failure, is_damage
 
 Row = Sequence[Any]
@@ -152,7 +152,7 @@ class Writer:
             # If only the log is gone, or the database was moved without it, this saves its content.
             with suppress(sqlite3.Error):
                 await self._connection.execute_fetchall("PRAGMA wal_checkpoint(PASSIVE)")
-            raise StorageError(problem)
+            raise FilesMoved(problem)
 
     async def shrink(self) -> None:
         """Give free pages back to the system, a few at a time so that deliveries get their turn."""
