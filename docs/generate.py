@@ -38,7 +38,8 @@ def commands(command=hookwell, parent=None):
     context = click.Context(
         command, parent, command.name, terminal_width=100, max_content_width=100
     )
-    yield f"## {context.command_path}\n\n```\n{command.get_help(context)}\n```"
+    text = command.get_help(context).replace("] COMMAND [", "] [COMMAND] [")  # As newer Clicks do.
+    yield f"## {context.command_path}\n\n```\n{text}\n```"
     for name in command.list_commands(context) if isinstance(command, click.Group) else ():
         yield from commands(command.get_command(context, name), context)
 

@@ -58,7 +58,8 @@ class HookwellApp(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, (events.Key, events.Paste)) and not event.is_forwarded:
             self._keyboard.typed.put_nowait(event)
-        else:
+        # After a crash, a key that was on its way finds no screen.
+        elif self.screen_stack or not isinstance(event, events.InputEvent):
             await super().on_event(event)
 
     def action_switch_theme(self) -> None:

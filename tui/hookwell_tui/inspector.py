@@ -231,3 +231,4 @@ class Inspector(Screen[None]):
         with suppress(StorageError):
             sample = partial(recent_values, also=self.events.selected)
             self.filter_bar.completions.recent = await self.read(sample)
+            self.filter_bar.show_hint()  # A quick typist is ahead of the query.

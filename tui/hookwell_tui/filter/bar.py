@@ -81,15 +81,15 @@ class FilterBar(Vertical):
                 self.post_message(self.Changed())
         self.set_class(bool(typed), "active")
         self.set_class(self._mistake is not None, "mistaken")
-        self._explain()
+        self.show_hint()
 
     def on_descendant_focus(self) -> None:
-        self._explain()
+        self.show_hint()
 
     def on_descendant_blur(self) -> None:
         self._apply()
 
-    def _explain(self) -> None:
+    def show_hint(self) -> None:
         typed, mistake = self.input.value, self._mistake
         if typed not in self._cycle:
             self._cycle = []
