@@ -1,3 +1,4 @@
+import asyncio
 import hmac
 import json
 from pathlib import Path
@@ -9,7 +10,7 @@ from hookwell.config.settings import Sources
 from hookwell.senders.keyring import Secret
 from hookwell_tui import keys
 from hookwell_tui.dialogs.faults import PRESETS
-from tests.support import OTHER_SECRET, notification, post, token
+from tests.support import OTHER_SECRET, PATIENCE, notification, post, token
 from tests.tui.conftest import watching
 
 
@@ -60,14 +61,22 @@ async def test_a_secret_is_masked_and_recovers(receiver, watch):
 
 
 async def test_a_crash_report_shows_no_local_variable(watch, capsys, monkeypatch):
+    crashed = asyncio.Event()
+
     def crash(self):
         typed = OTHER_SECRET
+        crashed.set()
         raise RuntimeError(len(typed))
 
     monkeypatch.setattr("hookwell_tui.workbench.Workbench.action_mark", crash)
-    with pytest.raises(RuntimeError):
+
+    async def press_and_crash():
         async with watch() as user:
             await user.press("m")
+            await asyncio.wait_for(crashed.wait(), PATIENCE)
+
+    with pytest.raises(RuntimeError):
+        await press_and_crash()
     report = "".join(capsys.readouterr())
     assert "RuntimeError" in report
     assert OTHER_SECRET[:12] not in report
