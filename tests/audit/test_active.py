@@ -49,7 +49,7 @@ def test_a_sender_with_no_flaw_passes_every_case(audits):
     assert str(audit.policy).startswith("4 attempts; waits of ")
 
 
-# Verdicts that hang on exact times are in test_judges.py.
+# Verdicts that hang on exact times are in test_grading.py.
 @pytest.mark.parametrize("flaw", sorted(FLAWS.keys() - {"no-timeout", "no-wait", "constant-wait"}))
 def test_a_flaw_is_found_with_its_evidence_source_and_fix(audits, flaw):
     case, grade = FLAWS[flaw]

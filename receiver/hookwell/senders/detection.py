@@ -10,8 +10,8 @@ from hookwell.senders import UNKNOWN
 from hookwell.senders.catalog import Catalog
 from hookwell.senders.definition import as_list
 from hookwell.senders.message import Condition, Message, Place
+from hookwell.senders.recogniser import AUTHORIZATION, Recogniser, decoded
 from hookwell.senders.schemes.base import Scheme
-from hookwell.senders.signs import AUTHORIZATION, Signs, decoded
 
 LARGEST_READ = 2**20
 """Decoding twice would be slow for a larger body, and none that only its fields give away is."""
@@ -23,14 +23,14 @@ class _Index:
     """The senders' names, by what gives them away."""
 
     def __init__(self, senders: Catalog) -> None:
-        self.signs: dict[str, Signs] = {}
+        self.signs: dict[str, Recogniser] = {}
         self.by_path: defaultdict[str, list[str]] = defaultdict(list)
         self.by_marker: defaultdict[str, list[str]] = defaultdict(list)
         self.by_challenge: defaultdict[str, list[str]] = defaultdict(list)
         self.by_shape: dict[str, Scheme] = {}
         for name in sorted(senders, key=lambda name: not senders.is_own(name)):
             definition = senders.definition(name)
-            self.signs[name] = Signs(definition)
+            self.signs[name] = Recogniser(definition)
             if definition.path:
                 self.by_path[definition.path.rstrip("/")].append(name)
                 continue

@@ -20,10 +20,10 @@ from hookwell.senders.handshakes import Handshake
 from hookwell.senders.keyring import GENERATED, OWN_KEY, Key, Keyring, preferred
 from hookwell.senders.labels import as_label, content_id
 from hookwell.senders.message import Message
+from hookwell.senders.recogniser import Recogniser
 from hookwell.senders.rejection import Rejection
 from hookwell.senders.retries import RetryPolicy
-from hookwell.senders.schemes.choice import scheme_for
-from hookwell.senders.signs import Signs
+from hookwell.senders.schemes.factory import scheme_for
 
 _FORM = "application/x-www-form-urlencoded"
 
@@ -34,7 +34,7 @@ class Sender:
         self.scheme = scheme_for(name, definition)
         self.extraction = Extraction(name, definition, signed=self.scheme.uses_secret)
         self.retries = RetryPolicy.of(definition)
-        self.markers = Signs(definition).markers
+        self.markers = Recogniser(definition).markers
         self._handshakes = [Handshake(one, self.scheme) for one in definition.handshakes]
         repeats, answer = definition.repeats, definition.answer
         self.repeats = not self.scheme.covers_body if repeats is None else repeats

@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from hookwell.audit.sender.attempts import RUN_HEADER, ObservedAttempt
 from hookwell.audit.sender.cases import judge
 from hookwell.audit.sender.deliveries import Delivery, group
-from hookwell.audit.sender.patience import Patience
+from hookwell.audit.sender.quiet_time import QuietTime
 from hookwell.audit.sender.result import Audit
-from hookwell.audit.sender.sightings import RUN_HEADER, Sighting
 from hookwell.audit.sender.stages import Stage, stages
 from hookwell.audit.sender.trigger import Trigger
-from hookwell.audit.sender.watch import Watch
+from hookwell.audit.sender.watcher import Watcher
 from hookwell.control.client import Control
 from hookwell.errors import HookwellError, UsageError
 from hookwell.faults.rules import RuleSpec
@@ -64,7 +64,7 @@ class Auditor:
         self._control, self._reader, self._senders = control, reader, senders
         self._trigger, self._limit, self._tell = trigger, limit, tell
         self._filter, self._source = Filter(filter).text, ""
-        self._patience = Patience(senders, quiet_for)
+        self._patience = QuietTime(senders, quiet_for)
         self._deliveries: list[Delivery] = []
         self._silences: dict[int, tuple[float, bool]] = {}
         """By a delivery's last attempt: how long we listened on, and whether that was enough."""
@@ -74,7 +74,7 @@ class Auditor:
 
     def audit(self, cases: Sequence[str]) -> Audit:
         opening = RuleSpec(200, self._filter)
-        with Watch(self._control, self._reader, opening) as watch:
+        with Watcher(self._control, self._reader, opening) as watch:
             for stage in stages(cases, self._deliveries, self._limit):
                 try:
                     self._play(_Run(stage), watch)
@@ -90,7 +90,7 @@ class Auditor:
         audit.notes += self._notes
         return audit
 
-    def _play(self, run: _Run, watch: Watch) -> None:
+    def _play(self, run: _Run, watch: Watcher) -> None:
         self._begin(run, watch)
         current: list[Delivery] = []
         told = ""
@@ -121,7 +121,7 @@ class Auditor:
             enough = silence >= self._patience.after(one, self._deliveries)
             self._silences[one.last.attempt.id] = silence, enough and run.exited is not None
 
-    def _begin(self, run: _Run, watch: Watch) -> None:
+    def _begin(self, run: _Run, watch: Watcher) -> None:
         stage = run.stage
         self._set(run, f"{stage.step}x{stage.times},200")
         if not (trigger := self._trigger):
@@ -141,9 +141,9 @@ class Auditor:
         headers |= run.stage.headers if run.failing else {}
         self._control.change_stage(RuleSpec(plan, self._filter or self._source, headers=headers))
 
-    def _regroup(self, run: _Run, watch: Watch) -> list[Delivery]:
+    def _regroup(self, run: _Run, watch: Watcher) -> list[Delivery]:
         """The deliveries that this run has seen something of."""
-        ours = list(filter(self._is_ours, watch.sightings.values()))
+        ours = list(filter(self._is_ours, watch.attempts.values()))
         self._deliveries[:] = group(self._reader, ours)
         return [one for one in self._deliveries if one.last.run == run.tag]
 
@@ -170,7 +170,7 @@ class Auditor:
         waits = (patience.after(one, self._deliveries, self._limit) for one in current)
         return min(latest, max(run.heard, run.exited) + max(waits, default=patience.least))
 
-    def _is_ours(self, one: Sighting) -> bool:
+    def _is_ours(self, one: ObservedAttempt) -> bool:
         return self._source in ("", _source(one), _path(one))
 
     def _choose_source(self, current: Sequence[Delivery]) -> None:
@@ -207,11 +207,11 @@ def _awaited(run: _Run, current: Sequence[Delivery]) -> str:
     return f"attempt {len(current[0].attempts) + 1}" if current else "the first attempt"
 
 
-def _source(one: Sighting) -> str:
+def _source(one: ObservedAttempt) -> str:
     """A filter for the sender of an attempt. Unknown ones can be told apart only by their paths."""
     sender = one.event.sender
     return f"sender:{sender}" + (f" {_path(one)}" if sender == UNKNOWN else "")
 
 
-def _path(one: Sighting) -> str:
+def _path(one: ObservedAttempt) -> str:
     return f"path:{quote(one.attempt.path)}"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hookwell.audit.report import Verdict
-from hookwell.audit.sender import judges
+from hookwell.audit.sender import grading
 from hookwell.audit.sender.deliveries import Delivery
 from hookwell.errors import UsageError
 from hookwell.render.text import clip, suggest
@@ -17,7 +17,7 @@ _WORST_FIRST = ("fail", "warn", "pass", "unknown")
 
 
 class Case(NamedTuple):
-    judge: judges.Judge
+    judge: grading.Grader
     needs: str
     """What there is no verdict without."""
     source: str
@@ -26,73 +26,73 @@ class Case(NamedTuple):
 
 CASES = {
     "retry": Case(
-        judges.retry,
+        grading.retry,
         "5xx answer",
         _RELIABILITY,
         "Send the event again after a 5xx, or it is lost.",
     ),
     "backoff": Case(
-        judges.backoff,
+        grading.backoff,
         "retry",
         _RELIABILITY,
         "Multiply the wait after each failure, and add jitter.",
     ),
     "same-id": Case(
-        judges.same_id,
+        grading.same_id,
         "retry",
         _METADATA,
         "Make the id once, outside the retry loop: receivers drop duplicates by it.",
     ),
     "same-payload": Case(
-        judges.same_payload,
+        grading.same_payload,
         "retry",
         _METADATA,
         "Build the payload once: a receiver keeps only one version of an event.",
     ),
     "fresh-signature": Case(
-        judges.fresh_signature,
+        grading.fresh_signature,
         "retry",
         _METADATA,
         "Sign each attempt with the same secret and the current time, or receivers refuse it.",
     ),
     "success": Case(
-        judges.success,
+        grading.success,
         "2xx other than 200",
         f"{_STATUSES}; {_CLOUDEVENTS}",
         "Take every status from 200 to 299 as delivered.",
     ),
     "reset": Case(
-        judges.reset,
+        grading.reset,
         "broken connection",
         _STATUSES,
         "Catch connection errors, and retry them like a 5xx.",
     ),
     "timeout": Case(
-        judges.timeout,
+        grading.timeout,
         "timeout",
         'Standard Webhooks, "Request timeouts"',
         "Wait 15 to 30 s for an answer, and then retry.",
     ),
     "retry-after": Case(
-        judges.retry_after,
+        grading.retry_after,
         "answer with Retry-After",
         f"RFC 9110, section 10.2.3; {_CLOUDEVENTS}",
         "Retry, but no sooner than Retry-After says.",
     ),
     "gone": Case(
-        judges.gone,
+        grading.gone,
         "410 answer",
         f"{_STATUSES}; {_CLOUDEVENTS}",
         "After a 410, stop sending to that URL.",
     ),
     "redirect": Case(
-        judges.redirect,
+        grading.redirect,
         "redirect within this receiver",
         f"{_STATUSES}; {_CLOUDEVENTS}",
         "Turn redirects off in the HTTP client, and count a 3xx as a failure.",
     ),
     "gives-up": Case(
-        judges.gives_up,
+        grading.gives_up,
         "run of failures",
         _RELIABILITY,
         "Limit the number of attempts, and spread them out.",

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile, zip_longest
 
-from hookwell.audit.sender.sightings import Sighting, followers
+from hookwell.audit.sender.attempts import ObservedAttempt, followers
 from hookwell.errors import EventDeleted
 from hookwell.payload import jsontext
 from hookwell.payload.fingerprint import fingerprint
@@ -18,7 +18,7 @@ _TOKEN_TIMES = "iat\nexp\nnbf"
 class Delivery:
     """A sender's attempts to bring one event to one recipient."""
 
-    attempts: list[Sighting]
+    attempts: list[ObservedAttempt]
     followed: dict[int, str] = field(default_factory=dict)
     """For each attempt whose redirect was followed, the method that was used."""
     altered: bool = False
@@ -29,34 +29,34 @@ class Delivery:
     """That silence is long enough to expect no more."""
 
     @property
-    def first(self) -> Sighting:
+    def first(self) -> ObservedAttempt:
         return self.attempts[0]
 
     @property
-    def last(self) -> Sighting:
+    def last(self) -> ObservedAttempt:
         return self.attempts[-1]
 
-    def steps(self) -> Iterator[tuple[Sighting, Sighting | None]]:
+    def steps(self) -> Iterator[tuple[ObservedAttempt, ObservedAttempt | None]]:
         """Each attempt, with the one after it."""
         return zip_longest(self.attempts, self.attempts[1:])
 
-    def retries(self) -> list[tuple[Sighting, Sighting]]:
+    def retries(self) -> list[tuple[ObservedAttempt, ObservedAttempt]]:
         """Each failure, with the attempt after it."""
         return [pair for pair in pairwise(self.attempts) if pair[0].failed]
 
     @property
-    def emptied(self) -> Sighting | None:
+    def emptied(self) -> ObservedAttempt | None:
         """The first retry that came without the body."""
         return next((one for one in self.attempts if one.lost_body_of(self.first)), None)
 
     @property
-    def unproven(self) -> Sighting | None:
+    def unproven(self) -> ObservedAttempt | None:
         """The first retry that lost its signature or was signed wrongly, and kept its body."""
         kept = (after for _, after in self.retries() if not after.lost_body_of(self.first))
         return next((one for one in kept if one.proof < self.first.proof), None)
 
     @property
-    def failures(self) -> list[Sighting]:
+    def failures(self) -> list[ObservedAttempt]:
         """Those before the first 2xx."""
         return list(takewhile(lambda one: one.failed, self.attempts))
 
@@ -67,21 +67,21 @@ class Delivery:
         return [wait(before, after) for before, after in own]
 
 
-def wait(before: Sighting, after: Sighting) -> float:
+def wait(before: ObservedAttempt, after: ObservedAttempt) -> float:
     return max(0, after.start - before.end)
 
 
-def _is_plain_failure(one: Sighting) -> bool:
+def _is_plain_failure(one: ObservedAttempt) -> bool:
     told = one.retry_after or 300 <= one.status < 400
     return one.failed and not told and one.attempt.outcome not in ("stalling", "interrupted")
 
 
-def group(reader: Reader, sightings: Sequence[Sighting]) -> list[Delivery]:
+def group(reader: Reader, attempts: Sequence[ObservedAttempt]) -> list[Delivery]:
     """In the order of their first attempts."""
-    follows = {one.attempt.id: found for one in sightings if (found := followers(reader, one))}
+    follows = {one.attempt.id: found for one in attempts if (found := followers(reader, one))}
     following = {id for found in follows.values() for id in found}
     # With no id, equal requests that were all turned away may as well be a monitor's pings.
-    telling = (one for one in sightings if one.has_id or one.event.state != "rejected")
+    telling = (one for one in attempts if one.has_id or one.event.state != "rejected")
     own = [one for one in telling if one.attempt.id not in following]
     deliveries = _by_id(sorted(own, key=lambda one: one.attempt.id))
     deliveries = list(_join_new_ids(reader, _join_spoilt(reader, deliveries)))
@@ -91,22 +91,22 @@ def group(reader: Reader, sightings: Sequence[Sighting]) -> list[Delivery]:
     return deliveries
 
 
-def _by_id(sightings: Sequence[Sighting]) -> list[Delivery]:
-    def is_blank(one: Sighting) -> bool:
+def _by_id(attempts: Sequence[ObservedAttempt]) -> list[Delivery]:
+    def is_blank(one: ObservedAttempt) -> bool:
         """Such requests are equal, whatever events they were meant to carry."""
         return not (one.attempt.size or one.has_id)
 
-    def key(one: Sighting) -> tuple[object, ...]:
+    def key(one: ObservedAttempt) -> tuple[object, ...]:
         # A trigger fires once, so within its run, equal content with no id is one event.
         return one.id if one.run else one.event.seq, one.recipient, is_blank(one) and one.run
 
-    firsts: dict[tuple[object, ...], Sighting] = {}
-    for one in sightings:
+    firsts: dict[tuple[object, ...], ObservedAttempt] = {}
+    for one in attempts:
         firsts.setdefault(key(one), one)
     # A run with a new event shows that the trigger makes new ones, so old ones are late retries.
     with_news = {(one.run, one.recipient) for one in firsts.values() if not is_blank(one)}
-    deliveries: defaultdict[object, list[Sighting]] = defaultdict(list)
-    for one in sightings:
+    deliveries: defaultdict[object, list[ObservedAttempt]] = defaultdict(list)
+    for one in attempts:
         run = firsts[key(one)].run if (one.run, one.recipient) in with_news else one.run
         deliveries[key(one), run].append(one)
     return [Delivery(attempts) for attempts in deliveries.values()]
@@ -146,13 +146,13 @@ def _is_spoilt_retry(reader: Reader, earlier: Delivery, later: Delivery) -> bool
     return new.id == first.id or _is_same_body(reader, first, new)
 
 
-def _is_altered(reader: Reader, first: Sighting, new: Sighting) -> bool:
+def _is_altered(reader: Reader, first: ObservedAttempt, new: ObservedAttempt) -> bool:
     return not _is_same_body(reader, first, new) and _content(reader, first) != _content(
         reader, new
     )
 
 
-def _is_same_body(reader: Reader, *pair: Sighting) -> bool:
+def _is_same_body(reader: Reader, *pair: ObservedAttempt) -> bool:
     try:
         return len({reader.exchange(one.attempt.id)[0].body for one in pair}) == 1
     except EventDeleted:
@@ -188,7 +188,7 @@ def _join_new_ids(reader: Reader, deliveries: Sequence[Delivery]) -> Iterator[De
             waiting[content] = delivery
 
 
-def _content(reader: Reader, one: Sighting) -> str:
+def _content(reader: Reader, one: ObservedAttempt) -> str:
     """The same for payloads that differ only in their ids and a token's times."""
     try:
         payload = reader.payload(one.attempt.id)

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from hookwell.audit.report import Verdict
+from hookwell.audit.sender.attempts import load
 from hookwell.audit.sender.cases import CASES, judge
 from hookwell.audit.sender.deliveries import Delivery, group
-from hookwell.audit.sender.patience import GROWTH
 from hookwell.audit.sender.policy import Policy
+from hookwell.audit.sender.quiet_time import GROWTH
 from hookwell.audit.sender.result import Audit
-from hookwell.audit.sender.sightings import load
 from hookwell.filters import Filter
 from hookwell.model import Event
 from hookwell.store.reader import Reader

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hookwell.audit.sender import waits
 from hookwell.audit.sender.deliveries import Delivery
-from hookwell.audit.sender.judges import HAMMERING, LONGEST_TIMEOUT
+from hookwell.audit.sender.grading import HAMMERING, LONGEST_TIMEOUT
 from hookwell.render.units import format_duration
 
 BACKOFF_RUNS = 3

@@ -14,13 +14,13 @@ from hookwell.senders.catalog import Catalog
 from hookwell.senders.definition import as_list
 from hookwell.senders.keyring import GENERATED, Key, Keyring, Secret
 from hookwell.senders.learning import search
-from hookwell.senders.learning.clues import Clues
+from hookwell.senders.learning.candidates import Candidates
 from hookwell.senders.learning.search import KeyForm
 from hookwell.senders.message import Message
+from hookwell.senders.recogniser import decoded
 from hookwell.senders.rejection import Rejection
 from hookwell.senders.schemes import jwt
 from hookwell.senders.sender import Sender
-from hookwell.senders.signs import decoded
 from hookwell.senders.verifier import inflate
 
 _SECONDS = 0.2
@@ -97,11 +97,15 @@ def _other_schemes(
     if definition.verify == "jwt":
         yield from _jwt_key_forms(request, sender, forms[1:])
         return
-    clues = Clues(decoded(request, definition.json_field), definition.public_url or public_url)
+    candidates = Candidates(
+        decoded(request, definition.json_field), definition.public_url or public_url
+    )
     places = {str(place).lower() for place in sender.scheme.places}
-    offers = [offer for offer in clues.offers if offer.place.lower() in places]
-    is_form = bool(clues.message.payload and clues.message.payload.format.startswith("form"))
-    for match in search.Search(clues).matches(search.hmac_provers(forms, offers), _SECONDS):
+    offers = [offer for offer in candidates.offers if offer.place.lower() in places]
+    is_form = bool(
+        candidates.message.payload and candidates.message.payload.format.startswith("form")
+    )
+    for match in search.Search(candidates).matches(search.hmac_matchers(forms, offers), _SECONDS):
         if differences := list(_differences(match, sender, is_form)):
             yield " ".join(differences)
         return
@@ -128,10 +132,10 @@ def _jwt_key_forms(request: Request, sender: Sender, forms: list[KeyForm]) -> It
 
 
 def _differences(match: search.Match, sender: Sender, is_form: bool) -> Iterator[str]:
-    definition, form = sender.definition, match.prover.form
+    definition, form = sender.definition, match.matcher.form
     if form.settings.get("key", "text") != definition.key:
         yield f"It matches if the secret is {form.name}."
-    if (algorithm := match.prover.settings["algorithm"]) != definition.algorithm:
+    if (algorithm := match.matcher.settings["algorithm"]) != definition.algorithm:
         yield f"It is signed with {algorithm}, where {sender.title} uses {definition.algorithm}."
     if (match.offer.encoding == "hex") != (definition.encoding == "hex"):
         yield f"Its signature is in {match.offer.encoding}, not {definition.encoding}."

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hookwell.senders import guess
-from hookwell.senders.learning.clues import Clues
+from hookwell.senders.learning.candidates import Candidates
 
 _SIGNED_HEADER = re.compile(r"header:.*(hook|message|msg|delivery|event|notification).?id", re.I)
 # These two are for a field's path in lower case, without `_` or `-`.
@@ -28,12 +28,14 @@ class Choice(NamedTuple):
     """The likeliest of those in which different stored requests have the same value."""
 
 
-def choose(clues: Clues, others: Sequence[Clues], signed: Sequence[str] = ()) -> Choice:
+def choose(
+    candidates: Candidates, others: Sequence[Candidates], signed: Sequence[str] = ()
+) -> Choice:
     """`others` are the stored requests of the same event, and `signed` the places under the MAC."""
-    requests = [(dict(one.values), one.message.request.body) for one in (clues, *others)]
+    requests = [(dict(one.values), one.message.request.body) for one in (candidates, *others)]
     differ = len({body for _, body in requests}) > 1
     doubted = refuted = None
-    for place, is_plain in sorted(_candidates(clues, signed), key=lambda one: not one[1]):
+    for place, is_plain in sorted(_possible_ids(candidates, signed), key=lambda one: not one[1]):
         seen = {(values[place], body) for values, body in requests if place in values}
         ids = {id for id, _ in seen}
         if len(ids) < len(seen):
@@ -45,18 +47,18 @@ def choose(clues: Clues, others: Sequence[Clues], signed: Sequence[str] = ()) ->
     return Choice(None, doubted, refuted)
 
 
-def _candidates(clues: Clues, signed: Sequence[str]) -> Iterator[tuple[str, bool]]:
+def _possible_ids(candidates: Candidates, signed: Sequence[str]) -> Iterator[tuple[str, bool]]:
     """Each place, and whether it plainly holds an event's or a delivery's id."""
-    for place, _ in clues.values:
+    for place, _ in candidates.values:
         if place.startswith("header:") and guess.ID_HEADER.fullmatch(place[7:].encode()):
             yield place, True
     yield from ((place, True) for place in signed if _SIGNED_HEADER.match(place))
-    values = dict(clues.values)
+    values = dict(candidates.values)
     is_event = values.get("body:object") == "event" or "body:specversion" in values
-    fields = [(place, value) for place, value in clues.values if place.startswith("body:")]
+    fields = [(place, value) for place, value in candidates.values if place.startswith("body:")]
     for place, value in sorted(fields, key=lambda one: "event" not in one[0].lower()):
         path = re.sub("[_@-]", "", place.removeprefix("body:").lower())
-        path = path.partition(".")[2] if guess.is_xml(clues.message) else path
+        path = path.partition(".")[2] if guess.is_xml(candidates.message) else path
         if _PLAIN.fullmatch(path):
             yield place, True
         # With no digit, `delivery` is more likely a way of shipping.

@@ -17,12 +17,12 @@ from hookwell.senders.definition import Definition
 from hookwell.senders.detection import Detector
 from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.learning import ids, search
-from hookwell.senders.learning.clues import Clues
+from hookwell.senders.learning.candidates import Candidates
+from hookwell.senders.recogniser import decoded
 from hookwell.senders.rejection import Rejection
 from hookwell.senders.schemes import header_jwt
 from hookwell.senders.schemes.signed_text import CONTENT
 from hookwell.senders.sender import Sender
-from hookwell.senders.signs import decoded
 from hookwell.senders.toml_text import table_text
 from hookwell.senders.verifier import Verifier, inflate
 
@@ -93,12 +93,12 @@ def learn(
         request = inflate(request, _LARGEST_BODY)
     except Rejection as rejection:
         raise HookwellError(rejection.explanation) from None
-    clues = Clues(message := decoded(request, "payload"), senders.public_url)
+    candidates = Candidates(message := decoded(request, "payload"), senders.public_url)
     is_wrapped = message.payload and message.payload.format == "form-field"
-    searching, stored = search.Search(clues), []
+    searching, stored = search.Search(candidates), []
     for other in others:
         with suppress(Rejection):
-            stored.append(Clues(decoded(inflate(other, _LARGEST_BODY), "payload"), None))
+            stored.append(Candidates(decoded(inflate(other, _LARGEST_BODY), "payload"), None))
 
     def verify(table: Table) -> tuple[Sender, Verification]:
         written = {"public_url": senders.public_url} | catalog.with_inherited(name, table)
@@ -106,7 +106,7 @@ def learn(
         verifier = Verifier(senders.including(sender), Keyring([Key(name, secret)]), _LARGEST_BODY)
         return sender, verifier.verify(request, received)
 
-    for table, id in _tables(clues, stored, searching, secret, senders):
+    for table, id in _tables(candidates, stored, searching, secret, senders):
         table |= {"json_field": message.json_field} if is_wrapped else {}
         # Each match is proven by the very code that will verify, and mended where that objects.
         with suppress(UsageError):
@@ -117,55 +117,61 @@ def learn(
                 sender, found = verify(table := table | {"tolerance": "none"})
             if found.sender == name and found.verified:
                 return Learned(sender, table, [key for key in ("id", "event") if key in table], id)
-    raise NoMatch(_what_was_tried(clues, searching, secret))
+    raise NoMatch(_what_was_tried(candidates, searching, secret))
 
 
 def _tables(
-    clues: Clues,
-    others: list[Clues],
+    candidates: Candidates,
+    others: list[Candidates],
     searching: search.Search,
     secret: Secret,
     senders: catalog.Catalog,
 ) -> Iterator[tuple[Table, ids.Choice]]:
     """A signature proves more than a token, so it goes first."""
-    id, forms = ids.choose(clues, others), search.key_forms(secret)
+    id, forms = ids.choose(candidates, others), search.key_forms(secret)
 
     def signature(match: search.Match) -> tuple[Table, ids.Choice]:
-        id = ids.choose(clues, others, [part.place for part in match.parts])
-        return _signature_table(match, _guesses(clues, id)), id
+        id = ids.choose(candidates, others, [part.place for part in match.parts])
+        return _signature_table(match, _guesses(candidates, id)), id
 
-    yield from ((table | _guesses(clues, id), id) for table in _jwts(clues))
-    for match in searching.matches(search.hmac_provers(forms, clues.offers), _SECONDS):
+    yield from ((table | _guesses(candidates, id), id) for table in _jwts(candidates))
+    for match in searching.matches(search.hmac_matchers(forms, candidates.offers), _SECONDS):
         yield signature(match)
-    for match in searching.matches(search.key_pair_provers(forms, clues.offers), _SECONDS / 4):
+    for match in searching.matches(
+        search.key_pair_matchers(forms, candidates.offers), _SECONDS / 4
+    ):
         yield signature(match)
-    yield from ((table | _guesses(clues, id), id) for table in _tokens(clues, secret))
-    likeliest = Detector(senders).candidates(clues.message.request)
+    yield from ((table | _guesses(candidates, id), id) for table in _tokens(candidates, secret))
+    likeliest = Detector(senders).candidates(candidates.message.request)
     yield from (
         ({"like": name}, ids.Choice(None)) for name in likeliest if not senders.is_own(name)
     )
 
 
-def _carrier(place: str) -> Table:
+def _location(place: str) -> Table:
     kind, _, name = place.partition(":")
     return {"header": name} if kind == "header" else {"place": place}
 
 
-def _tokens(clues: Clues, secret: Secret) -> Iterator[Table]:
+def _tokens(candidates: Candidates, secret: Secret) -> Iterator[Table]:
     text = secret.reveal()
-    for place, value in clues.values:
+    for place, value in candidates.values:
         if value == f"Basic {base64.b64encode(text.encode()).decode()}":
-            yield {"verify": "basic"} | _carrier(place)
+            yield {"verify": "basic"} | _location(place)
         elif found := re.fullmatch(rf"(\w{{1,20}}[ =:])?{re.escape(text)}", value):
-            yield {"verify": "token"} | _carrier(place) | ({"prefix": found[1]} if found[1] else {})
+            yield (
+                {"verify": "token"} | _location(place) | ({"prefix": found[1]} if found[1] else {})
+            )
 
 
-def _jwts(clues: Clues) -> Iterator[Table]:
+def _jwts(candidates: Candidates) -> Iterator[Table]:
     """Only their shapes. Whether the secret signed one is for the verifier to say."""
-    for place, value in clues.values:
+    for place, value in candidates.values:
         if (found := _JWT.fullmatch(value)) and (claims := header_jwt.claims_of(found[2])):
-            table = {"verify": "jwt"} | _carrier(place) | ({"prefix": found[1]} if found[1] else {})
-            digest = header_jwt.body_hash(clues.message)
+            table = (
+                {"verify": "jwt"} | _location(place) | ({"prefix": found[1]} if found[1] else {})
+            )
+            digest = header_jwt.body_hash(candidates.message)
             if hashes := [name for name in claims if claims[name] == digest]:
                 table["body_hash"] = f"claim:{hashes[0]}"
             yield table | ({"issuer": claims["iss"]} if type(claims.get("iss")) is str else {})
@@ -173,9 +179,9 @@ def _jwts(clues: Clues) -> Iterator[Table]:
 
 def _signature_table(match: search.Match, guesses: Table) -> Table:
     offer = match.offer
-    table = _carrier(offer.place) | match.prover.settings
+    table = _location(offer.place) | match.matcher.settings
     table |= {"encoding": offer.encoding, "prefix": offer.prefix, "separator": offer.separator}
-    table |= {"signed": ""} | match.prover.form.settings
+    table |= {"signed": ""} | match.matcher.form.settings
     covers_body = any(part.template[1:-1] in CONTENT for part in match.parts)
     for part in match.parts:
         if part.time_format:
@@ -190,21 +196,21 @@ def _signature_table(match: search.Match, guesses: Table) -> Table:
     return stated | guesses
 
 
-def _guesses(clues: Clues, id: ids.Choice) -> Table:
+def _guesses(candidates: Candidates, id: ids.Choice) -> Table:
     """The places of what an unknown sender's id and name are taken to be."""
-    places = {value: place for place, value in reversed(clues.values)}
-    guessed = {"id": id.place, "event": places.get(guess.guess_name(clues.message))}
+    places = {value: place for place, value in reversed(candidates.values)}
+    guessed = {"id": id.place, "event": places.get(guess.guess_name(candidates.message))}
     return {key: place for key, place in guessed.items() if place}
 
 
-def _what_was_tried(clues: Clues, searching: search.Search, secret: Secret) -> str:
+def _what_was_tried(candidates: Candidates, searching: search.Search, secret: Secret) -> str:
     tried = ["No scheme matches. Tried:", "- the secret as a token, as Basic, and as a JWT's key"]
-    if places := dict.fromkeys(offer.place for offer in clues.offers):
+    if places := dict.fromkeys(offer.place for offer in candidates.offers):
         forms = dict.fromkeys(form.name for form in search.key_forms(secret))
-        sizes = {len(offer.data) for offer in clues.offers}
+        sizes = {len(offer.data) for offer in candidates.offers}
         algorithms = [f"HMAC-{a.upper()}" for size, a in search.ALGORITHMS.items() if size in sizes]
         algorithms += ["Ed25519", "ECDSA"] * (max(sizes) >= 64)
-        parts = [part.place or part.template for part in (*clues.times(), *clues.ids())]
+        parts = [part.place or part.template for part in (*candidates.times(), *candidates.ids())]
         tried += [
             f"- signatures in {', '.join(places)}",
             f"- {', '.join(algorithms)}, with the secret {', '.join(forms)}",
@@ -216,7 +222,7 @@ def _what_was_tried(clues: Clues, searching: search.Search, secret: Secret) -> s
         tried.append(
             "- no signature: nothing in the request has the length of one in hex or base64"
         )
-    if any(value == MASK for _, value in clues.values):
+    if any(value == MASK for _, value in candidates.values):
         tried.append(
             "Some of the request is masked. If it was imported, export it with --unmasked."
         )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from hookwell.senders.definition import Encoding
 from hookwell.senders.keyring import Secret
-from hookwell.senders.learning.clues import Clues, Offer, Part
+from hookwell.senders.learning.candidates import Candidates, CandidateSignature, Part
 from hookwell.senders.schemes import encodings
 from hookwell.senders.schemes.base import ASYMMETRIC
 from hookwell.senders.schemes.signed_text import CONTENT, content
@@ -31,16 +31,16 @@ class KeyForm(NamedTuple):
     """What a definition says to read the secret so."""
 
 
-class Prover(NamedTuple):
+class Matcher(NamedTuple):
     form: KeyForm
     settings: dict[str, Any]
-    find: Callable[[bytes], Offer | None]
+    find: Callable[[bytes], CandidateSignature | None]
     """The signature that covers this text."""
 
 
 class Match(NamedTuple):
-    offer: Offer
-    prover: Prover
+    offer: CandidateSignature
+    matcher: Matcher
     parts: Sequence[Part]
     separators: Sequence[str]
     """The one after each part."""
@@ -61,51 +61,53 @@ def key_forms(secret: Secret) -> list[KeyForm]:
     return forms
 
 
-def hmac_provers(forms: Sequence[KeyForm], offers: Sequence[Offer]) -> list[Prover]:
+def hmac_matchers(forms: Sequence[KeyForm], offers: Sequence[CandidateSignature]) -> list[Matcher]:
     by_digest = {offer.data: offer for offer in reversed(offers)}
 
-    def find(key: bytes, algorithm: str, text: bytes) -> Offer | None:
+    def find(key: bytes, algorithm: str, text: bytes) -> CandidateSignature | None:
         return by_digest.get(hmac.digest(key, text, algorithm))
 
     sizes = dict.fromkeys(len(offer.data) for offer in offers)
     return [
-        Prover(form, {"algorithm": algorithm}, partial(find, form.key, algorithm))
+        Matcher(form, {"algorithm": algorithm}, partial(find, form.key, algorithm))
         for algorithm in filter(None, map(ALGORITHMS.get, sizes))
         for form in forms
         if not form.settings.get("key_prefix", "").startswith(ASYMMETRIC)
     ]
 
 
-def key_pair_provers(forms: Sequence[KeyForm], offers: Sequence[Offer]) -> list[Prover]:
+def key_pair_matchers(
+    forms: Sequence[KeyForm], offers: Sequence[CandidateSignature]
+) -> list[Matcher]:
     """None, unless the secret may be a public key and the request has a signature of its size."""
     if not (offers := [offer for offer in offers if len(offer.data) >= 64]):
         return []
     from hookwell.senders.schemes import curves
 
-    def find(key: curves.Public, text: bytes) -> Offer | None:
+    def find(key: curves.Public, text: bytes) -> CandidateSignature | None:
         return next((one for one in offers if curves.verifies(key, one.data, text, "sha256")), None)
 
-    provers = []
+    matchers = []
     for form, kind in product(forms[1:], ("ed25519", "ecdsa")):
         with suppress(ValueError):
-            provers.append(
-                Prover(form, {"verify": kind}, partial(find, curves.load(kind, form.key)))
+            matchers.append(
+                Matcher(form, {"verify": kind}, partial(find, curves.load(kind, form.key)))
             )
-    return provers
+    return matchers
 
 
 class Search:
-    def __init__(self, clues: Clues) -> None:
-        self._clues = clues
+    def __init__(self, candidates: Candidates) -> None:
+        self._candidates = candidates
         self.tried = 0
         self.complete = True
         """It never ran out of time."""
 
-    def matches(self, provers: Sequence[Prover], seconds: float) -> Iterator[Match]:
+    def matches(self, matchers: Sequence[Matcher], seconds: float) -> Iterator[Match]:
         """A large body gets more time, within reason. It is CPU time, so load changes nothing."""
-        size = len(self._clues.message.request.body)
+        size = len(self._candidates.message.request.body)
         deadline = time.thread_time() + seconds * min(max(1, size / 20_000), 8)
-        for parts, separators in self._texts() if provers else ():
+        for parts, separators in self._texts() if matchers else ():
             if time.thread_time() > deadline:
                 self.complete = False
                 return
@@ -113,10 +115,10 @@ class Search:
             text = b"".join(
                 [piece for part, after in pairs for piece in (part.value, after.encode())]
             )
-            self.tried += len(provers)
-            for prover in provers:
-                if offer := prover.find(text):
-                    yield Match(offer, prover, parts, separators)
+            self.tried += len(matchers)
+            for matcher in matchers:
+                if offer := matcher.find(text):
+                    yield Match(offer, matcher, parts, separators)
 
     def _texts(self) -> Iterator[tuple[Sequence[Part], Sequence[str]]]:
         choices = list(self._choices())
@@ -136,18 +138,18 @@ class Search:
 
     def _choices(self) -> Iterator[tuple[int, list[Part]]]:
         """Each set of parts that may be signed together, with how much it is doubted."""
-        clues, message = self._clues, self._clues.message
+        candidates, message = self._candidates, self._candidates.message
         # Where `{payload}` and `{fields}` are the body itself, the plain name wins.
         bodies = {content(name, message): name for name in reversed(CONTENT)}
         contents = [([Part(f"{{{name}}}", value)], 0) for value, name in bodies.items()]
-        ids, method = clues.ids(), Part("{method}", message.request.method.encode())
+        ids, method = candidates.ids(), Part("{method}", message.request.method.encode())
         two_ids = [(list(pair), 2) for pair in combinations(ids[:4], 2)]
         groups: list[list[tuple[list[Part], int]]] = [
             [*contents, ([], 2)],
-            [([], 0), *(([part], 0) for part in clues.times())],
+            [([], 0), *(([part], 0) for part in candidates.times())],
             [([], 0), *(([part], 0) for part in ids), *two_ids],
-            [([], 0), *(([part], 0) for part in clues.urls())],
-            [([], 0), *(([part], 0) for part in clues.labels()[:2])],
+            [([], 0), *(([part], 0) for part in candidates.urls())],
+            [([], 0), *(([part], 0) for part in candidates.labels()[:2])],
             [([], 0), ([method], 1)],
         ]
         for chosen in product(*groups):

@@ -13,10 +13,10 @@ from hookwell.senders.message import Message
 from hookwell.senders.rejection import Rejection, expired, not_yet_valid
 from hookwell.senders.schemes import jwt
 from hookwell.senders.schemes.base import Forgery
-from hookwell.senders.schemes.carried import Carried, altered, read_tolerance
+from hookwell.senders.schemes.detached import DetachedScheme, altered, read_tolerance
 
 
-class HeaderJwt(Carried):
+class HeaderJwt(DetachedScheme):
     too_old = "an expired token"
 
     def __init__(self, sender: str, definition: Definition) -> None:
@@ -30,7 +30,7 @@ class HeaderJwt(Carried):
         self.checks = ("headers", "algorithm", "signature", *["issuer"] * bool(definition.issuer))
         self.checks += ("times",) * bool(self.tolerance)
 
-    def judge(self, message: Message, keyring: Keyring, now: float) -> Key:
+    def authenticate(self, message: Message, keyring: Keyring, now: float) -> Key:
         if not (text := self._token(message)):
             raise self.unsigned()
         if (claims := claims_of(text)) is None:
@@ -80,10 +80,10 @@ class HeaderJwt(Carried):
         claims |= {self._hash_claim: body_hash(message)} if self._hash_claim else {}
         claims |= {"iat": int(now), "exp": int(now + self.tolerance)} if self.tolerance else {}
         token = jwt.tokens().sign(jsontext.dump(claims | changes).encode(), key).decode()
-        return self.carrier.overwrite(message, self.definition.prefix + token)
+        return self.location.overwrite(message, self.definition.prefix + token)
 
     def _token(self, message: Message) -> str:
-        return str(self.carrier.read(message) or "").removeprefix(self.definition.prefix).strip()
+        return str(self.location.read(message) or "").removeprefix(self.definition.prefix).strip()
 
     def forgeries(self, new: Callable[[], Message], key: bytes, now: float) -> Iterator[Forgery]:
         if self.covers_body:

@@ -19,7 +19,7 @@ from hookwell.senders.message import Field, Message, Place
 from hookwell.senders.rejection import Rejection, expired, not_yet_valid
 from hookwell.senders.schemes import encodings
 from hookwell.senders.schemes.base import Forgery
-from hookwell.senders.schemes.carried import Carried, altered, read_tolerance
+from hookwell.senders.schemes.detached import DetachedScheme, altered, read_tolerance
 from hookwell.senders.schemes.signed_text import SignedText, is_form
 
 _IN_SIGNATURE = "signature:"
@@ -29,7 +29,7 @@ With no key after it, the time is the first entry.
 """
 
 
-class Claim(NamedTuple):
+class SignedRequest(NamedTuple):
     """What a request asks us to believe."""
 
     message: Message
@@ -39,7 +39,7 @@ class Claim(NamedTuple):
     """Those that it may have been signed for."""
 
 
-class Signature(Carried):
+class Signature(DetachedScheme):
     def __init__(self, sender: str, definition: Definition) -> None:
         super().__init__(sender, definition)
         self._text = SignedText(definition)
@@ -78,7 +78,7 @@ class Signature(Carried):
     def is_offered(self, message: Message) -> bool:
         return bool(self._entries.search(self._read(message)))
 
-    def judge(self, message: Message, keyring: Keyring, now: float) -> Key:
+    def authenticate(self, message: Message, keyring: Keyring, now: float) -> Key:
         keys, claim = keyring.keys_for(self.sender), self._claim(message)
         remark = _url_remark(claim.urls[0]) if self.signs_url else ""
         key = self._find(keys, lambda secret: self._match(secret, claim), remark)
@@ -107,7 +107,7 @@ class Signature(Carried):
     def _signs_fields_of(self, message: Message) -> bool:
         return "fields" in self._text.parts and is_form(message)
 
-    def _match(self, secret: Secret, claim: Claim) -> tuple[bytes, str] | None:
+    def _match(self, secret: Secret, claim: SignedRequest) -> tuple[bytes, str] | None:
         """The key and the URL that it was signed with."""
         for url in claim.urls:
             text = self._text.build(claim.message, claim.timestamp, url)
@@ -115,7 +115,7 @@ class Signature(Carried):
                 return key, url
         return None
 
-    def _claim(self, message: Message) -> Claim:
+    def _claim(self, message: Message) -> SignedRequest:
         definition, carried = self.definition, self._read(message)
         if not (signatures := self._entries.findall(carried)):
             raise self._unusable(message, carried)
@@ -125,7 +125,7 @@ class Signature(Carried):
         urls = [""]
         if self.signs_url:
             urls = public_url.candidates(message.request, definition.public_url)
-        return Claim(message, timestamp, signatures, urls)
+        return SignedRequest(message, timestamp, signatures, urls)
 
     def _unusable(self, message: Message, carried: str) -> Rejection:
         """Some senders that have no secret still send their headers, with nothing in them."""
@@ -188,7 +188,7 @@ class Signature(Carried):
             for key in keys
         )
         separator = definition.separator or (" " if "," in definition.prefix else ",")
-        return self.carrier.overwrite(
+        return self.location.overwrite(
             self._also_signed(message, keys[0], text), separator.join(parts)
         )
 

@@ -10,10 +10,10 @@ from hookwell.render.mask import MASK
 from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.message import Message
 from hookwell.senders.rejection import Rejection
-from hookwell.senders.schemes.carried import Carried
+from hookwell.senders.schemes.detached import DetachedScheme
 
 
-class Token(Carried):
+class Token(DetachedScheme):
     checks = ("headers", "signature")
     covers_body = False
     role = "credential"
@@ -23,8 +23,8 @@ class Token(Carried):
     def _prefix(self) -> str:
         return self.definition.prefix
 
-    def judge(self, message: Message, keyring: Keyring, now: float) -> Key:
-        if not (carried := str(self.carrier.read(message) or "")):
+    def authenticate(self, message: Message, keyring: Keyring, now: float) -> Key:
+        if not (carried := str(self.location.read(message) or "")):
             raise self.unsigned()
         if carried == MASK:
             raise Rejection(
@@ -47,7 +47,7 @@ class Token(Carried):
         return key.removeprefix(self._prefix.encode())
 
     def sign(self, message: Message, keys: Sequence[bytes], now: float) -> Request:
-        token, places = self._spelled(keys[0]).decode(), self.carrier.places
+        token, places = self._spelled(keys[0]).decode(), self.location.places
         place = next((place for place in places if place.read(message)), places[0])
         return place.write(message, self._prefix * (place.kind == "header") + token).request
 

@@ -7,13 +7,13 @@ from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.message import Message
 from hookwell.senders.rejection import Rejection
 from hookwell.senders.schemes.base import Forgery, Scheme
-from hookwell.senders.schemes.carried import Carried
+from hookwell.senders.schemes.detached import DetachedScheme
 
 
 class Variants(Scheme):
     """Its keys are secrets as they were entered, since each variant reads them in its own way."""
 
-    def __init__(self, usual: Carried, others: Sequence[Carried]) -> None:
+    def __init__(self, usual: DetachedScheme, others: Sequence[DetachedScheme]) -> None:
         super().__init__(usual.sender, usual.definition)
         self._usual, self._others = usual, others
         self.checks, self.places, self.tolerance = usual.checks, usual.places, usual.tolerance
@@ -26,12 +26,12 @@ class Variants(Scheme):
         rejections = []
         for variant in self._offered(message):
             try:
-                return variant.judge(message, keyring, now), variant
+                return variant.authenticate(message, keyring, now), variant
             except Rejection as rejection:
                 rejections.append(rejection.by(variant.checks))
         raise max(rejections, key=lambda one: (one.knows_the_secret, one.check == "signature"))
 
-    def _offered(self, message: Message) -> list[Carried]:
+    def _offered(self, message: Message) -> list[DetachedScheme]:
         """The others go first, as a sender's newer ways prove more."""
         others = [variant for variant in self._others if variant.is_offered(message)]
         return [*others, self._usual] if not others or self._usual.is_offered(message) else others

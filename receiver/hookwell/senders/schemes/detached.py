@@ -14,7 +14,7 @@ from hookwell.senders.rejection import Rejection
 from hookwell.senders.schemes.base import Forgery, Scheme
 
 
-class Carried(Scheme):
+class DetachedScheme(Scheme):
     role = "signature"
     """See `Verification.proof`."""
 
@@ -30,10 +30,10 @@ class Carried(Scheme):
             if not re.fullmatch(HEADER_NAME, header, re.ASCII):
                 raise UsageError(f"{header!r} is not the name of a header.")
         places = [*(f"header:{header}" for header in headers), *as_list(definition.place)]
-        self.carrier = Field(places, all_headers=definition.all_headers)
-        if len(self.carrier.places) < len(places):
+        self.location = Field(places, all_headers=definition.all_headers)
+        if len(self.location.places) < len(places):
             raise UsageError('`place` is one place, with no braces: write it like "query:token".')
-        self.places, first = self.carrier.places, self.carrier.places[0]
+        self.places, first = self.location.places, self.location.places[0]
         self.where = f"{first.name} header" if first.kind == "header" else str(first)
         shown = self.places if self.role == "credential" else self.places[:1]
         proofs = [(self.role, place) for place in shown]
@@ -48,10 +48,10 @@ class Carried(Scheme):
 
     def verify(self, message: Message, keyring: Keyring, now: float) -> tuple[Key | None, Scheme]:
         self.decode(message)
-        return self.judge(message, keyring, now), self
+        return self.authenticate(message, keyring, now), self
 
     @abstractmethod
-    def judge(self, message: Message, keyring: Keyring, now: float) -> Key:
+    def authenticate(self, message: Message, keyring: Keyring, now: float) -> Key:
         """The key that signed a decoded message, or Rejection."""
 
     def is_offered(self, message: Message) -> bool:
@@ -62,7 +62,7 @@ class Carried(Scheme):
         headers = message.request.headers
         if values := [value for name, value in headers if name.lower() in self._headers]:
             return b" ".join(values).decode(errors="replace").strip()
-        return str(self.carrier.read(message) or "")
+        return str(self.location.read(message) or "")
 
     def _find(self, keys: Sequence[Key], fits: Callable[[Secret], object], remark: str = "") -> Key:
         for key in keys:

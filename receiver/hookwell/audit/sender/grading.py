@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from hookwell.audit.report import Grade
 from hookwell.audit.sender import waits
+from hookwell.audit.sender.attempts import ObservedAttempt
 from hookwell.audit.sender.deliveries import Delivery, wait
-from hookwell.audit.sender.sightings import Sighting
 from hookwell.render.text import clip
 from hookwell.render.units import format_duration
 from hookwell.senders import UNKNOWN
@@ -30,14 +30,16 @@ class Finding(NamedTuple):
     delivery: Delivery
 
 
-Judge = Callable[[Sequence[Delivery]], Iterator[Finding]]
+Grader = Callable[[Sequence[Delivery]], Iterator[Finding]]
 
 
-def each(judge: Callable[[Delivery], Iterator[tuple[Grade, str]]]) -> Judge:
+def each(judge: Callable[[Delivery], Iterator[tuple[Grade, str]]]) -> Grader:
     return lambda deliveries: (Finding(*found, one) for one in deliveries for found in judge(one))
 
 
-def _retried(delivery: Delivery, failure: Sighting, what: str) -> Iterator[tuple[Grade, str]]:
+def _retried(
+    delivery: Delivery, failure: ObservedAttempt, what: str
+) -> Iterator[tuple[Grade, str]]:
     if failure is not delivery.last:
         after = delivery.attempts[delivery.attempts.index(failure) + 1]
         yield "pass", f"It retried {format_duration(wait(failure, after))} after {what}."

@@ -8,11 +8,11 @@ import pytest
 from msgspec.structs import replace
 
 from hookwell.audit.sender import waits
+from hookwell.audit.sender.attempts import load
 from hookwell.audit.sender.cases import judge
 from hookwell.audit.sender.deliveries import Delivery
 from hookwell.audit.sender.passive import audit_stored
 from hookwell.audit.sender.policy import Policy
-from hookwell.audit.sender.sightings import load
 from hookwell.audit.sender.stages import stages
 from hookwell.config.settings import Sources
 from hookwell.filters import Filter

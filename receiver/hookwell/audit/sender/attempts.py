@@ -25,7 +25,7 @@ _ISSUED = """SELECT attempt, json_extract(payload, '$.iat') FROM attempt_details
     WHERE json_valid(payload) AND """
 
 
-class Sighting(NamedTuple):
+class ObservedAttempt(NamedTuple):
     attempt: Attempt
     event: Event
     head: Request
@@ -82,7 +82,7 @@ class Sighting(NamedTuple):
             return int(bool(self.attempt.proof))
         return int(self.attempt.reason not in (None, "unsigned"))
 
-    def lost_body_of(self, earlier: "Sighting") -> bool:
+    def lost_body_of(self, earlier: "ObservedAttempt") -> bool:
         return self.attempt.size == 0 < earlier.attempt.size
 
     @property
@@ -126,7 +126,7 @@ class Sighting(NamedTuple):
         return None
 
 
-def load(reader: Reader, attempts: Sequence[Attempt]) -> list[Sighting]:
+def load(reader: Reader, attempts: Sequence[Attempt]) -> list[ObservedAttempt]:
     """Less those that were not read whole, or have been deleted."""
     events = {event.seq: event for event in reader.events(list({a.event for a in attempts}))}
     whole = among("id", [a.id for a in attempts if a.whole and a.event in events])
@@ -134,16 +134,18 @@ def load(reader: Reader, attempts: Sequence[Attempt]) -> list[Sighting]:
     tokens = among("attempt", [a.id for a in attempts if "times" in a.checks and not a.proof])
     issued = dict(reader.rows(_ISSUED + tokens.text, tokens.params))
     by_id = {attempt.id: attempt for attempt in attempts}
-    sightings = []
+    observed = []
     for id, head, reply in rows:
         headers = msgspec.json.decode(reply, type=Reply).headers if reply else ()
         answer = {name.lower(): value for name, value in headers}
         attempt, request = by_id[id], Request.from_head(head, b"")
-        sightings.append(Sighting(attempt, events[attempt.event], request, answer, issued.get(id)))
-    return sightings
+        observed.append(
+            ObservedAttempt(attempt, events[attempt.event], request, answer, issued.get(id))
+        )
+    return observed
 
 
-def followers(reader: Reader, redirected: Sighting) -> dict[int, str]:
+def followers(reader: Reader, redirected: ObservedAttempt) -> dict[int, str]:
     """The method of each request that followed a redirect. One that became a GET is a probe."""
     if (target := redirected.redirect) is None:
         return {}

@@ -19,7 +19,7 @@ GROWTH = 4
 """How much longer than those before it a wait may be, with backoff and jitter together."""
 
 
-class Patience:
+class QuietTime:
     def __init__(self, senders: Mapping[str, "Sender"], quiet_for: float | None) -> None:
         self._senders, self._quiet_for = senders, quiet_for
         self.least = LEAST if quiet_for is None else max(quiet_for, NEWS_TIME)

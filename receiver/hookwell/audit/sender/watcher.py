@@ -6,19 +6,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
-from hookwell.audit.sender.sightings import Sighting, load
+from hookwell.audit.sender.attempts import ObservedAttempt, load
 from hookwell.control.client import Control
 from hookwell.errors import HookwellError, NotRunning
 from hookwell.faults.rules import RuleSpec
 from hookwell.store.reader import Reader
 
 
-class Watch:
+class Watcher:
     def __init__(self, control: Control, reader: Reader, rule: RuleSpec) -> None:
         self._reader, self._stream = reader, control.hold_stage(rule)
         self._news: queue.SimpleQueue[list[int] | HookwellError] = queue.SimpleQueue()
         self._listener = threading.Thread(target=self._listen, daemon=True)
-        self.sightings: dict[int, Sighting] = {}
+        self.attempts: dict[int, ObservedAttempt] = {}
 
     def __enter__(self) -> Self:
         self._listener.start()
@@ -45,7 +45,7 @@ class Watch:
 
         threading.Thread(target=run, daemon=True).start()
 
-    def next(self, timeout: float) -> list[Sighting]:
+    def next(self, timeout: float) -> list[ObservedAttempt]:
         """The staged attempts that have come or ended, as soon as anything happens."""
         ids: list[int] = []
         with suppress(queue.Empty):
@@ -58,5 +58,5 @@ class Watch:
             return []
         planned = [attempt for attempt in self._reader.attempts_by_id(ids) if attempt.step]
         staged = [one for one in load(self._reader, planned) if one.run]
-        self.sightings |= {one.attempt.id: one for one in staged}
+        self.attempts |= {one.attempt.id: one for one in staged}
         return staged

@@ -29,7 +29,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _LABEL = re.compile(r"[A-Za-z][\w-]{0,19}", re.ASCII)
 
 
-class Offer(NamedTuple):
+class CandidateSignature(NamedTuple):
     """Something that has the shape of a signature."""
 
     place: str
@@ -51,7 +51,7 @@ class Part(NamedTuple):
     time_format: TimeFormat | None = None
 
 
-class Clues:
+class Candidates:
     def __init__(self, message: Message, configured_url: str | None) -> None:
         self.message = message
         self.values = list(islice(_values(message), _MOST_VALUES))
@@ -74,7 +74,7 @@ class Clues:
         ]
         return _ranked(times)
 
-    def _entries(self, offer: Offer) -> Iterator[tuple[str, str]]:
+    def _entries(self, offer: CandidateSignature) -> Iterator[tuple[str, str]]:
         """The other entries of a signature's header."""
         if offer.separator:
             text = next(value for place, value in self.values if place == offer.place)
@@ -148,7 +148,7 @@ def _split(text: str, separator: str) -> list[str]:
     return re.split(rf"[\s,;{re.escape(separator)}]+", text)
 
 
-def _offers(place: str, text: str) -> Iterator[Offer]:
+def _offers(place: str, text: str) -> Iterator[CandidateSignature]:
     if _UUID.fullmatch(text):  # Its tail passes for base64url, and would double the search.
         return
     usual = re.search(r"[,;] ?| ", text)
@@ -163,7 +163,7 @@ def _offers(place: str, text: str) -> Iterator[Offer]:
             for prefix, value in readings:
                 is_list = len(entries) > 1 + (prefix == label != "")
                 if shape := _shape(value.strip('"')):
-                    yield Offer(place, prefix, separator if is_list else None, *shape)
+                    yield CandidateSignature(place, prefix, separator if is_list else None, *shape)
 
 
 def _shape(text: str) -> tuple[Encoding, bytes] | None:

@@ -6,7 +6,7 @@ from hookwell.errors import UsageError
 from hookwell.senders import UNKNOWN
 from hookwell.senders.definition import Definition
 from hookwell.senders.schemes.base import Scheme
-from hookwell.senders.schemes.carried import Carried
+from hookwell.senders.schemes.detached import DetachedScheme
 from hookwell.senders.schemes.header_jwt import HeaderJwt
 from hookwell.senders.schemes.hmac import Hmac
 from hookwell.senders.schemes.jwt import Jwt
@@ -38,7 +38,7 @@ def scheme_for(sender: str, definition: Definition) -> Scheme:
     except msgspec.ValidationError as error:
         raise UsageError(f"In `variants`: {error}. See docs/senders.md.") from None
     schemes = [_single(sender, one) for one in (definition, *definitions)]
-    carried = [scheme for scheme in schemes if isinstance(scheme, Carried)]
+    carried = [scheme for scheme in schemes if isinstance(scheme, DetachedScheme)]
     if carried != schemes:
         raise UsageError("With `variants`, each way of signing needs a `header` or a `place`.")
     return Variants(carried[0], carried[1:])

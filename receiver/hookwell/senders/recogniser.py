@@ -11,7 +11,7 @@ AUTHORIZATION = "authorization"
 """Anyone may send this header, so it tells least."""
 
 
-class Signs:
+class Recogniser:
     def __init__(self, definition: Definition) -> None:
         self.markers = [Place(place) for place in as_list(definition.recognise)]
         """Any of these makes a request a candidate."""
