@@ -44,7 +44,7 @@ def commands(command=hookwell, parent=None):
         yield from commands(command.get_command(context, name), context)
 
 
-def spelled(binding):
+def key_names(binding):
     return " ".join(f"`{KEY_NAMES.get(key, key)}`" for key in binding.key.split(","))
 
 
@@ -55,7 +55,7 @@ def pages():
         "filters.md": table(["Term", "Matches"], [(f"`{term}`", text) for term, text in EXAMPLES]),
         "senders.md": table(listing.HEADINGS, listing.table_rows()),
         "tui.md": "\n\n".join(
-            table(["Key", title], [(spelled(key), key.tooltip) for key in group])
+            table(["Key", title], [(key_names(key), key.tooltip) for key in group])
             for title, group in keys.GROUPS.items()
         ),
     }

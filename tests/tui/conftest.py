@@ -8,6 +8,7 @@ from textual.events import Key, Paste
 
 from hookwell.config.settings import Sources
 from hookwell_tui.app import HookwellApp
+from hookwell_tui.events import window
 from tests.support import PATIENCE, notification, post, token
 
 KEY_NAMES = {
@@ -105,3 +106,17 @@ def clipboard(monkeypatch):
     copied = []
     monkeypatch.setattr(pyperclip, "copy", copied.append)
     return copied
+
+
+@pytest.fixture
+def two_events(receiver):
+    for id in ("first", "second"):
+        post(receiver.url, token(notification(id, f"my.{id}")))
+
+
+@pytest.fixture
+def many_events(receiver, monkeypatch):
+    """More than a window holds."""
+    monkeypatch.setattr(window, "RADIUS", 12)
+    for n in range(60):
+        deliver(receiver, f"{'odd' if n % 2 else 'even'}.e{n:02}", n=n)

@@ -15,10 +15,10 @@ from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
 from hookwell.store.prepare import prepare
 from hookwell_tui import themes
-from hookwell_tui.keyboard import Keyboard
-from hookwell_tui.link import Link
+from hookwell_tui.connection import Connection
+from hookwell_tui.main_screen import MainScreen
 from hookwell_tui.tasks import start
-from hookwell_tui.workbench import Workbench
+from hookwell_tui.type_ahead import TypeAhead
 
 
 class HookwellApp(App[None]):
@@ -31,7 +31,7 @@ class HookwellApp(App[None]):
     def __init__(self, directory: Directory, sources: Sources) -> None:
         super().__init__()
         prepare(directory, sources)
-        self._link, self._keyboard = Link(directory, sources), Keyboard(self)
+        self._connection, self._type_ahead = Connection(directory, sources), TypeAhead(self)
         for name in (themes.DARK, themes.LIGHT):
             self.register_theme(themes.theme(self, name))
         self.theme = themes.remembered()
@@ -45,19 +45,19 @@ class HookwellApp(App[None]):
         """The themes name no ANSI colour, and looking for those takes a tenth of each frame."""
         return [one for one in super().get_line_filters() if not isinstance(one, ANSIToTruecolor)]
 
-    def get_default_screen(self) -> Workbench:
-        self.workbench = Workbench(self._link, self._keyboard)
-        return self.workbench
+    def get_default_screen(self) -> MainScreen:
+        self.main_screen = MainScreen(self._connection, self._type_ahead)
+        return self.main_screen
 
     def on_mount(self) -> None:
-        start(self, partial(self._keyboard.run, super().on_event))
+        start(self, partial(self._type_ahead.run, super().on_event))
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, (events.Key, events.Paste)) and not event.is_forwarded:
-            self._keyboard.typed.put_nowait(event)
+            self._type_ahead.queue.put_nowait(event)
         # After a crash, a key that was on its way finds no screen.
         elif self.screen_stack or not isinstance(event, events.InputEvent):
             await super().on_event(event)
@@ -65,12 +65,12 @@ class HookwellApp(App[None]):
     def action_switch_theme(self) -> None:
         self.theme = themes.LIGHT if self.current_theme.dark else themes.DARK
         themes.remember(self.theme)
-        self.call_after_refresh(self.workbench.repaint)
+        self.call_after_refresh(self.main_screen.repaint)
 
     def action_interrupt(self) -> None:
         """With text selected, Ctrl+C is meant to copy it."""
-        if self.workbench.selected_text():
-            self.workbench.action_copy()
+        if self.main_screen.selected_text():
+            self.main_screen.action_copy()
         else:
             self.exit()
 

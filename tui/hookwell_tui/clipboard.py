@@ -7,9 +7,9 @@ from textual.app import App
 
 from hookwell.errors import HookwellError
 from hookwell.render.units import format_size
-from hookwell_tui.tasks import in_background
+from hookwell_tui.tasks import in_thread
 
-LARGEST_BY_TERMINAL = 2**20
+MAX_OSC52_SIZE = 2**20
 
 
 async def copy(app: App[Any], text: str, what: str) -> str:
@@ -20,11 +20,11 @@ async def copy(app: App[Any], text: str, what: str) -> str:
     import pyperclip
 
     text = text.encode(errors="replace").decode()
-    if len(text) <= LARGEST_BY_TERMINAL:
+    if len(text) <= MAX_OSC52_SIZE:
         app.copy_to_clipboard(text)
     with suppress(pyperclip.PyperclipException, OSError):
-        await in_background(lambda: pyperclip.copy(text))
+        await in_thread(lambda: pyperclip.copy(text))
         return f"Copied {what}."
-    if len(text) > LARGEST_BY_TERMINAL:
+    if len(text) > MAX_OSC52_SIZE:
         raise HookwellError(f"{format_size(len(text))} is too much to copy. Press w to save it.")
     return f"Copied {what}. If your terminal ignores that, w saves to a file."

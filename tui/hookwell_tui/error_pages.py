@@ -9,19 +9,21 @@ from typing import Any
 from hookwell.payload import jsontext
 from hookwell.render.text import clip, printable
 
-_PYTHON = "Traceback (most recent call last)"
+_PYTHON_TRACEBACK = "Traceback (most recent call last)"
 _HTML = re.compile(r"\s*<(?:!doctype|html|head|body|h1|pre|title)\b", re.IGNORECASE)
 # What is never closed runs to the end, so that no pattern takes quadratic time.
-_UNSEEN = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.DOTALL)
+_INVISIBLE = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.DOTALL)
 _BREAK = re.compile(r"<(?:br|/(?:p|div|h\d|li|tr|pre|title))\b[^<>]*>", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>]*>")
 _TITLE = re.compile(r"<title>([^<]*)", re.IGNORECASE)
 # Werkzeug ends its page with the plain traceback in a comment, and Django has it in a text area.
-_EMBEDDED = re.compile(rf"^{re.escape(_PYTHON)}:\n.*?(?=-->|</textarea>|\Z)", re.M | re.DOTALL)
+_EMBEDDED = re.compile(
+    rf"^{re.escape(_PYTHON_TRACEBACK)}:\n.*?(?=-->|</textarea>|\Z)", re.M | re.DOTALL
+)
 EXCEPTION = re.compile(
     r"^(?:Exception Value: |[\w.:]{0,99}(?:Error|Exception)\b.{0,99}:)[^\n]*", re.M
 )
-_TELLING = ("exception", "error", "errors", "detail", "message", "msg", "title")
+_MESSAGE_KEYS = ("exception", "error", "errors", "detail", "message", "msg", "title")
 
 
 def as_json(body: str) -> Any:
@@ -38,7 +40,7 @@ def as_text(body: str) -> str:
         return body
     if embedded := _EMBEDDED.search(body):
         return html.unescape(embedded[0]).strip()
-    text = html.unescape(_TAG.sub("", _BREAK.sub("\n", _UNSEEN.sub("", body))))
+    text = html.unescape(_TAG.sub("", _BREAK.sub("\n", _INVISIBLE.sub("", body))))
     rows = (row.replace("\xa0", " ").rstrip() for row in text.splitlines())
     return "\n".join(row for row in rows if row)
 
@@ -52,15 +54,17 @@ def tracebacks(document: Any) -> Iterator[str]:
             yield from tracebacks(item)
 
 
-def gist(body: str) -> str:
+def summary(body: str) -> str:
     """The one line that says what went wrong."""
     document = as_json(body)
     text = as_text(body) if document is None else _message(document) or jsontext.dump(document)
     title = _TITLE.search(body) if _HTML.match(body) else None
     if title and title[1].endswith("Werkzeug Debugger"):
         text = html.unescape(title[1].rpartition("//")[0])
-    elif _PYTHON in text:  # The exception is the first line at the margin after the last frame.
-        rows = text.rpartition(_PYTHON)[2].splitlines()[1:]
+    elif (
+        _PYTHON_TRACEBACK in text
+    ):  # The exception is the first line at the margin after the last frame.
+        rows = text.rpartition(_PYTHON_TRACEBACK)[2].splitlines()[1:]
         text = next((row for row in rows if row[:1].strip()), text)
     elif found := EXCEPTION.search(text):
         text = found[0]
@@ -73,5 +77,5 @@ def _message(value: Any) -> str:
     if isinstance(value, list):
         return _message(value[0]) if value else ""
     if isinstance(value, dict):
-        return ": ".join(filter(None, (_message(value.get(key)) for key in _TELLING)))
+        return ": ".join(filter(None, (_message(value.get(key)) for key in _MESSAGE_KEYS)))
     return value if isinstance(value, str) else ""

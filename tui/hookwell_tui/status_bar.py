@@ -15,11 +15,11 @@ from hookwell.outbound.status import HEALTH_LABELS, QueueStatus
 from hookwell.render.text import printable
 from hookwell.render.units import format_duration
 from hookwell_tui import advice, themes
-from hookwell_tui.signs import short_url
+from hookwell_tui.labels import short_url
 from hookwell_tui.spans import Line, as_text, cut, fit, pad, width_of
 
-HISTORY = 20
-MOST_BANNERS = 3
+RATE_HISTORY = 20
+MAX_BANNERS = 3
 _BARS = "▁▂▃▄▅▆▇█"
 
 
@@ -29,10 +29,10 @@ class StatusBar(Vertical):
         self.status: Status | None = None
         self.known = False
         self._url = ""
-        self._rates = deque([0] * HISTORY, HISTORY)
+        self._rates = deque([0] * RATE_HISTORY, RATE_HISTORY)
         self._counted = 0
-        self._top, self._faults, self._problem, self._trouble = (
-            Static(id=id) for id in ("top", "faults", "problem", "trouble")
+        self._top, self._faults, self._problem, self._queues = (
+            Static(id=id) for id in ("top", "faults", "problem", "queues")
         )
 
     @property
@@ -40,7 +40,7 @@ class StatusBar(Vertical):
         return self._rates[-1]
 
     def compose(self) -> Iterator[Widget]:
-        yield from (self._top, self._faults, self._problem, self._trouble)
+        yield from (self._top, self._faults, self._problem, self._queues)
 
     def on_mount(self) -> None:
         # It ticks only while there is something to count, so that an idle TUI sleeps.
@@ -75,8 +75,8 @@ class StatusBar(Vertical):
         stopped = "The receiver is not running. `hookwell serve` starts it, and this reconnects."
         problem = status.problem if status else stopped if self.known else None
         _update(self._problem, Text(printable(problem or "")))
-        troubles = (_banner(_trouble(queue), "a for options", width) for queue in self.blocked)
-        _update(self._trouble, Text("\n".join(islice(troubles, MOST_BANNERS))))
+        banners = (_banner(_queue_banner(queue), "a for options", width) for queue in self.blocked)
+        _update(self._queues, Text("\n".join(islice(banners, MAX_BANNERS))))
 
     @property
     def blocked(self) -> list[QueueStatus]:
@@ -92,7 +92,7 @@ class StatusBar(Vertical):
         right: Line = [(f" {self.rate:,}/s ".rjust(6), "dim")]
         room = width - width_of(left + right)
         apps = _apps(status, room) if status else []
-        rates = list(self._rates)[max(0, HISTORY - (room - width_of(apps) - 2)) :]
+        rates = list(self._rates)[max(0, RATE_HISTORY - (room - width_of(apps) - 2)) :]
         peak = max([1, *rates])
         bars: Line = [
             (_BARS[-(-rate * (len(_BARS) - 1) // peak)], "accent" if rate else "faint")
@@ -113,7 +113,7 @@ def _apps(status: Status, room: int) -> Line:
     return line
 
 
-def _trouble(queue: QueueStatus) -> str:
+def _queue_banner(queue: QueueStatus) -> str:
     label = HEALTH_LABELS[queue.health][0][2:].upper()
     problem = advice.with_keys(queue.problem or "")
     return f"APP {label}  {queue.waiting:,} waiting: {problem} ({short_url(queue.destination)})"
@@ -131,4 +131,4 @@ def _describe(description: str, ends: float | None) -> str:
 def _update(line: Static, text: Text) -> None:
     line.display = bool(text)
     if line.content != text:
-        line.update(text, layout=line.id in ("problem", "trouble"))
+        line.update(text, layout=line.id in ("problem", "queues"))

@@ -19,7 +19,7 @@ def start(
     widget.run_worker(untyped, group=replacing or "default", exclusive=bool(replacing))
 
 
-async def in_background(work: Callable[[], T]) -> T:
+async def in_thread(work: Callable[[], T]) -> T:
     """In a thread that never keeps the user from quitting."""
     result: Future[T] = Future()
     result.set_running_or_notify_cancel()

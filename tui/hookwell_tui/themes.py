@@ -31,11 +31,11 @@ class Palette(NamedTuple):
     literal: str
     cursor: str
     """The band under the cursor."""
-    resting: str
+    blurred: str
     """The same in a pane that does not have the focus."""
     on_cursor: str = ""
     """Text on the bands, where the usual colours would not stand out from them."""
-    on_resting: str = ""
+    on_blurred: str = ""
     alarm: str = "#d6186f"
 
 
@@ -46,32 +46,32 @@ _PALETTES = {
         background="#10141c", surface="#171d28", panel="#222a39", field="#222a39",
         foreground="#dbe2ee", dim="#8f9bb0", faint="#39445a", accent="#6cb6ff", heading="#c8a2ff",
         good="#6bdc8f", warn="#f2c464", bad="#ff8a92", string="#9bd8ab", literal="#ffab70",
-        cursor="#203c68", resting="#252e3f",
+        cursor="#203c68", blurred="#252e3f",
     ),
     ("truecolor", LIGHT): Palette(
         background="#fcfcfa", surface="#f2f3f3", panel="#e4e8ed", field="#e1e5eb",
         foreground="#1d2533", dim="#586376", faint="#c1c8d2", accent="#0a58b8", heading="#6f34c4",
         good="#116b30", warn="#805300", bad="#b81c2f", string="#116b30", literal="#9c4108",
-        cursor="#cde1fb", resting="#e4e8ed",
+        cursor="#cde1fb", blurred="#e4e8ed",
     ),
     ("256", DARK): Palette(
         background="#121212", surface="#1c1c1c", panel="#303030", field="#303030",
         foreground="#e4e4e4", dim="#a8a8a8", faint="#585858", accent="#87afff", heading="#d7afff",
         good="#87d787", warn="#ffd75f", bad="#ff8787", string="#87d787", literal="#ffaf87",
-        cursor="#005faf", resting="#3a3a3a", on_cursor="#ffffff", alarm="#d7005f",
+        cursor="#005faf", blurred="#3a3a3a", on_cursor="#ffffff", alarm="#d7005f",
     ),
     ("256", LIGHT): Palette(
         background="#ffffff", surface="#ffffff", panel="#f5f5f5", field="#e4e4e4",
         foreground="#1c1c1c", dim="#4e4e4e", faint="#bcbcbc", accent="#005faf", heading="#5f00af",
         good="#005f00", warn="#875f00", bad="#af0000", string="#005f00", literal="#870087",
-        cursor="#afd7ff", resting="#e4e4e4", on_cursor="#000000", on_resting="#000000",
+        cursor="#afd7ff", blurred="#e4e4e4", on_cursor="#000000", on_blurred="#000000",
         alarm="#d7005f",
     ),
     ("standard", DARK): Palette(
         background="#000000", surface="#000000", panel="#000000", field="#0000aa",
         foreground="#ffffff", dim="#aaaaaa", faint="#555555", accent="#55ffff", heading="#ff55ff",
         good="#55ff55", warn="#ffff55", bad="#ff5555", string="#55ff55", literal="#ffff55",
-        cursor="#00aaaa", resting="#0000aa", on_cursor="#000000", on_resting="#ffffff",
+        cursor="#00aaaa", blurred="#0000aa", on_cursor="#000000", on_blurred="#ffffff",
         alarm="#aa0000",
     ),
     # No green or yellow of the sixteen can be read on white.
@@ -79,7 +79,7 @@ _PALETTES = {
         background="#ffffff", surface="#ffffff", panel="#ffffff", field="#aaaaaa",
         foreground="#000000", dim="#000000", faint="#555555", accent="#0000aa", heading="#0000aa",
         good="#0000aa", warn="#aa00aa", bad="#aa0000", string="#000000", literal="#aa00aa",
-        cursor="#0000aa", resting="#00aaaa", on_cursor="#ffffff", on_resting="#000000",
+        cursor="#0000aa", blurred="#00aaaa", on_cursor="#ffffff", on_blurred="#000000",
         alarm="#aa0000",
     ),
 }
@@ -120,8 +120,8 @@ def theme(app: App[Any], name: str) -> Theme:
 
 
 @cache
-def tones(colours: Palette, band: str = "") -> dict[str, Style]:
-    """The style of each tone, on no band or on that of the `cursor` or the `resting` cursor."""
+def tones(colours: Palette, cursor_style: str = "") -> dict[str, Style]:
+    """The style of each tone, on no band or on that of the `cursor` or the `blurred` cursor."""
     coloured = ("dim", "faint", "good", "warn", "bad", "accent", "string", "literal")
     styles = {
         "": Style(),
@@ -131,8 +131,11 @@ def tones(colours: Palette, band: str = "") -> dict[str, Style]:
         "alert": Style(color=colours.bad, bold=True),
         **{tone: Style(color=getattr(colours, tone)) for tone in coloured},
     }
-    if band:
-        under = Style(color=getattr(colours, f"on_{band}") or None, bgcolor=getattr(colours, band))
+    if cursor_style:
+        under = Style(
+            color=getattr(colours, f"on_{cursor_style}") or None,
+            bgcolor=getattr(colours, cursor_style),
+        )
         styles["dim"] = styles["faint"] = Style()
         styles = {tone: style + under for tone, style in styles.items()}
     return styles | {

@@ -1,1 +1,1 @@
-"""What the keys do, by subject. `Workbench` puts them together."""
+"""What the keys do, by subject. `MainScreen` puts them together."""

@@ -11,14 +11,14 @@ from hookwell.errors import HookwellError
 from hookwell_tui.detail import facts
 from hookwell_tui.detail.facts import Facts
 from hookwell_tui.detail.sections import Section
-from hookwell_tui.inspector import Inspector
-from hookwell_tui.keyboard import happens
+from hookwell_tui.panes import PanesScreen
 from hookwell_tui.tasks import start
+from hookwell_tui.type_ahead import wait_until_set
 
 T = TypeVar("T")
-S = TypeVar("S", bound=Inspector)
+S = TypeVar("S", bound=PanesScreen)
 
-PATIENCE = 1
+LOAD_TIMEOUT = 1
 
 
 def command(action: Callable[[S], Awaitable[None]]) -> Callable[[S], None]:
@@ -28,56 +28,56 @@ def command(action: Callable[[S], Awaitable[None]]) -> Callable[[S], None]:
     """
 
     @functools.wraps(action)
-    def begin(screen: S) -> None:
+    def start_command(screen: S) -> None:
         async def run() -> None:
             try:
                 await action(screen)
             except HookwellError as error:
-                screen.tell(str(error), problem=True)
+                screen.show_message(str(error), error=True)
             finally:
-                screen.keyboard.release()
+                screen.type_ahead.release()
 
-        screen.keyboard.hold()
+        screen.type_ahead.hold()
         start(screen, run)
 
-    return begin
+    return start_command
 
 
-class Commands(Inspector):
+class Commands(PanesScreen):
     async def dialog(self, dialog: Screen[T]) -> T | None:
         if not self.is_active:  # A second click came right behind the first.
             return None
         self.app.clear_notifications()
         closed = self.app.push_screen(dialog, wait_for_dismiss=True)
-        self.keyboard.release()
+        self.type_ahead.release()
         result = await closed
-        self.keyboard.hold()
+        self.type_ahead.hold()
         return result
 
-    async def slowly(self, work: Awaitable[T]) -> T:
+    async def releasing_keys(self, work: Awaitable[T]) -> T:
         """For what may take long, such as a replay to an app that sits on a breakpoint."""
-        self.keyboard.release()
+        self.type_ahead.release()
         return await work
 
-    async def ask(self, command: Callable[[Control], T], *, needs_running: bool = False) -> T:
-        return await self.slowly(self.link.ask(command, needs_running=needs_running))
+    async def call(self, command: Callable[[Control], T], *, needs_running: bool = False) -> T:
+        return await self.releasing_keys(self.connection.call(command, needs_running=needs_running))
 
-    async def await_list(self) -> None:
-        if not await happens(self.listed, PATIENCE):
+    async def wait_for_list(self) -> None:
+        if not await wait_until_set(self.list_loaded, LOAD_TIMEOUT):
             raise HookwellError("The list is still loading. Look at it first.")
 
-    async def await_details(self) -> None:
-        await self.await_list()
-        if not await happens(self.detail.loaded, PATIENCE):
+    async def wait_for_details(self) -> None:
+        await self.wait_for_list()
+        if not await wait_until_set(self.detail.loaded, LOAD_TIMEOUT):
             raise HookwellError("The details are still loading. Look at them first.")
 
-    async def under_the_cursor(self) -> tuple[Section, int]:
-        await self.await_details()
-        return self.detail.document.here()
+    async def section_at_cursor(self) -> tuple[Section, int]:
+        await self.wait_for_details()
+        return self.detail.document.at_cursor()
 
     async def facts(self) -> Facts:
         """The selected event, with the attempt that is in view."""
-        await self.await_list()
+        await self.wait_for_list()
         seq, chosen = self.events.selected or 0, self.detail.chosen
         if found := await self.read(lambda reader: facts.load(reader, seq, chosen)):
             return found

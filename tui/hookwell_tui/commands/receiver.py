@@ -12,30 +12,32 @@ from hookwell.store.reader import Reader
 from hookwell_tui.commands.base import Commands, command
 from hookwell_tui.detail.facts import Facts
 from hookwell_tui.dialogs.faults import FaultDialog
+from hookwell_tui.dialogs.forwarding import ForwardingDialog
 from hookwell_tui.dialogs.secret import SecretDialog
-from hookwell_tui.dialogs.your_app import AppDialog
-from hookwell_tui.tasks import in_background
+from hookwell_tui.tasks import in_thread
 
 
-class Steering(Commands):
+class ReceiverCommands(Commands):
     @command
     async def action_faults(self) -> None:
         if rule := await self.dialog(FaultDialog(self.groups.selected.scope)):
-            await self.ask(lambda control: control.add_rule(rule), needs_running=True)
+            await self.call(lambda control: control.add_rule(rule), needs_running=True)
 
     @command
     async def action_faults_off(self) -> None:
-        await self.ask(Control.clear_rules, needs_running=True)
+        await self.call(Control.clear_rules, needs_running=True)
 
     @command
     async def action_secret(self) -> None:
         status, facts = self.status, self.detail.facts
-        senders = status.senders if status else list(self.link.sources.load().senders)
+        senders = status.senders if status else list(self.connection.sources.load().senders)
         likely, diagnose = facts.event.sender if facts else "", partial(self._diagnose, facts)
         if entry := await self.dialog(SecretDialog(senders, likely, diagnose)):
-            entered = await self.ask(lambda control: control.enter_secret(*entry))
+            entered = await self.call(lambda control: control.enter_secret(*entry))
             if not status:  # A running receiver announces it.
-                self.tell(f"The secret is set. Recovered {plural(entered.recovered, 'event')}.")
+                self.show_message(
+                    f"The secret is set. Recovered {plural(entered.recovered, 'event')}."
+                )
             self.reload()
 
     async def _diagnose(self, facts: Facts | None) -> str | None:
@@ -44,19 +46,19 @@ class Steering(Commands):
         from hookwell.senders.learning.explain import explain  # The search is slow to import.
 
         def search(reader: Reader) -> str | None:
-            request, settings = reader.exchange(facts.attempt.id)[0], self.link.sources.load()
-            keyring = SecretStore(self.link.directory, settings).keyring
+            request, settings = reader.exchange(facts.attempt.id)[0], self.connection.sources.load()
+            keyring = SecretStore(self.connection.directory, settings).keyring
             return explain(request, facts.event.sender, settings.senders, keyring)
 
         return await self.read(search)
 
     @command
     async def action_your_app(self) -> None:
-        status = await self.link.ask(Control.status, needs_running=True)
-        if (order := await self.dialog(AppDialog(status))) and (
-            told := await self.ask(order, needs_running=True)
+        status = await self.connection.call(Control.status, needs_running=True)
+        if (action := await self.dialog(ForwardingDialog(status))) and (
+            message := await self.call(action, needs_running=True)
         ):
-            self.tell(told)
+            self.show_message(message)
 
     @command
     async def action_learn(self) -> None:
@@ -66,7 +68,11 @@ class Steering(Commands):
         from hookwell.server.save_sender import other_requests, save_sender
         from hookwell_tui.dialogs.learn import LearnDialog
 
-        facts, directory, sources = await self.facts(), self.link.directory, self.link.sources
+        facts, directory, sources = (
+            await self.facts(),
+            self.connection.directory,
+            self.connection.sources,
+        )
         attempt = facts.attempt
         if not facts.is_learnable:
             raise HookwellError("Select a request that was read whole, and is not verified.")
@@ -81,11 +87,13 @@ class Steering(Commands):
         file = sources.file or SETTINGS_FILE
         if found.learned:
             save = partial(save_sender, directory, sources, found.learned, found.secret)
-            recovered = plural(await self.slowly(in_background(save)), "event")
-            self.tell(f"Saved {found.name} in {file}, with its secret. Recovered {recovered}.")
+            recovered = plural(await self.releasing_keys(in_thread(save)), "event")
+            self.show_message(
+                f"Saved {found.name} in {file}, with its secret. Recovered {recovered}."
+            )
         elif directory.remote:
             raise HookwellError(f"Add this to that receiver's own settings file:\n{found.toml}")
         else:
             add_sender(file, found.name, found.toml)
-            self.tell(f"Saved {found.name} in {file}.")
+            self.show_message(f"Saved {found.name} in {file}.")
         self.reload()

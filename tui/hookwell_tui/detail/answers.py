@@ -9,27 +9,29 @@ from hookwell.outbound.messages import SendAttempt
 from hookwell.render.mask import mask_headers
 from hookwell.render.text import clip, printable
 from hookwell.render.units import format_duration, local_time
-from hookwell_tui import error_pages, signs
+from hookwell_tui import error_pages, labels
 from hookwell_tui.detail.json_section import JsonSection
-from hookwell_tui.detail.sections import BLANK, MOST_TEXT, Heading, Section, paragraph, text_section
+from hookwell_tui.detail.sections import BLANK, MAX_TEXT, Heading, Section, paragraph, text_section
 from hookwell_tui.spans import wrap
 
-MOST = 20
+MAX_SHOWN = 20
 _FRAME = re.compile(r'\s+(?:File ".*", line \d+|at \S|from \S+:\d+)|#\d+ \S|\S+:\d+:in ')
-_PIECE = re.compile(r'^(?:  File ".*(?:\n    .*)*|.*)', re.MULTILINE)
+_FRAME_OR_LINE = re.compile(r'^(?:  File ".*(?:\n    .*)*|.*)', re.MULTILINE)
 _LIBRARY = re.compile(r"site-packages|dist-packages|node_modules|node:|/gems/|/vendor/|/lib/python")
 
 
 def of_forwards(forwards: Iterable[Forward], width: int) -> Iterator[Section]:
     for forward in forwards:
-        mark, tone = signs.APP[forward.result]
+        mark, tone = labels.APP_MARKS[forward.result]
         notes = ["edited " * forward.edited + forward.kind]
         notes += [f"sent {forward.tries} times"] * (forward.tries > 1)
         notes += ["signed afresh"] * (forward.signed_afresh and forward.kind != "replay")
         when = local_time(forward.sent, "%H:%M:%S ") if forward.sent else ""
-        how = f"  {when}{', '.join(notes)} to {signs.short_url(forward.destination)}"
-        yield Heading([(f"{mark} {outcome(forward)}", tone), (how, "dim")], forward.body or None)
-        yield from _body(forward.body, signs.app_error(forward), tone, width)
+        details = f"  {when}{', '.join(notes)} to {labels.short_url(forward.destination)}"
+        yield Heading(
+            [(f"{mark} {outcome(forward)}", tone), (details, "dim")], forward.body or None
+        )
+        yield from _body(forward.body, labels.app_error(forward), tone, width)
         for name, value in mask_headers(forward.headers):
             yield Section(wrap([], printable(clip(f"{name}: {value}", 4000)), "dim", width), value)
         yield BLANK
@@ -37,13 +39,13 @@ def of_forwards(forwards: Iterable[Forward], width: int) -> Iterator[Section]:
 
 def of_send(attempt: SendAttempt, at: float, width: int) -> Iterator[Section]:
     ok = is_success(attempt.status)
-    mark, tone = signs.APP["ok" if ok else "error"]
-    how = f"  {local_time(at, '%H:%M:%S')} to {signs.short_url(attempt.url)}"
-    said = _status(attempt.status, attempt.duration)
-    yield Heading([(f"{mark} {said}", tone), (how, "dim")], attempt.body or None)
+    mark, tone = labels.APP_MARKS["ok" if ok else "error"]
+    details = f"  {local_time(at, '%H:%M:%S')} to {labels.short_url(attempt.url)}"
+    status = _status(attempt.status, attempt.duration)
+    yield Heading([(f"{mark} {status}", tone), (details, "dim")], attempt.body or None)
     if attempt.id_was_used:
         yield paragraph("This id was used before: a duplicate is not forwarded.", "warn", width)
-    problem = "" if ok else attempt.error or error_pages.gist(attempt.body)
+    problem = "" if ok else attempt.error or error_pages.summary(attempt.body)
     yield from _body(attempt.body, problem, tone, width)
 
 
@@ -82,13 +84,13 @@ def _traceback(text: str, width: int, whole: str) -> Section:
         return "bad" if error_pages.EXCEPTION.match(row) else ""
 
     return text_section(
-        "\n".join(_without_libraries(text[:MOST_TEXT])) + text[MOST_TEXT:], width, tone, whole
+        "\n".join(_without_libraries(text[:MAX_TEXT])) + text[MAX_TEXT:], width, tone, whole
     )
 
 
 def _without_libraries(text: str) -> Iterator[str]:
     """A Python frame takes its source lines along. The last frame stays, as it raised the error."""
-    pieces = [piece[0] for piece in _PIECE.finditer(text)]
+    pieces = [piece[0] for piece in _FRAME_OR_LINE.finditer(text)]
     frames = [n for n, piece in enumerate(pieces) if _FRAME.match(piece)]
     hidden = {n for n in frames[:-1] if _LIBRARY.search(pieces[n].partition("\n")[0])}
     for is_hidden, run in groupby(range(len(pieces)), hidden.__contains__):

@@ -10,10 +10,10 @@ from hookwell.payload import jsontext
 from hookwell.render.text import clip, printable
 from hookwell.store.reader import Reader
 from hookwell_tui.detail.facts import Facts
-from hookwell_tui.detail.json_section import spell_path
+from hookwell_tui.detail.json_section import format_path
 from hookwell_tui.spans import Line, width_of, wrap
 
-MOST_CHANGES = 2000
+MAX_CHANGES = 2000
 _ABSENT = object()
 _ID_OR_TIME = re.compile(
     r"(?i:(?:^|[_-])(?:id|uuid|guid|at|ts|time|timestamp|date)|^(?:iat|exp|nbf|created|updated))$"
@@ -48,7 +48,7 @@ class Change(NamedTuple):
 def changes(old: Side, new: Side) -> list[Change]:
     """Up to one more than can be shown."""
     before, after = (jsontext.parse_exact(side.payload) for side in (old, new))
-    return list(islice(_compare((), before, after), MOST_CHANGES + 1))
+    return list(islice(_compare((), before, after), MAX_CHANGES + 1))
 
 
 def _compare(keys: tuple[str, ...], old: Any, new: Any) -> Iterator[Change]:
@@ -70,7 +70,7 @@ def _compare(keys: tuple[str, ...], old: Any, new: Any) -> Iterator[Change]:
 
 
 def draw(change: Change, data_path: str, width: int) -> list[Line]:
-    path = spell_path(change.keys, data_path).removeprefix("payload.")
+    path = format_path(change.keys, data_path).removeprefix("payload.")
     name: Line = [(printable(clip(path, 300)), "accent"), (": ", "dim")]
     # Quotes are needed only where they are all that tells the two apart.
     bare = type(change.old) is type(change.new) is str

@@ -11,7 +11,7 @@ from textual.message import Message
 from hookwell_tui.detail.sections import Heading, Section
 from hookwell_tui.spans import Line, cut, highlight, plain, width_of
 from hookwell_tui.widgets.line_list import LineList
-from hookwell_tui.widgets.lines import Place
+from hookwell_tui.widgets.lines import Position
 
 
 class Document(LineList):
@@ -30,23 +30,23 @@ class Document(LineList):
         self._starts = [0]
         """Where each section starts, and where the last ends. A folded one has no length."""
         self._folded: set[str] = set()
-        self._sought = ""
+        self._search_text = ""
         self._pattern: re.Pattern[str] | None = None
         self._matches: list[int] = []
         """How many each section has."""
 
-    def show(self, sections: Sequence[Section], *, afresh: bool) -> None:
+    def show(self, sections: Sequence[Section], *, reset: bool) -> None:
         """Other sections, or the same ones again with the cursor where it is."""
         if sections is not self.sections:
             self.sections = sections
             self._count_matches()
-        if afresh:
+        if reset:
             self.deselect()
             self._start_at(sections[0].main_rows() if sections else range(0))
         else:
-            self._place(self.cursor)
+            self._update_layout(self.cursor)
 
-    def _place(self, cursor: int, top: int | None = None) -> None:
+    def _update_layout(self, cursor: int, top: int | None = None) -> None:
         lengths, hidden = [], False
         for section in self.sections:
             is_heading = isinstance(section, Heading)
@@ -63,17 +63,17 @@ class Document(LineList):
         number = bisect_right(self._starts, index) - 1
         return number, index - self._starts[number]
 
-    def here(self) -> tuple[Section, int]:
+    def at_cursor(self) -> tuple[Section, int]:
         """The section under the cursor, and the cursor's line in it."""
         if not self.count:
             return Section([[]]), 0
-        number, inner = self._locate(self.cursor)
-        return self.sections[number], inner
+        number, offset = self._locate(self.cursor)
+        return self.sections[number], offset
 
     def _start_at(self, rows: range) -> None:
         """Scroll no further than it takes to show as many of these rows as fit."""
         top = min(rows.start, max(0, rows.stop - self.rows))
-        self._place(rows.start if top else 0, top)
+        self._update_layout(rows.start if top else 0, top)
 
     def shows_cursor(self) -> bool:
         return self.has_focus or any(self._matches)
@@ -82,9 +82,9 @@ class Document(LineList):
         self.post_message(self.Moved())
 
     def line(self, index: int) -> Line:
-        number, inner = self._locate(index)
+        number, offset = self._locate(index)
         section = self.sections[number]
-        line = section[inner]
+        line = section[offset]
         if isinstance(section, Heading):
             arrow = ("▸ " if self._is_folded(section) else "▾ ", "dim")
             line = cut([arrow, *line], self.line_width)
@@ -94,57 +94,57 @@ class Document(LineList):
     # Folding
 
     def action_fold(self) -> None:
-        section, inner = self.here()
+        section, offset = self.at_cursor()
         if isinstance(section, Heading):
             self._folded ^= {plain(section[0])}
-        cursor = self.cursor - inner + section.toggle(inner)
-        self._place(cursor)
+        cursor = self.cursor - offset + section.toggle(offset)
+        self._update_layout(cursor)
         self.move_to(cursor)
 
-    def line_clicked(self, place: Place, *, twice: bool) -> None:
+    def line_clicked(self, place: Position, *, double: bool) -> None:
         self.move_to(place.line)
-        if twice != isinstance(self.here()[0], Heading):
+        if double != isinstance(self.at_cursor()[0], Heading):
             self.action_fold()
 
     # Searching
 
     def search(self, text: str) -> None:
         """Go to the first match, and mark them all."""
-        self._sought = text.lower()
+        self._search_text = text.lower()
         self._pattern = re.compile(re.escape(text), re.IGNORECASE) if text else None
         self._count_matches()
         self.refresh()
         self._find(0, -1, forward=True)
 
     def _count_matches(self) -> None:
-        searched = self.sections if self._sought else []
+        searched = self.sections if self._search_text else []
         self._matches = [self._matches_before(section, len(section)) for section in searched]
 
     def _matches_before(self, section: Section, index: int) -> int:
-        return section.text_before(index).lower().count(self._sought)
+        return section.text_before(index).lower().count(self._search_text)
 
-    def progress(self) -> str:
+    def match_position(self) -> str:
         """Which match the cursor is at, or has yet to pass."""
         if not (total := sum(self._matches)):
-            return "no match" if self._sought else ""
-        number, inner = self._locate(self.cursor)
-        before = sum(self._matches[:number]) + self._matches_before(self.sections[number], inner)
+            return "no match" if self._search_text else ""
+        number, offset = self._locate(self.cursor)
+        before = sum(self._matches[:number]) + self._matches_before(self.sections[number], offset)
         return f"{min(before + 1, total):,} of {total:,}"
 
     def action_find(self, forward: bool) -> None:
         self._find(*self._locate(self.cursor), forward=forward)
 
-    def _find(self, here: int, inner: int, *, forward: bool) -> None:
+    def _find(self, here: int, offset: int, *, forward: bool) -> None:
         """From this place to the end, and on round from the start."""
         for steps in range(len(self.sections) + 1) if self._pattern and any(self._matches) else ():
             assert self._pattern
             number = (here + (steps if forward else -steps)) % len(self.sections)
             section = self.sections[number]
-            edge = inner if not steps else -1 if forward else len(section)
+            edge = offset if not steps else -1 if forward else len(section)
             if (found := section.find(self._pattern, edge, forward)) is not None:
                 headings = [s for s in self.sections[: number + 1] if isinstance(s, Heading)]
                 self._folded -= {plain(heading[0]) for heading in headings[-1:]}
-                self._place(0)
+                self._update_layout(0)
                 cursor = self._starts[number] + found
                 self.show_lines(self.count, cursor, top=cursor - self.rows // 2)
                 break

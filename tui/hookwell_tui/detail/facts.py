@@ -16,7 +16,7 @@ class Facts(NamedTuple):
     attempts: list[Attempt]
     attempt: Attempt
     """The one whose payload, checks, headers and bytes are shown."""
-    deciding: Forward | None
+    worst_forward: Forward | None
     forwards: list[Forward]
     """The latest, newest first, with the ends of their bodies."""
     audit: list[Verdict]
@@ -45,9 +45,9 @@ def load(reader: Reader, seq: int, chosen: int | None = None) -> Facts | None:
         return None
     wanted = chosen or events[0].default_attempt
     attempt = next((one for one in attempts if one.id == wanted), attempts[-1])
-    deciding = forwards.deciding(reader, [seq]).get(seq)
-    latest = forwards.latest(reader, seq, answers.MOST)
-    return Facts(events[0], attempts, attempt, deciding, latest, _audit(reader, events[0]))
+    worst_forward = forwards.worst(reader, [seq]).get(seq)
+    latest = forwards.latest(reader, seq, answers.MAX_SHOWN)
+    return Facts(events[0], attempts, attempt, worst_forward, latest, _audit(reader, events[0]))
 
 
 def _audit(reader: Reader, event: Event) -> list[Verdict]:

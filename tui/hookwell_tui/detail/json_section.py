@@ -12,7 +12,7 @@ from hookwell.payload import jsontext
 from hookwell.render.text import plural
 from hookwell.render.units import local_time
 from hookwell_tui.detail.sections import Section, nearest
-from hookwell_tui.filter.completion import spelled
+from hookwell_tui.filter.completion import filter_value
 from hookwell_tui.spans import Line, width_of
 
 _MEMBER = re.compile(r'( *)(?:("(?:[^"\\]|\\.)*+"): )?')
@@ -175,7 +175,7 @@ class JsonSection(Section):
                 )
                 keys.append(str(lines - sum(others)))
             start = parent
-        path = spell_path(keys[::-1], self._data_path or "")
+        path = format_path(keys[::-1], self._data_path or "")
         return path.removeprefix("payload").removeprefix(".") if self._data_path is None else path
 
     def term(self, index: int) -> str | None:
@@ -183,7 +183,7 @@ class JsonSection(Section):
         if self._data_path is None or not path or "[" in path or "." not in path:
             return None
         is_simple = self._text[self._value_span(start)[0]] not in "{["
-        return f"{path}:{spelled(self.value(index)) if is_simple else '*'}"
+        return f"{path}:{filter_value(self.value(index)) if is_simple else '*'}"
 
     def main_rows(self) -> range:
         """Where the event's `data` is, if it has that."""
@@ -211,7 +211,7 @@ class JsonSection(Section):
         return self._index(row)
 
 
-def spell_path(keys: Sequence[str], data_path: str) -> str:
+def format_path(keys: Sequence[str], data_path: str) -> str:
     """As a filter, `--set` or a rule's body spells it. An odd key goes in brackets."""
     steps = (f".{k}" if re.fullmatch(r"[\w$@-]+", k) else f"[{json.dumps(k)}]" for k in keys)
     return re.sub(rf"^payload\.{re.escape(data_path)}(?=[.[])", "data", "payload" + "".join(steps))

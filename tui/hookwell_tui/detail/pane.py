@@ -26,9 +26,9 @@ from hookwell_tui.tasks import start
 from hookwell_tui.widgets.buttons import Buttons
 from hookwell_tui.widgets.lines import Lines
 
-SLOW = 0.2
-ROOMY = 20
-HUGE = 50_000
+LOADING_DELAY = 0.2
+ROOMY_HEIGHT = 20
+HUGE_LINE_COUNT = 50_000
 NO_VERDICT: list[Line] = [[]] * verdict.USUAL_LINES
 Layouts = dict[str, tuple[Hashable, list[Section]]]
 """The sections of each tab that has been shown, and what they were made from."""
@@ -102,13 +102,15 @@ class DetailPane(Vertical):
         while self._stale and (width := self.size.width - 2) >= 10:  # Or it is hidden.
             self._stale = False
             seq, tab = self._seq or 0, self.tab
-            known = self._layouts if self.facts and self.facts.event.seq == seq else {}
-            is_other = not known or tab not in known
-            slow = asyncio.get_running_loop().call_later(SLOW, self._admit_to_loading, is_other)
+            cached = self._layouts if self.facts and self.facts.event.seq == seq else {}
+            is_other = not cached or tab not in cached
+            slow = asyncio.get_running_loop().call_later(
+                LOADING_DELAY, self._show_loading, is_other
+            )
             try:
                 loaded, self._layouts = await self._read(
                     partial(
-                        _lay_out, seq=seq, chosen=self.chosen, tab=tab, width=width, known=known
+                        _lay_out, seq=seq, chosen=self.chosen, tab=tab, width=width, cached=cached
                     )
                 )
             except HookwellError as error:
@@ -119,7 +121,7 @@ class DetailPane(Vertical):
                 slow.cancel()
         self.loaded.set()
 
-    def _admit_to_loading(self, is_other: bool) -> None:
+    def _show_loading(self, is_other: bool) -> None:
         """Another event's details must not stand beside the selection for long."""
         if is_other:
             self._show(None, self.tab, [Section([[("Loading…", "dim")]])])
@@ -128,24 +130,28 @@ class DetailPane(Vertical):
 
     def _show(self, new: Facts | None, tab: str, sections: list[Section]) -> None:
         self.facts, was_shown, self._shown = new, self._shown, new and (new.event.seq, tab)
-        width, afresh = max(10, self.size.width - 2), not new or was_shown != self._shown
+        width, reset = max(10, self.size.width - 2), not new or was_shown != self._shown
         found = verdict.findings(new) if new else []
-        drawn = verdict.draw(found, width, roomy=self.size.height >= ROOMY) if new else NO_VERDICT
+        drawn = (
+            verdict.draw(found, width, roomy=self.size.height >= ROOMY_HEIGHT)
+            if new
+            else NO_VERDICT
+        )
         self._verdict.show(drawn)
-        self._offer_tabs(new, width)
-        self.document.show(sections, afresh=afresh)
+        self._show_tabs(new, width)
+        self.document.show(sections, reset=reset)
         title = "Details"
         if new:
             which = f"attempt {new.number(new.attempt)} of {new.event.attempts}"
             parts = new.attempt.name, which * (new.event.attempts > 1), new.attempt.message
             title = printable(" · ".join(filter(None, parts)))
         self.border_title = Text(title)
-        self.describe()
+        self.update_subtitle()
         stalling = new and any(attempt.outcome == "stalling" for attempt in new.attempts)
         self._clock.resume() if stalling and tab == "Attempts" else self._clock.pause()
         self.post_message(self.Changed())
 
-    def _offer_tabs(self, shown: Facts | None, width: int) -> None:
+    def _show_tabs(self, shown: Facts | None, width: int) -> None:
         """Where room is short, the other tabs' names are cut."""
 
         def label(number: int, name: str, length: int) -> Line:
@@ -161,18 +167,20 @@ class DetailPane(Vertical):
             if (spare := width - sum(map(width_of, labels))) >= 0:
                 break
         presses = [partial(self.choose_tab, name) for name in TABS]
-        self._tabs.offer(list(zip(labels, presses, strict=True)), [("─" * spare, "faint")])
+        self._tabs.show_buttons(list(zip(labels, presses, strict=True)), [("─" * spare, "faint")])
 
     @on(Document.Moved)
-    def describe(self) -> None:
-        start(self, self._describe, replacing="describe")
+    def update_subtitle(self) -> None:
+        start(self, self._update_subtitle, replacing="describe")
 
-    async def _describe(self) -> None:
+    async def _update_subtitle(self) -> None:
         """Under the details stands where the cursor is, or else whose they are."""
-        if self.document.count > HUGE:  # Finding its place takes a while, so wait until it rests.
-            await asyncio.sleep(SLOW)
-        section, line = self.document.here()
-        progress = self.document.progress()
+        if (
+            self.document.count > HUGE_LINE_COUNT
+        ):  # Finding its place takes a while, so wait until it rests.
+            await asyncio.sleep(LOADING_DELAY)
+        section, line = self.document.at_cursor()
+        progress = self.document.match_position()
         path = section.path(line) if self.has_focus_within else None
         where = ""
         if self.facts:
@@ -209,11 +217,11 @@ class DetailPane(Vertical):
 
 
 def _lay_out(
-    reader: Reader, seq: int, chosen: int | None, tab: str, width: int, known: Layouts
+    reader: Reader, seq: int, chosen: int | None, tab: str, width: int, cached: Layouts
 ) -> tuple[Facts | None, Layouts]:
     if not (loaded := facts.load(reader, seq, chosen)):
         return None, {}
     version = TABS[tab].version(loaded), width
-    if tab in known and known[tab][0] == version:
-        return loaded, known
-    return loaded, known | {tab: (version, list(TABS[tab].sections(reader, loaded, width)))}
+    if tab in cached and cached[tab][0] == version:
+        return loaded, cached
+    return loaded, cached | {tab: (version, list(TABS[tab].sections(reader, loaded, width)))}

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from hookwell.render.text import clip, printable, printable_lines
 from hookwell_tui.spans import Line, plain, wrap
 
-MOST_TEXT = 2**17
-_STRIDE = 2**16
-_SHOWN = bytes(byte if 0x20 <= byte < 0x7F else ord(".") for byte in range(256))
+MAX_TEXT = 2**17
+_SEARCH_CHUNK = 2**16
+_PRINTABLE = bytes(byte if 0x20 <= byte < 0x7F else ord(".") for byte in range(256))
 
 
 class Section:
@@ -82,11 +82,11 @@ def text_section(
     text: str, width: int, tone: Callable[[str], str] = lambda _: "", whole: str | None = None
 ) -> Section:
     rows: list[Line] = []
-    for row in printable_lines(text[:MOST_TEXT].rstrip()).split("\n"):
+    for row in printable_lines(text[:MAX_TEXT].rstrip()).split("\n"):
         indent = " " * min(len(row) - len(row.lstrip()), width // 2)
         rows += wrap([(indent, "")], row.lstrip(), tone(row), width)
-    if len(text) > MOST_TEXT:
-        rows.append([(f"… and {len(text) - MOST_TEXT:,} more characters. y copies all.", "warn")])
+    if len(text) > MAX_TEXT:
+        rows.append([(f"… and {len(text) - MAX_TEXT:,} more characters. y copies all.", "warn")])
     return Section(rows, text if whole is None else whole)
 
 
@@ -96,7 +96,7 @@ class BytesSection(Section):
     def __init__(self, data: bytes, width: int) -> None:
         super().__init__()
         self._data = data
-        self._shown = data.translate(_SHOWN).decode()
+        self._shown = data.translate(_PRINTABLE).decode()
         self._as_hex = self._shown.count(".") != data.count(b".")
         self._per_row = max(1, width) if not self._as_hex else 16 if width >= 76 else 8
         self._offset_digits = len(f"{len(data):04x}")
@@ -129,8 +129,8 @@ BLANK = Section([[]])
 def nearest(pattern: re.Pattern[str], text: str, edge: int, forward: bool) -> re.Match[str] | None:
     if forward:
         return pattern.search(text, edge)
-    for end in range(edge, 0, -_STRIDE):
-        start = max(0, end - _STRIDE - len(pattern.pattern))
+    for end in range(edge, 0, -_SEARCH_CHUNK):
+        start = max(0, end - _SEARCH_CHUNK - len(pattern.pattern))
         if last := deque(pattern.finditer(text, start, end), maxlen=1):
             return last[0]
     return None

@@ -14,13 +14,13 @@ from hookwell.render.mask import MASK
 from hookwell.render.text import printable, printable_lines
 from hookwell.render.units import format_duration, format_size, local_time
 from hookwell.store.reader import Reader
-from hookwell_tui import forwards, signs
+from hookwell_tui import forwards, labels
 from hookwell_tui.detail import answers
 from hookwell_tui.detail.facts import Facts
 from hookwell_tui.detail.json_section import JsonSection
 from hookwell_tui.detail.sections import (
     BLANK,
-    MOST_TEXT,
+    MAX_TEXT,
     BytesSection,
     Field,
     Heading,
@@ -30,7 +30,7 @@ from hookwell_tui.detail.sections import (
     text_section,
 )
 from hookwell_tui.detail.timeline import timeline
-from hookwell_tui.filter.completion import spelled
+from hookwell_tui.filter.completion import filter_value
 from hookwell_tui.spans import Span, wrap
 
 _MARKS = {"passed": ("✓ ", "good"), "failed": ("✗ ", "bad"), "skipped": ("· ", "dim")}
@@ -77,7 +77,10 @@ def _checks(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
     for name, value in named.items():
         if value:
             yield Field(
-                [(f"  {name.capitalize():13}", "dim")], value, width, f"{name}:{spelled(value)}"
+                [(f"  {name.capitalize():13}", "dim")],
+                value,
+                width,
+                f"{name}:{filter_value(value)}",
             )
     yield Field([(f"  {'Arrived':13}", "dim")], local_time(attempt.received), width)
     for name, moment in _times(
@@ -116,9 +119,9 @@ def _attempts_badge(facts: Facts) -> Span | None:
 def _headers(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
     attempt, request, reply = exchange(reader, facts.attempt, reveal=False)
     method, target = printable(request.method), request.target.decode(errors="replace")
-    yield Field([(f"{method} ", "strong")], target, width, f"path:{spelled(attempt.path)}")
+    yield Field([(f"{method} ", "strong")], target, width, f"path:{filter_value(attempt.path)}")
     for name, value in decode_headers(request.headers):
-        wanted = "*" if MASK in value else spelled(value.strip())
+        wanted = "*" if MASK in value else filter_value(value.strip())
         yield header(name, value, width, f"header.{name.lower()}:{wanted}")
     if attempt.status and attempt.outcome == "answered":
         reply = reply or Reply.usual(attempt.status)
@@ -131,7 +134,7 @@ def _raw(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
     body = exchange(reader, facts.attempt, reveal=False).request.body
     yield Section([[(format_size(len(body)), "dim")]], body.decode(errors="replace"))
     with suppress(UnicodeDecodeError):
-        if len(body) <= MOST_TEXT and b"\n" in body and _is_plain(text := body.decode()):
+        if len(body) <= MAX_TEXT and b"\n" in body and _is_plain(text := body.decode()):
             yield text_section(text, width)
             return
     yield BytesSection(body, width)
@@ -144,7 +147,7 @@ def _is_plain(text: str) -> bool:
 def _app(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
     if not facts.forwards:
         yield paragraph("Your app has not been sent this event. r replays it.", "dim", width)
-    latest = forwards.latest(reader, facts.event.seq, answers.MOST, whole=True)
+    latest = forwards.latest(reader, facts.event.seq, answers.MAX_SHOWN, whole=True)
     yield from answers.of_forwards(latest, width)
 
 
@@ -161,6 +164,6 @@ TABS = {
     "Your app": Tab(
         _app,
         lambda facts: tuple(facts.forwards),
-        lambda facts: signs.app_status(facts.deciding) if facts.deciding else None,
+        lambda facts: labels.app_status(facts.worst_forward) if facts.worst_forward else None,
     ),
 }

@@ -41,8 +41,8 @@ def timeline(
             ("━" * (stop - start) + _ENDS.get(attempt.outcome, "■"), tone),
             ("·" * (track - 1 - max(start, stop)) + " ", "faint"),
         ]
-        story = lines.attempt_summary(attempt)
+        summary = lines.attempt_summary(attempt)
         if attempt.outcome == "stalling":
-            story += f" for {max(0, now - attempt.received):.0f} s"
-        yield from wrap(lead, story, tone, width)
+            summary += f" for {max(0, now - attempt.received):.0f} s"
+        yield from wrap(lead, summary, tone, width)
         previous = attempt

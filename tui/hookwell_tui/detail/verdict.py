@@ -8,13 +8,13 @@ from hookwell.model import DEFAULT_SECRET
 from hookwell.render import lines
 from hookwell.render.text import printable
 from hookwell.senders import UNKNOWN
-from hookwell_tui import advice, signs
+from hookwell_tui import advice, labels
 from hookwell_tui.detail import answers
 from hookwell_tui.detail.facts import Facts
 from hookwell_tui.spans import Line, cut, pad, width_of, wrap
 
 USUAL_LINES = 3
-MOST_AUDITED = 2
+MAX_AUDIT_FINDINGS = 2
 _MARKS = {"bad": "✗", "warn": "!", "good": "✓", "dim": "·"}
 _ORDER = {"bad": 0, "warn": 1, "good": 2, "dim": 2}
 
@@ -62,22 +62,26 @@ def _signature(facts: Facts) -> Finding:
 def _attempts(facts: Facts) -> Finding:
     event, last = facts.event, facts.attempts[-1]
     tone = {"failing": "warn", "rejected": "dim"}.get(event.state, lines.STATE_TONES[event.state])
-    badges = "".join(text for text, _ in signs.attempts(event, facts.attempts[-6:]))
-    told = lines.attempt_summary(last)
+    badges = "".join(text for text, _ in labels.attempts(event, facts.attempts[-6:]))
+    summary = lines.attempt_summary(last)
     return Finding(
-        "Attempts", tone, event.state, f"{badges}: {told}" if event.attempts > 1 else told
+        "Attempts", tone, event.state, f"{badges}: {summary}" if event.attempts > 1 else summary
     )
 
 
 def _app(facts: Facts) -> Finding:
-    if not (forward := facts.deciding):
+    if not (forward := facts.worst_forward):
         return Finding("Your app", "dim", "not sent")
-    tone, said, newest = signs.APP[forward.result][1], signs.app_error(forward), facts.forwards[0]
-    notes = [said or f"at {signs.short_url(forward.destination)}"]
+    tone, error, newest = (
+        labels.APP_MARKS[forward.result][1],
+        labels.app_error(forward),
+        facts.forwards[0],
+    )
+    notes = [error or f"at {labels.short_url(forward.destination)}"]
     if forward.edited:
         notes.append("(an edited replay)")
     elif newest.edited:
-        notes.append(f"(edited: {signs.app_status(newest)[0]})")
+        notes.append(f"(edited: {labels.app_status(newest)[0]})")
     elif forward.result == "ok" and any(one.result == "error" for one in facts.forwards):
         notes.append("(it failed before)")
     key = {"error": ("e", "Edit"), "waiting": ("a", "App"), "ok": None}[forward.result]
@@ -88,7 +92,7 @@ def _others(facts: Facts) -> Iterator[Finding]:
     if facts.event.changed:
         versions = f"{facts.event.versions} payloads"
         yield Finding("Changed", "warn", versions, "came with this one id", ("d", "Diff"))
-    for one in facts.audit[:MOST_AUDITED]:
+    for one in facts.audit[:MAX_AUDIT_FINDINGS]:
         tone, evidence = MARKS[one.verdict][1], one.evidence.partition("\n")[0]
         yield Finding("Audit", tone, one.case, evidence, ("3", "Attempts"))
 
@@ -97,13 +101,13 @@ def draw(found: list[Finding], width: int, *, roomy: bool) -> list[Line]:
     """The worst problem may take several lines. With many in little room, the rest share one."""
     crowded = not roomy and len(found) > USUAL_LINES
     own = [finding for finding in found if finding.is_problem or not crowded]
-    most = 1 if crowded or own[0].tone != "bad" else 3 if roomy else 2
-    drawn = [line for n, one in enumerate(own) for line in _draw(one, width, 1 if n else most)]
+    max_lines = 1 if crowded or own[0].tone != "bad" else 3 if roomy else 2
+    drawn = [line for n, one in enumerate(own) for line in _draw(one, width, 1 if n else max_lines)]
     shared = [(f"{_MARKS[one.tone]} {one.title}   ", one.tone) for one in found[len(own) :]]
     return [*drawn, cut(shared, width)] if shared else drawn
 
 
-def _draw(finding: Finding, width: int, most_lines: int) -> list[Line]:
+def _draw(finding: Finding, width: int, max_lines: int) -> list[Line]:
     key, label = finding.key or ("", "")
     hint: Line = [(f"  {key}", "key"), (f" {label}", "dim")] if key else []
     title = (f"{_MARKS[finding.tone]} {finding.title:10} ", finding.tone)
@@ -111,8 +115,8 @@ def _draw(finding: Finding, width: int, most_lines: int) -> list[Line]:
     tone = finding.tone if finding.is_problem else "dim"
     text = " · ".join(filter(None, (headline, printable(finding.detail))))
     pieces = [row[-1][0] for row in wrap([title], text, tone, room)]
-    first, *rest = map(str.rstrip, [*pieces[: most_lines - 1], "".join(pieces[most_lines - 1 :])])
-    loud = {"bad": "alert", "warn": "warn"}.get(tone, "")
-    top = [title, (first[: len(headline)], loud), (first[len(headline) :], tone)]
+    first, *rest = map(str.rstrip, [*pieces[: max_lines - 1], "".join(pieces[max_lines - 1 :])])
+    headline_tone = {"bad": "alert", "warn": "warn"}.get(tone, "")
+    top = [title, (first[: len(headline)], headline_tone), (first[len(headline) :], tone)]
     margin = (" " * len(title[0]), "")
     return [[*pad(top, room), *hint], *(cut([margin, (row, tone)], room) for row in rest if row)]

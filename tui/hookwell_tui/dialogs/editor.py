@@ -21,7 +21,7 @@ from hookwell_tui import themes
 from hookwell_tui.detail.document import Document
 from hookwell_tui.detail.json_section import JsonSection, highlight_json
 from hookwell_tui.detail.sections import Section, paragraph
-from hookwell_tui.dialogs.form import Dialog, TargetInput, Tick
+from hookwell_tui.dialogs.form import Dialog, TargetInput, TextCheckbox
 from hookwell_tui.spans import as_text
 from hookwell_tui.tasks import start
 
@@ -42,7 +42,7 @@ class Draft:
         return cls(text, text, new_id, (row, len(text.split("\n")[row])))
 
 
-class Job(NamedTuple):
+class EditSubject(NamedTuple):
     """What the editor is for."""
 
     title: str
@@ -73,24 +73,24 @@ class Editor(Dialog[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (100, "-beside")]
     verb = "Send"
 
-    def __init__(self, job: Job, target: TargetInput) -> None:
+    def __init__(self, subject: EditSubject, target: TargetInput) -> None:
         super().__init__()
-        self._job, self._draft = job, job.draft
+        self._subject, self._draft = subject, subject.draft
         self.target: TargetInput = target
         self._area = JsonArea(
-            job.draft.text, soft_wrap=False, show_line_numbers=True, highlight_cursor_line=False
+            subject.draft.text, soft_wrap=False, show_line_numbers=True, highlight_cursor_line=False
         )
         self._area.cursor_blink = self._area.match_cursor_bracket = False
-        self._new_id = Tick("With a new id", job.draft.new_id)
+        self._new_id = TextCheckbox("With a new id", subject.draft.new_id)
         self._answers = Document()
-        self._under_way = 0
+        self._sends_running = 0
 
     def fields(self) -> Iterator[Widget]:
         yield Container(self._area, self._answers, classes="halves")
         yield Horizontal(Label("To"), self.target, self._new_id, classes="field")
 
     def on_mount(self) -> None:
-        self._name_the_halves()
+        self._update_titles()
         self._area.move_cursor(self._draft.cursor)
         self.call_after_refresh(self._area.scroll_cursor_visible, center=True)
 
@@ -99,20 +99,20 @@ class Editor(Dialog[None]):
 
     @on(TextArea.Changed)
     @on(TextArea.SelectionChanged)
-    @on(Tick.Changed)
-    def _keep_the_draft(self) -> None:
+    @on(TextCheckbox.Changed)
+    def _save_draft(self) -> None:
         draft, area = self._draft, self._area
         draft.text, draft.cursor, draft.new_id = area.text, area.cursor_location, self._new_id.value
-        self._name_the_halves()
+        self._update_titles()
 
-    def _name_the_halves(self) -> None:
+    def _update_titles(self) -> None:
         edited = " · edited" * (self._draft.text != self._draft.original)
-        waiting = " · waiting for one…" * bool(self._under_way)
-        for half, title in (
-            (self._area, f"Edit {printable(self._job.title)}{edited}"),
+        waiting = " · waiting for one…" * bool(self._sends_running)
+        for pane, title in (
+            (self._area, f"Edit {printable(self._subject.title)}{edited}"),
             (self._answers, f"Answers{waiting}"),
         ):
-            half.border_title = Text(title)
+            pane.border_title = Text(title)
 
     def _reload_answers(self) -> None:
         start(self, self._show_answers, replacing="answers")
@@ -120,24 +120,24 @@ class Editor(Dialog[None]):
     async def _show_answers(self) -> None:
         width = self._answers.line_width
         try:
-            sections = list(await self._job.answers(width))
+            sections = list(await self._subject.answers(width))
         except HookwellError as error:
             sections = [paragraph(str(error), "bad", width)]
-        self._answers.show(sections or [paragraph("None yet.", "dim", width)], afresh=True)
+        self._answers.show(sections or [paragraph("None yet.", "dim", width)], reset=True)
 
     def action_submit(self) -> None:
         start(self, self._send)
 
     async def _send(self) -> None:
-        self._under_way += 1
-        self.complain(None)
-        self._name_the_halves()
+        self._sends_running += 1
+        self.show_error(None)
+        self._update_titles()
         try:
-            await self._job.send(self._checked_text(), self.target.url, self._new_id.value)
+            await self._subject.send(self._checked_text(), self.target.url, self._new_id.value)
         except HookwellError as error:
-            self.complain(error)
-        self._under_way -= 1
-        self._name_the_halves()
+            self.show_error(error)
+        self._sends_running -= 1
+        self._update_titles()
         self._reload_answers()
 
     def _checked_text(self) -> str:
@@ -174,6 +174,6 @@ class Editor(Dialog[None]):
                     problem = f"{error}. Set $EDITOR to one that waits, and saves UTF-8."
         except SuspendNotSupported:
             problem = "This terminal cannot be handed to an editor."
-        self.complain(HookwellError(problem) if problem else None)
+        self.show_error(HookwellError(problem) if problem else None)
         if not problem:
             self._replace(str(saved).rstrip())

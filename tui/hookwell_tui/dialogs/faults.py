@@ -9,7 +9,7 @@ from textual.widgets import Input
 
 from hookwell.faults.rules import Rule, RuleSpec
 from hookwell.render.text import printable
-from hookwell_tui.dialogs.form import Form, Tick, field
+from hookwell_tui.dialogs.form import Form, TextCheckbox, field
 from hookwell_tui.widgets.choices import Choices
 
 PRESETS = {
@@ -35,7 +35,7 @@ class FaultDialog(Form[RuleSpec]):
         self._plan = Input(
             placeholder="such as reset,200@12s or drip", select_on_focus=False, compact=True
         )
-        self._only = Tick(f"Only for {printable(group)}", bool(group))
+        self._only = TextCheckbox(f"Only for {printable(group)}", bool(group))
         self._only.display = bool(group)
 
     def fields(self) -> Iterator[Widget]:
@@ -49,7 +49,7 @@ class FaultDialog(Form[RuleSpec]):
             self.set_focus(self._plan)
 
     @on(Choices.Moved)
-    def _prefer_the_preset(self) -> None:
+    def _clear_plan(self) -> None:
         self._plan.value = ""
 
     def result(self) -> RuleSpec:

@@ -24,7 +24,7 @@ from hookwell_tui.widgets.line_list import LineList
 T = TypeVar("T")
 
 
-class Tick(Checkbox):
+class TextCheckbox(Checkbox):
     """A checkbox whose state is a sign, where Textual's differs in colour alone."""
 
     BINDINGS = [Binding("space", "toggle_button", "Tick")]
@@ -39,8 +39,8 @@ class Tick(Checkbox):
 class TargetInput(Input):
     """Where to send. Empty means the usual place, and one key steps through the known ones."""
 
-    def __init__(self, value: str, usual: str, known: Sequence[str]) -> None:
-        super().__init__(value, printable(usual), select_on_focus=False, compact=True)
+    def __init__(self, value: str, placeholder: str, known: Sequence[str]) -> None:
+        super().__init__(value, printable(placeholder), select_on_focus=False, compact=True)
         self.urls = list(dict.fromkeys(["", *known, value]))
 
     def step(self) -> None:
@@ -77,30 +77,30 @@ class Dialog(ModalScreen[T | None]):
         raise NotImplementedError
 
     def compose(self) -> Iterator[Widget]:
-        self._mistake, self._hints = Static(id="mistake"), KeyHints()
+        self._error, self._hints = Static(id="error"), KeyHints()
         with Vertical(classes="dialog") as frame:
             frame.border_title = Text(printable(self.heading))
-            yield from (*self.fields(), self._mistake, self._hints)
+            yield from (*self.fields(), self._error, self._hints)
 
     def on_mount(self) -> None:
-        self.bindings_updated_signal.subscribe(self, lambda _: self._hint())
+        self.bindings_updated_signal.subscribe(self, lambda _: self._update_hints())
         self.refresh_bindings()
 
-    def _hint(self) -> None:
+    def _update_hints(self) -> None:
         bindings = [active.binding for active in self.active_bindings.values()]
         shown = {binding.action: binding for binding in reversed(bindings) if binding.show}
-        leave, submit = [shown.pop("dismiss")], shown.pop("submit", None)
+        close, submit = [shown.pop("dismiss")], shown.pop("submit", None)
         keys = [replace(submit, description=self.verb)] if submit else []
         keys += [binding for binding in bindings if binding in shown.values()]
         if isinstance(self.focused, LineList):
             keys.append(Binding("down", "", "Move", key_display="↑↓"))
         if len(self.focus_chain) > 1:
             keys.append(Binding("tab", "", "Next"))
-        self._hints.hint(keys, leave)
+        self._hints.show_keys(keys, close)
 
-    def complain(self, problem: HookwellError | None) -> None:
-        self._mistake.update(Text(printable_lines(advice.with_keys(str(problem or "")))))
-        self._mistake.display = problem is not None
+    def show_error(self, problem: HookwellError | None) -> None:
+        self._error.update(Text(printable_lines(advice.with_keys(str(problem or "")))))
+        self._error.display = problem is not None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "next_target" or bool(self.target and len(self.target.urls) > 1)
@@ -123,7 +123,7 @@ class Form(Dialog[T]):
             if self.is_active:
                 self.dismiss(self.result())
         except HookwellError as error:
-            self.complain(error)
+            self.show_error(error)
 
 
 class Picker(Form[T]):

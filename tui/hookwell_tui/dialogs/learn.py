@@ -16,11 +16,11 @@ from hookwell.senders.learning.learn import Learned
 from hookwell.senders.toml_text import table_text
 from hookwell_tui.detail.document import Document
 from hookwell_tui.detail.sections import BLANK, paragraph, text_section
-from hookwell_tui.dialogs.form import Form, Tick, field
-from hookwell_tui.tasks import in_background, start
+from hookwell_tui.dialogs.form import Form, TextCheckbox, field
+from hookwell_tui.tasks import in_thread, start
 
 
-class Description(NamedTuple):
+class NewSender(NamedTuple):
     name: str
     toml: str
     learned: Learned | None = None
@@ -28,7 +28,7 @@ class Description(NamedTuple):
     secret: Secret = Secret("")
 
 
-class LearnDialog(Form[Description]):
+class LearnDialog(Form[NewSender]):
     heading = "Describe this sender"
     verb = "Work it out"
 
@@ -37,13 +37,13 @@ class LearnDialog(Form[Description]):
         self._path, self._learn = attempt.path, learn
         self._sender = Input(placeholder="what to call it, such as acme", compact=True)
         self._secret = Input(password=True, compact=True)
-        self._unsigned = Tick(
+        self._unsigned = TextCheckbox(
             printable(f"It signs nothing: trust all that comes to {attempt.path}")
         )
         # A path wins over headers, so a sender at / would take in every other sender's requests.
         self._unsigned.display = attempt.reason == "unsigned" and attempt.path != "/"
         self._outcome = Document()
-        self._found: Description | None = None
+        self._found: NewSender | None = None
 
     def fields(self) -> Iterator[Widget]:
         yield from (field("Name", self._sender), field("Secret", self._secret))
@@ -51,22 +51,22 @@ class LearnDialog(Form[Description]):
 
     def on_resize(self) -> None:
         if not self._found:
-            self.call_after_refresh(self._start_again)
+            self.call_after_refresh(self._reset)
 
     @on(Input.Changed)
-    @on(Tick.Changed)
-    def _start_again(self) -> None:
+    @on(TextCheckbox.Changed)
+    def _reset(self) -> None:
         self.workers.cancel_group(self, "learn")
-        self._tell("With the secret, this request shows how its sender signs.", "dim")
+        self._show("With the secret, this request shows how its sender signs.", "dim")
 
-    def _tell(
-        self, headline: str, tone: str, text: str = "", found: Description | None = None
+    def _show(
+        self, headline: str, tone: str, text: str = "", found: NewSender | None = None
     ) -> None:
         self._found, self.verb = found, "Save and recover" if found else LearnDialog.verb
         width = self._outcome.line_width
         body = text_section(text, width, lambda row: "dim" if row.startswith("#") else "")
         self._outcome.show(
-            [paragraph(headline, tone, width), *[BLANK, body] * bool(text)], afresh=True
+            [paragraph(headline, tone, width), *[BLANK, body] * bool(text)], reset=True
         )
         self._outcome.styles.height = self._outcome.count
         self.refresh_bindings()
@@ -81,24 +81,24 @@ class LearnDialog(Form[Description]):
 
     async def _search(self) -> None:
         name, secret = self._sender.value.strip().lower(), Secret(self._secret.value)
-        self._tell("Searching…", "dim")
+        self._show("Searching…", "dim")
         try:
             catalog.check_name(name)
             if self._unsigned.value:
-                found = Description(name, table_text(name, {"path": self._path, "verify": "none"}))
-                self._tell("Anyone who can reach this path is believed.", "warn", found.toml, found)
+                found = NewSender(name, table_text(name, {"path": self._path, "verify": "none"}))
+                self._show("Anyone who can reach this path is believed.", "warn", found.toml, found)
                 return
-            learned = await in_background(lambda: self._learn(secret, name))
+            learned = await in_thread(lambda: self._learn(secret, name))
         except HookwellError as error:
             headline, _, rest = str(error).partition("\n")
-            self._tell(headline, "bad", rest)
+            self._show(headline, "bad", rest)
         else:
-            caveats = ["It leaves the body unsigned."] * (not learned.sender.scheme.covers_body)
-            caveats += [f"It replaces the built-in {name}."] * (name in catalog.built_in())
-            headline = " ".join(["The request verifies with this.", *caveats])
-            found = Description(name, learned.toml, learned, secret)
-            self._tell(headline, "warn" if caveats else "good", found.toml, found)
+            warnings = ["It leaves the body unsigned."] * (not learned.sender.scheme.covers_body)
+            warnings += [f"It replaces the built-in {name}."] * (name in catalog.built_in())
+            headline = " ".join(["The request verifies with this.", *warnings])
+            found = NewSender(name, learned.toml, learned, secret)
+            self._show(headline, "warn" if warnings else "good", found.toml, found)
 
-    def result(self) -> Description:
+    def result(self) -> NewSender:
         assert self._found
         return self._found

@@ -28,13 +28,13 @@ class PaletteDialog(Picker[str]):
         )
 
     def on_mount(self) -> None:
-        self._narrow("")
+        self._search("")
 
     @on(Input.Changed)
-    def _narrow_as_typed(self, event: Input.Changed) -> None:
-        self._narrow(event.value)
+    def _search_as_typed(self, event: Input.Changed) -> None:
+        self._search(event.value)
 
-    def _narrow(self, typed: str) -> None:
+    def _search(self, typed: str) -> None:
         found = [key for key in keys.KEYS if has_words(f"{key.description} {key.tooltip}", typed)]
         self._found = sorted(found, key=lambda key: not has_words(key.description, typed))
         self.choices.show(

@@ -1,4 +1,4 @@
-"""Saving an event, or the whole list, to a file."""
+"""SaveRequest an event, or the whole list, to a file."""
 
 import os
 import re
@@ -17,7 +17,7 @@ from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import Filter
 from hookwell.model import Attempt, Event
 from hookwell.store.reader import Reader
-from hookwell_tui.dialogs.form import Form, Tick, field
+from hookwell_tui.dialogs.form import Form, TextCheckbox, field
 from hookwell_tui.widgets.choices import Choices
 
 _FORMATS = {
@@ -29,7 +29,7 @@ _FORMATS = {
 }
 
 
-class Saving(NamedTuple):
+class SaveRequest(NamedTuple):
     path: Path
     format: str
     what: Event | Filter
@@ -38,19 +38,19 @@ class Saving(NamedTuple):
 
     def write(self, directory: Directory, curl_target: str) -> None:
         with Reader(directory) as reader:
-            pieces = self._pieces(reader, curl_target)
-            unfinished = self.path.with_name(f"{self.path.name}.{os.getpid()}.part")
+            chunks = self._chunks(reader, curl_target)
+            temporary = self.path.with_name(f"{self.path.name}.{os.getpid()}.part")
             try:
-                with unfinished.open("xb") as file:
-                    file.writelines(pieces)
-                unfinished.rename(self.path)
+                with temporary.open("xb") as file:
+                    file.writelines(chunks)
+                temporary.rename(self.path)
             except OSError as error:
                 raise HookwellError(f"Cannot write {self.path}: {error.strerror}.") from None
             finally:
                 with suppress(OSError):
-                    unfinished.unlink()
+                    temporary.unlink()
 
-    def _pieces(self, reader: Reader, curl_target: str) -> Iterable[bytes]:
+    def _chunks(self, reader: Reader, curl_target: str) -> Iterable[bytes]:
         what, attempt = self.what, self.attempt
         records: Iterable[source.Record]
         if isinstance(what, Filter):
@@ -64,7 +64,7 @@ class Saving(NamedTuple):
         return formats.write(self.format, records, curl_target)
 
 
-class SaveDialog(Form[Saving]):
+class SaveDialog(Form[SaveRequest]):
     heading = "Save to a file"
     verb = "Save"
 
@@ -75,7 +75,7 @@ class SaveDialog(Form[Saving]):
         # The name is the sender's text, and must not steer the file anywhere.
         stem = re.sub(r"[^\w.-]+", "-", f"{event.name[:60]}-{event.id[:8]}").strip(".-")
         self._path = Input(f"{stem}.json", select_on_focus=False, compact=True)
-        self._all = Tick("All listed events")
+        self._all = TextCheckbox("All listed events")
 
     def fields(self) -> Iterator[Widget]:
         yield from (self._formats, field("File", self._path), self._all)
@@ -85,11 +85,11 @@ class SaveDialog(Form[Saving]):
         return list(_FORMATS)[self._formats.cursor]
 
     @on(Choices.Moved)
-    def _match_the_ending(self) -> None:
-        endings = "|".join(re.escape(ending) for ending, _ in _FORMATS.values())
-        self._path.value = re.sub(f"({endings})$", _FORMATS[self._format][0], self._path.value)
+    def _update_extension(self) -> None:
+        extensions = "|".join(re.escape(extension) for extension, _ in _FORMATS.values())
+        self._path.value = re.sub(f"({extensions})$", _FORMATS[self._format][0], self._path.value)
 
-    def result(self) -> Saving:
+    def result(self) -> SaveRequest:
         path = Path(os.path.expanduser(self._path.value.strip()))  # noqa: PTH111 - never raises
         if os.path.lexists(path):
             raise UsageError(f"{path} exists already. Choose another name.")
@@ -100,4 +100,4 @@ class SaveDialog(Form[Saving]):
         if self._format == "sample" and self._event.payload_text is None:
             raise UsageError("This event has no JSON payload. Choose the raw body.")
         what = self._listed if self._all.value else self._event
-        return Saving(path, self._format, what, self._attempt)
+        return SaveRequest(path, self._format, what, self._attempt)

@@ -47,9 +47,9 @@ class SecretDialog(Form[tuple[Secret, str, str, str]]):
         )
 
     def on_mount(self) -> None:
-        start(self, self._show_the_cause)
+        start(self, self._show_cause)
 
-    async def _show_the_cause(self) -> None:
+    async def _show_cause(self) -> None:
         with suppress(HookwellError):  # It is only a hint.
             if cause := await self._diagnose():
                 self._cause.update(Text(f"The selected event: {cause}"))
@@ -59,8 +59,8 @@ class SecretDialog(Form[tuple[Secret, str, str, str]]):
         if not self._secret.value.strip():
             raise UsageError("Paste the secret first.")
         typed = self._sender.value.strip().lower()
-        begun = (name for name in self._senders if typed and name.startswith(typed))
-        if not (sender := typed if typed in self._senders else next(begun, "")):
+        completions = (name for name in self._senders if typed and name.startswith(typed))
+        if not (sender := typed if typed in self._senders else next(completions, "")):
             raise UsageError(f"Unknown sender {typed!r}. {suggest(typed, self._senders)}")
         scope = sender, self._subscription.value.strip()
         return Secret(self._secret.value), *scope, self._secret_name.value.strip() or DEFAULT_SECRET

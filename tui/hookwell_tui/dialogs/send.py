@@ -23,7 +23,7 @@ from hookwell_tui.widgets.choices import Choices
 
 
 class SampleChoice(NamedTuple):
-    order: SendRequest
+    request: SendRequest
     edit: bool = False
 
 
@@ -58,7 +58,7 @@ class SendDialog(Picker[SampleChoice]):
         self.call_after_refresh(self._show_preview)
 
     @on(Input.Changed)
-    def _narrow(self, event: Input.Changed) -> None:
+    def _search(self, event: Input.Changed) -> None:
         if event.input is self._words:
             paths = catalog().items()
             self._names = [
@@ -74,7 +74,7 @@ class SendDialog(Picker[SampleChoice]):
             section: Section = JsonSection(payload_of(draft), width, sender.extraction.data_path)
         except HookwellError as error:
             section = paragraph(str(error), "dim", width)
-        self._preview.show([section], afresh=True)
+        self._preview.show([section], reset=True)
 
     @property
     def _sample(self) -> str:
@@ -86,7 +86,7 @@ class SendDialog(Picker[SampleChoice]):
         try:
             self.dismiss(self.result()._replace(edit=True))
         except HookwellError as error:
-            self.complain(error)
+            self.show_error(error)
 
     def result(self) -> SampleChoice:
         return SampleChoice(SendRequest(self._sample, to=self.target.url))

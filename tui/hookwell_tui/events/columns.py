@@ -10,13 +10,13 @@ from hookwell.filters import Filter
 from hookwell.render import lines
 from hookwell.render.text import printable
 from hookwell.render.units import format_duration, local_time
-from hookwell_tui import signs
+from hookwell_tui import labels
 from hookwell_tui.events.rows import Row, filtered_fields
-from hookwell_tui.events.window import Traits
+from hookwell_tui.events.window import ColumnNeeds
 from hookwell_tui.spans import Line, pad, plain, width_of
 
 GAP = "  "
-ALL_THE_REST = 10_000
+FILL = 10_000
 
 
 class Column(NamedTuple):
@@ -25,43 +25,45 @@ class Column(NamedTuple):
     width: int
     rank: int
     """Where they do not all fit, the highest rank goes first."""
-    least: int = 0
+    min_width: int = 0
     """How narrow it may get before a column is left out, if narrower than `width`."""
 
 
-def choose(traits: Traits, filter: Filter, rows: Sequence[Row], width: int) -> list[Column]:
-    is_story = "resource" in filter.required
-    fields = [field for field in filtered_fields(filter) if not (is_story and field == "resource")]
-    name_width = min(max(traits.name_width, 5), 40) + 2
-    columns = [_time(traits.oldest / 1e6)]
-    if is_story:
+def choose(needs: ColumnNeeds, filter: Filter, rows: Sequence[Row], width: int) -> list[Column]:
+    one_resource = "resource" in filter.required
+    fields = [
+        field for field in filtered_fields(filter) if not (one_resource and field == "resource")
+    ]
+    name_width = min(max(needs.name_width, 5), 40) + 2
+    columns = [_time(needs.oldest / 1e6)]
+    if one_resource:
         columns.append(Column("After", _gap, 8, rank=5))
-    columns.append(Column("  Event", _name, name_width, rank=0, least=24))
-    if traits.sender_width:
-        columns.append(_text("Sender", lambda row: row.event.sender, traits.sender_width, rank=6))
-    if traits.path_width and "path" not in fields:
-        columns.append(_text("Path", lambda row: row.event.path, traits.path_width, rank=5))
+    columns.append(Column("  Event", _name, name_width, rank=0, min_width=24))
+    if needs.sender_width:
+        columns.append(_text("Sender", lambda row: row.event.sender, needs.sender_width, rank=6))
+    if needs.path_width and "path" not in fields:
+        columns.append(_text("Path", lambda row: row.event.path, needs.path_width, rank=5))
     columns += [_field(field, rows) for field in fields]
-    columns.append(Column("Message", _message, ALL_THE_REST, rank=4, least=14))
-    if traits.irregular:
+    columns.append(Column("Message", _message, FILL, rank=4, min_width=14))
+    if needs.show_attempts:
         widest = max([9, *(width_of(_badges(row)) for row in rows)])
-        columns.append(Column("Attempts", _badges, min(widest, 26), rank=3, least=11))
-    if traits.forwarded:
+        columns.append(Column("Attempts", _badges, min(widest, 26), rank=3, min_width=11))
+    if needs.show_app:
         columns += [Column("App", _app, 4, rank=1), Column("  Took", _took, 6, rank=8)]
     return _fit(columns, width)
 
 
 def _fit(columns: list[Column], width: int) -> list[Column]:
-    def least(column: Column) -> int:
-        return min(column.least or column.width, column.width)
+    def min_width(column: Column) -> int:
+        return min(column.min_width or column.width, column.width)
 
     def spare() -> int:
-        return width - sum(map(least, columns)) - len(GAP) * (len(columns) - 1)
+        return width - sum(map(min_width, columns)) - len(GAP) * (len(columns) - 1)
 
     while spare() < 0 and len(columns) > 1:
         columns.remove(max(reversed(columns), key=lambda column: column.rank))
-    widths, left = {column: least(column) for column in columns}, spare()
-    for column in sorted(columns, key=lambda column: (column.width == ALL_THE_REST, column.rank)):
+    widths, left = {column: min_width(column) for column in columns}, spare()
+    for column in sorted(columns, key=lambda column: (column.width == FILL, column.rank)):
         more = min(left, column.width - widths[column])
         widths[column] += more
         left -= more
@@ -107,7 +109,7 @@ def _name(row: Row) -> Line:
     event = row.event
     mark = lines.STATE_MARKS[event.state], lines.STATE_TONES[event.state]
     if row.forward and row.forward.result != "ok" and event.state != "rejected":
-        mark = signs.APP[row.forward.result]
+        mark = labels.APP_MARKS[row.forward.result]
     elif event.state == "accepted" and event.reason and not event.verified:
         mark = "?", "bad"
     elif event.state == "accepted" and event.changed:
@@ -120,7 +122,7 @@ def _name(row: Row) -> Line:
 def _message(row: Row) -> Line:
     event = row.event
     if row.forward and row.forward.result == "error":
-        return [(row.problem or printable(event.message), "bad")]
+        return [(row.app_error or printable(event.message), "bad")]
     if event.reason and event.state != "rejected" and not event.verified:
         return [("UNVERIFIED ", "bad"), (printable(event.message), "dim")]
     return [(event.reason, "bad")] if event.reason else [(printable(event.message), "dim")]
@@ -130,11 +132,11 @@ def _badges(row: Row) -> Line:
     """The mark says enough of one attempt that went well."""
     if row.event.attempts == 1 and row.event.state == "accepted":
         return []
-    return signs.attempts(row.event, row.attempts)
+    return labels.attempts(row.event, row.attempts)
 
 
 def _app(row: Row) -> Line:
-    return [signs.app_status(row.forward)] if row.forward else []
+    return [labels.app_status(row.forward)] if row.forward else []
 
 
 def _took(row: Row) -> Line:

@@ -32,7 +32,7 @@ class EventList(LineList):
         self._rows: dict[int, Row | None] = {}
         self._columns: list[columns.Column] = []
         self._anchor: int | None = None
-        self._sought: int | None = None
+        self._seek_position: int | None = None
         self._skipped = 0
         """How many matches come before the window, while it is at neither end."""
         self.filter = self._listed = Filter()
@@ -64,12 +64,12 @@ class EventList(LineList):
 
     def choose(self, filter: Filter) -> None:
         """An event that the user has turned to stays selected, if it matches."""
-        self.filter, self._sought = filter, None
+        self.filter, self._seek_position = filter, None
 
-    def hold(self) -> None:
+    def pause(self) -> None:
         """Stop following: the user has turned to the selected event."""
         self._anchor = self.selected
-        self._describe()
+        self._update_subtitle()
 
     def follow(self) -> None:
         self._anchor = None
@@ -78,11 +78,13 @@ class EventList(LineList):
 
     def window_query(self) -> WindowQuery:
         counted_to = self._window.newest_stored if self.is_current else None
-        return WindowQuery(self.filter, self._anchor, counted_to, not self.is_current, self._sought)
+        return WindowQuery(
+            self.filter, self._anchor, counted_to, not self.is_current, self._seek_position
+        )
 
     def show(self, query: WindowQuery, new: Window) -> None:
         if query.is_new or query.position is not None:
-            self._listed, self._anchor, self._sought, self.unseen = (
+            self._listed, self._anchor, self._seek_position, self.unseen = (
                 query.filter,
                 new.anchor,
                 None,
@@ -99,12 +101,12 @@ class EventList(LineList):
         top = count if self.following else cursor - height_on_screen
         self.show_lines(count, cursor, cursor - self.rows // 2 if query.is_new else top)
         self._skipped = position - self.cursor
-        if query.is_new and self._is_at_the_end():
+        if query.is_new and self._should_follow():
             self.follow()
         elif not self.following:
             self._anchor = self.selected
         self._choose_columns()
-        self._describe()
+        self._update_subtitle()
 
     def _position(self, query: WindowQuery, new: Window) -> int:
         """How many matches come before the selected event."""
@@ -123,28 +125,28 @@ class EventList(LineList):
         outside = total - self.count
         return (max(0, min(self._skipped, outside)) if after else outside) * before, total
 
-    def _describe(self) -> None:
+    def _update_subtitle(self) -> None:
         if not self._window.more_after:  # Some of the new ones may be gone, or above the cursor.
             self.unseen = min(self.unseen, max(0, self.count - 1 - self.cursor))
         new = f"↓ {self.unseen:,} new · End follows" if self.unseen else "paused · End follows"
         subtitle = ("following" if self.following else new) if self.count else ""
         if subtitle != self.border_subtitle:  # Setting it repaints the whole pane.
             self.border_subtitle = subtitle
-        self.set_class(self.unseen > 0, "has-news")
+        self.set_class(self.unseen > 0, "has-new-events")
 
     # Moving
 
-    def _is_at_the_end(self) -> bool:
+    def _should_follow(self) -> bool:
         """Someone who reads the details wants them to stay, even the newest event's."""
         return self.cursor == self.count - 1 and not self._window.more_after and self.has_focus
 
     def cursor_moved(self) -> None:
         before, after = self._window.more_before, self._window.more_after
         if self.is_current:  # A move among the old filter's rows means nothing.
-            self._anchor = None if self._is_at_the_end() else self.selected
-        self._describe()
+            self._anchor = None if self._should_follow() else self.selected
+        self._update_subtitle()
         self.post_message(self.Selected())
-        margin = window.REACH // 3
+        margin = window.RADIUS // 3
         if (before and self.cursor < margin) or (after and self.count - self.cursor < margin):
             self.post_message(self.NeedsMore())
 
@@ -161,7 +163,7 @@ class EventList(LineList):
         elif before <= line < before + self.count:
             self.move_to(line - before)
         else:
-            self._sought = line
+            self._seek_position = line
             self.post_message(self.NeedsMore())
 
     def action_first(self) -> None:
@@ -182,7 +184,7 @@ class EventList(LineList):
 
     def _choose_columns(self) -> None:
         in_view = [row for row in map(self._row, self._in_view()) if row]
-        self._columns = columns.choose(self._window.traits, self._listed, in_view, self.line_width)
+        self._columns = columns.choose(self._window.needs, self._listed, in_view, self.line_width)
         self.header = columns.header(self._columns) if self.count else []
 
     def _in_view(self) -> range:

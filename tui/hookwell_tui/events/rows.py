@@ -10,18 +10,18 @@ from hookwell.payload import jsontext
 from hookwell.payload.paths import field_path, lookup_all
 from hookwell.render.mask import mask_header
 from hookwell.store.reader import Reader
-from hookwell_tui import forwards, signs
+from hookwell_tui import forwards, labels
 
 BADGES_SHOWN = 8
-LARGEST_READ = 2**17
+MAX_PAYLOAD_SIZE = 2**17
 """Rows are read between two frames, so a larger payload's fields are not shown."""
-_OF_THE_EVENT = {
+_EVENT_FIELDS = {
     "id": "id",
     "namespace": "namespace",
     "type": "resource_type",
     "resource": "resource_id",
 }
-_OF_THE_ATTEMPTS = ("subscription", "method", "secret", "path")
+_ATTEMPT_FIELDS = ("subscription", "method", "secret", "path")
 
 
 class Row(NamedTuple):
@@ -29,7 +29,7 @@ class Row(NamedTuple):
     attempts: list[Attempt]
     """The last few."""
     forward: Forward | None
-    problem: str
+    app_error: str
     """What the app said was wrong."""
     values: dict[str, str]
     """Of the fields that are filtered on."""
@@ -41,27 +41,31 @@ def filtered_fields(filter: Filter) -> list[str]:
     """Those that a filter tests, less the ones that every row shows anyway."""
     names = (term.field for term in filter.terms if term.field)
     fields = dict.fromkeys(n if "." in n else ALIASES.get(n.lower(), n.lower()) for n in names)
-    return [f for f in fields if f not in FIELDS or f in _OF_THE_EVENT or f in _OF_THE_ATTEMPTS]
+    return [f for f in fields if f not in FIELDS or f in _EVENT_FIELDS or f in _ATTEMPT_FIELDS]
 
 
 def load(reader: Reader, seqs: Sequence[int], fields: Sequence[str]) -> Iterator[Row]:
-    deciding = forwards.deciding(reader, seqs)
-    firsts = {attempt.event: [attempt] for attempt in reader.attempts_by_id(seqs)}
+    worst = forwards.worst(reader, seqs)
+    first_attempts = {attempt.event: [attempt] for attempt in reader.attempts_by_id(seqs)}
     for event in reader.events(seqs):
         retried = event.attempts > 1
         attempts = (
-            reader.attempts(event.seq, last=BADGES_SHOWN) if retried else firsts.get(event.seq)
+            reader.attempts(event.seq, last=BADGES_SHOWN)
+            if retried
+            else first_attempts.get(event.seq)
         )
         if attempts:
             values = {field: _value(reader, event, attempts, field) for field in fields}
-            forward = deciding.get(event.seq)
-            yield Row(event, attempts, forward, signs.app_error(forward) if forward else "", values)
+            forward = worst.get(event.seq)
+            yield Row(
+                event, attempts, forward, labels.app_error(forward) if forward else "", values
+            )
 
 
 def _value(reader: Reader, event: Event, attempts: list[Attempt], field: str) -> str:
-    if field in _OF_THE_EVENT:
-        return str(getattr(event, _OF_THE_EVENT[field]))
-    if field in _OF_THE_ATTEMPTS:
+    if field in _EVENT_FIELDS:
+        return str(getattr(event, _EVENT_FIELDS[field]))
+    if field in _ATTEMPT_FIELDS:
         found = [getattr(attempt, field) for attempt in attempts]
     else:
         versions = {attempt.version: attempt for attempt in attempts}.values()
@@ -73,7 +77,10 @@ def _read(reader: Reader, event: Event, attempt: Attempt, field: str) -> list[st
     root, _, rest = field.partition(".")
     if root.lower() == "header":
         return [mask_header(rest, reader.head(attempt.id).header(rest) or "", attempt.proof)]
-    if attempt.size > LARGEST_READ or len(text := reader.payload(attempt.id) or "0") > LARGEST_READ:
+    if (
+        attempt.size > MAX_PAYLOAD_SIZE
+        or len(text := reader.payload(attempt.id) or "0") > MAX_PAYLOAD_SIZE
+    ):
         return ["…"]
     path = field_path(f"{root.lower()}.{rest}", event.data_path)
     return [jsontext.as_text(value) for value in lookup_all(jsontext.parse_exact(text), path)]

@@ -7,20 +7,20 @@ from hookwell.senders import UNKNOWN
 from hookwell.store.reader import Reader
 from hookwell.store.rows import among
 
-REACH = 300
+RADIUS = 300
 """How many events a window holds on each side of the cursor."""
 OLDEST = 0
 
 
-class Traits(NamedTuple):
+class ColumnNeeds(NamedTuple):
     """What a window's events need of the columns. A width of 0 means that there is no need."""
 
     name_width: int = 0
     sender_width: int = 0
     path_width: int = 0
-    irregular: bool = False
+    show_attempts: bool = False
     """Some event is more than one attempt that was accepted."""
-    forwarded: bool = False
+    show_app: bool = False
     oldest: int = 0
 
 
@@ -36,7 +36,7 @@ class Window(NamedTuple):
     """Matches since the last query."""
     later: int | None = None
     """Matches after the anchor, for the scroll bar of a new list, if they are quick to count."""
-    traits: Traits = Traits()
+    needs: ColumnNeeds = ColumnNeeds()
 
 
 class WindowQuery(NamedTuple):
@@ -51,20 +51,20 @@ class WindowQuery(NamedTuple):
 
     def fetch(self, reader: Reader) -> Window:
         filter, newest, anchor = self.filter, reader.newest(), self._anchor(reader)
-        before = [] if anchor == OLDEST else reader.find(filter, REACH, before=anchor)[::-1]
-        window = Window(before, anchor, len(before) == REACH, False, len(before))
+        before = [] if anchor == OLDEST else reader.find(filter, RADIUS, before=anchor)[::-1]
+        window = Window(before, anchor, len(before) == RADIUS, False, len(before))
         if anchor is not None:
-            after = reader.find(filter, REACH, newest_first=False, after=anchor)
+            after = reader.find(filter, RADIUS, newest_first=False, after=anchor)
             window = window._replace(
                 seqs=[*before, *(event.seq for event in reader.events([anchor])), *after],
-                more_after=len(after) == REACH,
+                more_after=len(after) == RADIUS,
                 matches=len(before) + len(reader.narrow(filter, [anchor])) + len(after),
                 arrived=reader.count(filter, after=self.counted_to or newest, before=newest + 1),
             )
         if self.is_new and window.more_before and window.more_after and filter.only_groups:
             window = window._replace(later=reader.count(filter, after=anchor))
         return window._replace(
-            newest_stored=max([newest, *before]), traits=traits(reader, window.seqs)
+            newest_stored=max([newest, *before]), needs=traits(reader, window.seqs)
         )
 
     def _anchor(self, reader: Reader) -> int | None:
@@ -77,7 +77,7 @@ class WindowQuery(NamedTuple):
         return self.anchor
 
 
-def traits(reader: Reader, seqs: list[int]) -> Traits:
+def traits(reader: Reader, seqs: list[int]) -> ColumnNeeds:
     where = among("seq", seqs)
     sql = f"""SELECT max(length(name)),
         iif(min(sender) != max(sender), max(length(sender)), 0),
@@ -85,4 +85,4 @@ def traits(reader: Reader, seqs: list[int]) -> Traits:
         max(attempts > 1 OR e.state != 'accepted' OR NOT verified),
         max(EXISTS (SELECT 1 FROM forwards WHERE event = seq)), min(seq)
         FROM events AS e CROSS JOIN attempts AS a ON a.id = seq WHERE {where.text}"""
-    return Traits(*reader.rows(sql, (UNKNOWN, *where.params))[0]) if seqs else Traits()
+    return ColumnNeeds(*reader.rows(sql, (UNKNOWN, *where.params))[0]) if seqs else ColumnNeeds()

@@ -22,7 +22,7 @@ from hookwell_tui.spans import Line, as_text, wrap
 _PROMPT = " / "
 
 
-class _Ghost(Suggester):
+class _InlineSuggester(Suggester):
     def __init__(self, completions: Completions) -> None:
         super().__init__(use_cache=False, case_sensitive=True)
         self._completions = completions
@@ -51,7 +51,7 @@ class FilterBar(Vertical):
         self.completions = Completions()
         self.input = Input(
             placeholder="Filter, as in  state:failing event:dds.* cocoa",
-            suggester=_Ghost(self.completions),
+            suggester=_InlineSuggester(self.completions),
             select_on_focus=False,
             compact=True,
         )
@@ -59,7 +59,7 @@ class FilterBar(Vertical):
         self._cycle: list[str] = []
         """The completions that Tab is stepping through."""
         self._hint = Static(id="hint")
-        self._mistake: UsageError | None = None
+        self._error: UsageError | None = None
 
     def compose(self) -> Iterator[Widget]:
         with Horizontal():
@@ -70,17 +70,17 @@ class FilterBar(Vertical):
     @on(Input.Changed)
     def _apply(self) -> None:
         typed = self.input.value
-        meant = self.completions.so_far(typed) if self.input.has_focus else typed
+        meant = self.completions.while_typing(typed) if self.input.has_focus else typed
         try:
-            filter, self._mistake = Filter(meant), None
+            filter, self._error = Filter(meant), None
         except UsageError as error:
-            self._mistake = error
+            self._error = error
         else:
             if filter.text != self.filter.text:
                 self.filter = filter
                 self.post_message(self.Changed())
         self.set_class(bool(typed), "active")
-        self.set_class(self._mistake is not None, "mistaken")
+        self.set_class(self._error is not None, "invalid")
         self.show_hint()
 
     def on_descendant_focus(self) -> None:
@@ -90,7 +90,7 @@ class FilterBar(Vertical):
         self._apply()
 
     def show_hint(self) -> None:
-        typed, mistake = self.input.value, self._mistake
+        typed, error = self.input.value, self._error
         if typed not in self._cycle:
             self._cycle = []
         options = self._options() if self.input.has_focus else []
@@ -98,18 +98,18 @@ class FilterBar(Vertical):
         if options:
             words = (option[typed.rfind(" ") + 1 :] for option in options)
             lines = [[(" " * len(_PROMPT) + printable("  ".join(words)), "dim")]]
-        elif isinstance(mistake, ParseError):
-            before = typed[: len(typed) - len(typed.lstrip()) + mistake.start]
-            carets = " " * (len(_PROMPT) + cell_len(before)) + "^" * (mistake.end - mistake.start)
-            problem = printable(mistake.problem.removeprefix("Bad filter. "))
+        elif isinstance(error, ParseError):
+            before = typed[: len(typed) - len(typed.lstrip()) + error.start]
+            carets = " " * (len(_PROMPT) + cell_len(before)) + "^" * (error.end - error.start)
+            problem = printable(error.problem.removeprefix("Bad filter. "))
             lines = [[(carets, "bad")], *wrap([("   ", "")], problem, "bad", self.size.width)]
-        elif mistake:
-            lines = [[(f"   {mistake}", "bad")]]
+        elif error:
+            lines = [[(f"   {error}", "bad")]]
         self._hint.update(as_text(lines, themes.palette(self.app)))
 
     async def action_done(self) -> None:
-        if self._mistake is None:
-            self.use(self.completions.finished(self.input.value))
+        if self._error is None:
+            self.use(self.completions.expand_prefix(self.input.value))
             await self.screen.run_action("back")
 
     def use(self, text: str) -> None:

@@ -12,12 +12,12 @@ from hookwell.payload import jsontext
 from hookwell.payload.paths import field_path, lookup
 from hookwell.render.mask import mask_header
 from hookwell.store.reader import Reader
-from hookwell_tui.groups.counts import Tally
+from hookwell_tui.groups.counts import GroupCount
 
-MOST = 30
+MAX_SUGGESTIONS = 30
 SAMPLED = 300
-LARGEST_SAMPLED = 2**15
-_OF_ATTEMPTS = ("path", "method", "secret")
+MAX_SAMPLED_SIZE = 2**15
+_ATTEMPT_FIELDS = ("path", "method", "secret")
 _KEY = r"[\w$@-]+"
 _EXAMPLES = {
     "status": ("2xx", "4xx", "5xx"),
@@ -32,13 +32,13 @@ def recent_values(reader: Reader, also: int | None) -> dict[str, set[str]]:
     attempts = reader.attempts_by_id([also or 0, *reader.find(EVERYTHING, SAMPLED)])
     seen = defaultdict(set)
     for attempt in attempts:
-        for field in _OF_ATTEMPTS:
+        for field in _ATTEMPT_FIELDS:
             seen[field].add(getattr(attempt, field))
         for name, value in decode_headers(reader.head(attempt.id).headers)[:50]:
             if re.fullmatch(_KEY, name):
                 is_public = mask_header(name, value, attempt.proof) == value
                 seen[f"header.{name.lower()}"].add(value.strip() if is_public else "*")
-    small = [attempt.id for attempt in attempts if attempt.size <= LARGEST_SAMPLED]
+    small = [attempt.id for attempt in attempts if attempt.size <= MAX_SAMPLED_SIZE]
     for event in reader.events(small, payloads=True):
         payload = jsontext.parse_exact(event.payload_text or "0")
         try:
@@ -47,37 +47,42 @@ def recent_values(reader: Reader, also: int | None) -> dict[str, set[str]]:
             leaves = _leaves(payload, "payload")
         for path, value in leaves:
             seen[path].add(value)
-    return {field: {_offered(value) for value in values if value} for field, values in seen.items()}
+    return {
+        field: {_suggested_value(value) for value in values if value}
+        for field, values in seen.items()
+    }
 
 
 class Completions:
     def __init__(self) -> None:
-        self.groups: list[Tally] = []
+        self.groups: list[GroupCount] = []
         self.recent: dict[str, set[str]] = {}
 
     def suggest(self, typed: str) -> list[str]:
         """Whole filters, each `typed` with its last word completed."""
-        field, begun = _last_word(typed)
+        field, prefix = _last_word(typed)
         fields = (f"{name}:" for name in (*FIELDS, *sorted(self.recent)))
         options = self._values(field) if field else fields
-        fitting = (one for one in dict.fromkeys(options) if one.startswith(begun) and one != begun)
-        return [typed.removesuffix(begun) + option for option in fitting][:MOST]
+        matching = (
+            one for one in dict.fromkeys(options) if one.startswith(prefix) and one != prefix
+        )
+        return [typed.removesuffix(prefix) + option for option in matching][:MAX_SUGGESTIONS]
 
-    def so_far(self, typed: str) -> str:
+    def while_typing(self, typed: str) -> str:
         """What a filter means while its last word may be unfinished."""
-        field, begun = _last_word(typed)
-        if not begun or not self.suggest(typed):
+        field, prefix = _last_word(typed)
+        if not prefix or not self.suggest(typed):
             return typed
         if not field:  # The start of a field's name is not text to search for.
-            return typed.removesuffix(begun).removesuffix("-")
-        return self.finished(typed)
+            return typed.removesuffix(prefix).removesuffix("-")
+        return self.expand_prefix(typed)
 
-    def finished(self, typed: str) -> str:
+    def expand_prefix(self, typed: str) -> str:
         """The start of a name that has been seen stands for all that start so."""
-        field, begun = _last_word(typed)
+        field, prefix = _last_word(typed)
         names = self._names(field)
-        is_start = begun not in names and any(name.startswith(begun) for name in names)
-        return typed + "*" if begun and is_start and '"' not in begun else typed
+        is_start = prefix not in names and any(name.startswith(prefix) for name in names)
+        return typed + "*" if prefix and is_start and '"' not in prefix else typed
 
     def _values(self, field: str) -> Iterable[str]:
         if field not in FIELDS:
@@ -86,8 +91,8 @@ class Completions:
 
     def _names(self, field: str) -> list[str]:
         seen = {value for group in self.groups for value in _seen(group, field) if value}
-        recent = self.recent.get(field, ()) if field in _OF_ATTEMPTS else ()
-        return sorted([*map(spelled, seen), *recent])
+        recent = self.recent.get(field, ()) if field in _ATTEMPT_FIELDS else ()
+        return sorted([*map(filter_value, seen), *recent])
 
 
 def _last_word(typed: str) -> tuple[str, str]:
@@ -98,7 +103,7 @@ def _last_word(typed: str) -> tuple[str, str]:
     return field.lower() if field.lower() in FIELDS else field, values.rpartition(",")[2]
 
 
-def _seen(group: Tally, field: str) -> Iterable[str]:
+def _seen(group: GroupCount, field: str) -> Iterable[str]:
     return {
         "event": [group.name],
         "sender": [group.sender],
@@ -108,12 +113,12 @@ def _seen(group: Tally, field: str) -> Iterable[str]:
     }.get(field, [])
 
 
-def spelled(value: str) -> str:
+def filter_value(value: str) -> str:
     return value if re.fullmatch(r'[^\s,"*<>=][^\s,"*]*', value) else quote(value)
 
 
-def _offered(value: str) -> str:
-    return spelled(value) if len(value) < 80 and value.isprintable() and value != "*" else "*"
+def _suggested_value(value: str) -> str:
+    return filter_value(value) if len(value) < 80 and value.isprintable() and value != "*" else "*"
 
 
 def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:

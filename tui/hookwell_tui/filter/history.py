@@ -6,7 +6,7 @@ from hookwell.config.directory import Directory
 from hookwell.errors import HookwellError
 from hookwell.render.text import printable
 
-MOST = 100
+MAX_ENTRIES = 100
 
 
 class History:
@@ -23,7 +23,9 @@ class History:
     def add(self, filter: str) -> None:
         self._back = 0
         if filter and self._entries[-1:] != [filter]:
-            self._entries = [*(one for one in self._entries if one != filter), filter][-MOST:]
+            self._entries = [*(one for one in self._entries if one != filter), filter][
+                -MAX_ENTRIES:
+            ]
             with suppress(HookwellError):  # Then it lasts for this run alone.
                 self._directory.write(self._file, "\n".join([*self._entries, ""]).encode())
 

@@ -8,11 +8,11 @@ from hookwell.filters import EVERYTHING, Filter
 from hookwell.store.reader import Reader
 from hookwell.store.rows import among
 
-_TRAITS = "subscriptions, state, sender, name, namespace, resource_type"
+_COLUMNS = "subscriptions, state, sender, name, namespace, resource_type"
 _RECENT = 2000
 
 
-class Tally(NamedTuple):
+class GroupCount(NamedTuple):
     subscriptions: list[str]
     state: str
     sender: str
@@ -25,20 +25,20 @@ class Tally(NamedTuple):
     filtered: bool
 
 
-def total(tallies: Iterable[Tally], *, filtered: bool = False) -> int:
+def total(rows: Iterable[GroupCount], *, filtered: bool = False) -> int:
     """An event that is in several of them counts once."""
-    own = [tally for tally in tallies if tally.filtered == filtered]
-    return sum(tally.events for tally in own) + len({tally.seq for tally in own if tally.seq})
+    own = [count for count in rows if count.filtered == filtered]
+    return sum(count.events for count in own) + len({count.seq for count in own if count.seq})
 
 
-def tallies(reader: Reader, filter: Filter = EVERYTHING) -> Iterator[Tally]:
+def load(reader: Reader, filter: Filter = EVERYTHING) -> Iterator[GroupCount]:
     where, grouped = filter.condition, filter.group_condition
-    scan = f"SELECT {_TRAITS}, count(*), 0 FROM events {{}} {where.text} GROUP BY {_TRAITS}"
+    scan = f"SELECT {_COLUMNS}, count(*), 0 FROM events {{}} {where.text} GROUP BY {_COLUMNS}"
     changed = "INDEXED BY events_changed WHERE changed = 1 AND"
     if not filter.terms:
-        rows = reader.rows(f"SELECT {_TRAITS}, total, 0 FROM groups")
+        rows = reader.rows(f"SELECT {_COLUMNS}, total, 0 FROM groups")
     elif filter.only_groups and grouped:
-        sql = f"""SELECT {_TRAITS}, total, 0 FROM groups WHERE NOT changed AND {grouped.text}
+        sql = f"""SELECT {_COLUMNS}, total, 0 FROM groups WHERE NOT changed AND {grouped.text}
             UNION ALL {scan.replace("{}", changed, 1)}"""
         rows = reader.rows(sql, (*grouped.params, *where.params))
     else:
@@ -46,21 +46,21 @@ def tallies(reader: Reader, filter: Filter = EVERYTHING) -> Iterator[Tally]:
     # Those counts go by first payloads. Each renamed event is taken out, and put under each name.
     sql = f"""WITH renamed AS (
             SELECT e.*, p.name AS name2, p.namespace AS namespace2, p.resource_type AS type2
-            FROM (SELECT seq, {_TRAITS} FROM events {changed} {where.text}) AS e
+            FROM (SELECT seq, {_COLUMNS} FROM events {changed} {where.text}) AS e
             CROSS JOIN payloads AS p ON p.event = seq
             WHERE (p.name, p.namespace, p.resource_type) != (e.name, e.namespace, e.resource_type)
-        ) SELECT {_TRAITS}, -1, seq FROM renamed UNION
+        ) SELECT {_COLUMNS}, -1, seq FROM renamed UNION
         SELECT subscriptions, state, sender, name2, namespace2, type2, 0, seq FROM renamed"""
     for subscriptions, *rest in rows + reader.rows(sql, where.params):
-        yield Tally._make([json.loads(subscriptions), *rest, bool(filter.terms)])
+        yield GroupCount._make([json.loads(subscriptions), *rest, bool(filter.terms)])
 
 
-def recent_resources(reader: Reader, filter: Filter, most: int) -> dict[str, str]:
+def recent_resources(reader: Reader, filter: Filter, limit: int) -> dict[str, str]:
     """The type of each resource of the latest matches, by its id, newest first."""
     where = among("seq", reader.find(filter, _RECENT))
     sql = f"""SELECT resource_id, resource_type FROM events WHERE {where.text} AND resource_id != ''
         GROUP BY resource_id ORDER BY max(seq) DESC LIMIT ?"""
-    return dict(reader.rows(sql, (*where.params, most)))
+    return dict(reader.rows(sql, (*where.params, limit)))
 
 
 def by_resource(reader: Reader, ids: list[str], filter: Filter) -> dict[str, tuple[int, int]]:

@@ -10,7 +10,7 @@ from hookwell.filters import EVERYTHING, Filter, quote
 from hookwell.senders import UNKNOWN
 from hookwell.store.reader import Reader
 from hookwell_tui.groups import counts
-from hookwell_tui.groups.counts import Tally
+from hookwell_tui.groups.counts import GroupCount
 
 MODES = {
     "event": "Names, nested on their dots",
@@ -20,9 +20,9 @@ MODES = {
     "resource": "The thing itself: the latest 200",
     "subscription": "What it came through",
 }
-MOST_NODES = 1000
-MOST_RESOURCES = 200
-MOST_UNKNOWN = 12
+MAX_GROUPS = 1000
+MAX_RESOURCES = 200
+MAX_UNKNOWN_NAMES = 12
 """Scanners make up any number of names."""
 DELIVERIES = "-state:rejected,probe"
 _PLAIN = re.compile(r"[A-Za-z0-9_-]+")
@@ -51,13 +51,15 @@ def listed(node: Node, typed: Filter) -> Filter:
     return typed & EVERYTHING if everything else Filter(node.filter) & typed
 
 
-def load(reader: Reader, mode: str, typed: Filter = EVERYTHING) -> tuple[list[Node], list[Tally]]:
+def load(
+    reader: Reader, mode: str, typed: Filter = EVERYTHING
+) -> tuple[list[Node], list[GroupCount]]:
     """The tree has the same groups whatever is typed, apart from resources."""
-    stored = list(counts.tallies(reader))
-    matching = counts.tallies(reader, typed) if typed.terms else stored
-    tallies = [*stored, *(tally._replace(filtered=True) for tally in matching)]
-    requests = [tally for tally in tallies if tally.state != "probe"]
-    deliveries = [tally for tally in requests if tally.state != "rejected"]
+    stored = list(counts.load(reader))
+    matching = counts.load(reader, typed) if typed.terms else stored
+    rows = [*stored, *(count._replace(filtered=True) for count in matching)]
+    requests = [count for count in rows if count.state != "probe"]
+    deliveries = [count for count in requests if count.state != "rejected"]
     match mode:
         case "event":
             tree = _by_sender(deliveries)
@@ -65,23 +67,23 @@ def load(reader: Reader, mode: str, typed: Filter = EVERYTHING) -> tuple[list[No
             tree = _resources(reader, typed)
         case _:
             tree = _flat(deliveries, *_FLAT[mode])
-    top = _counted(ALL, tallies if "probe" in typed.asks_for else requests)
+    top = _counted(ALL, rows if "probe" in typed.asks_for else requests)
     top = top._replace(total=counts.total(requests))
-    specials = [*_specials(reader, tallies, typed), *_unknown(requests)]
-    return [top, *(node for node in specials if node.total), *islice(tree, MOST_NODES)], stored
+    special = [*_special_groups(reader, rows, typed), *_unknown(requests)]
+    return [top, *(node for node in special if node.total), *islice(tree, MAX_GROUPS)], stored
 
 
-_FLAT: dict[str, tuple[str, Callable[[Tally], Iterable[str]]]] = {
-    "sender": ("sender", lambda tally: [tally.sender]),
-    "namespace": ("namespace", lambda tally: [tally.namespace]),
-    "resource type": ("type", lambda tally: [tally.resource_type]),
-    "subscription": ("subscription", lambda tally: tally.subscriptions),
+_FLAT: dict[str, tuple[str, Callable[[GroupCount], Iterable[str]]]] = {
+    "sender": ("sender", lambda count: [count.sender]),
+    "namespace": ("namespace", lambda count: [count.namespace]),
+    "resource type": ("type", lambda count: [count.resource_type]),
+    "subscription": ("subscription", lambda count: count.subscriptions),
 }
 
 
-def _specials(reader: Reader, tallies: list[Tally], typed: Filter) -> Iterator[Node]:
+def _special_groups(reader: Reader, rows: list[GroupCount], typed: Filter) -> Iterator[Node]:
     def in_state(label: str, state: str, tone: str) -> Node:
-        members = [tally for tally in tallies if tally.state == state]
+        members = [count for count in rows if count.state == state]
         return _counted(Node(label, f"state:{state}", tone=tone), members)
 
     def found(label: str, filter: str, tone: str) -> Node:
@@ -96,20 +98,20 @@ def _specials(reader: Reader, tallies: list[Tally], typed: Filter) -> Iterator[N
     yield in_state("· Probes", "probe", "dim")
 
 
-def _unknown(requests: list[Tally]) -> Iterator[Node]:
+def _unknown(requests: list[GroupCount]) -> Iterator[Node]:
     """Rejected or not, under their guessed names. One with no name has its path for that."""
-    members = [tally for tally in requests if tally.sender == UNKNOWN]
+    members = [count for count in requests if count.sender == UNKNOWN]
     scope = f"sender:{UNKNOWN}"
     yield _counted(Node("? Unknown senders", f"{scope} {ALL.filter}", tone="warn"), members)
-    named = _split(members, lambda tally: [tally.name])
-    busiest = sorted(named, key=lambda pair: -counts.total(pair[1]))[:MOST_UNKNOWN]
+    named = _split(members, lambda count: [count.name])
+    busiest = sorted(named, key=lambda pair: -counts.total(pair[1]))[:MAX_UNKNOWN_NAMES]
     for name, same in sorted(busiest):
         own = f"{scope} event:{quote(name)}"
         yield _counted(Node(name, f"{own} {ALL.filter}", depth=1, scope=own), same)
 
 
-def _counted(node: Node, members: Sequence[Tally]) -> Node:
-    failing = (tally for tally in members if tally.state == "failing")
+def _counted(node: Node, members: Sequence[GroupCount]) -> Node:
+    failing = (count for count in members if count.state == "failing")
     return node._replace(
         total=counts.total(members),
         matching=counts.total(members, filtered=True),
@@ -117,54 +119,52 @@ def _counted(node: Node, members: Sequence[Tally]) -> Node:
     )
 
 
-def _node(label: str, scope: str, members: Sequence[Tally], depth: int) -> Node:
+def _node(label: str, scope: str, members: Sequence[GroupCount], depth: int) -> Node:
     return _counted(Node(label, f"{scope} {DELIVERIES}", depth=depth, scope=scope), members)
 
 
 def _split(
-    tallies: Iterable[Tally], keys: Callable[[Tally], Iterable[str]]
-) -> list[tuple[str, list[Tally]]]:
+    rows: Iterable[GroupCount], keys: Callable[[GroupCount], Iterable[str]]
+) -> list[tuple[str, list[GroupCount]]]:
     parts = defaultdict(list)
-    for tally in tallies:
-        for key in keys(tally):
-            parts[key].append(tally)
+    for count in rows:
+        for key in keys(count):
+            parts[key].append(count)
     return sorted(parts.items())
 
 
 def _flat(
-    tallies: list[Tally], field: str, keys: Callable[[Tally], Iterable[str]]
+    rows: list[GroupCount], field: str, keys: Callable[[GroupCount], Iterable[str]]
 ) -> Iterator[Node]:
-    for key, members in _split(tallies, keys):
+    for key, members in _split(rows, keys):
         yield _node(key or "(none)", f"{field}:{quote(key)}", members, 0)
 
 
-def _by_sender(deliveries: list[Tally]) -> Iterator[Node]:
-    tallies = [tally for tally in deliveries if tally.sender != UNKNOWN]
-    shared = len(tallies) < len(deliveries)  # An unknown sender may use the same names.
-    senders = _split(tallies, lambda tally: [tally.sender])
+def _by_sender(deliveries: list[GroupCount]) -> Iterator[Node]:
+    rows = [count for count in deliveries if count.sender != UNKNOWN]
+    shared = len(rows) < len(deliveries)  # An unknown sender may use the same names.
+    senders = _split(rows, lambda count: [count.sender])
     if len(senders) < 2:
-        yield from _by_name(
-            tallies, f"sender:{senders[0][0]} " if senders and shared else "", "", 0
-        )
+        yield from _by_name(rows, f"sender:{senders[0][0]} " if senders and shared else "", "", 0)
         return
     for sender, members in senders:
         yield _node(sender, f"sender:{sender}", members, 0)._replace(tone="heading")
         yield from _by_name(members, f"sender:{sender} ", "", 1)
 
 
-def _by_name(tallies: list[Tally], scope: str, above: str, depth: int) -> Iterator[Node]:
+def _by_name(rows: list[GroupCount], scope: str, above: str, depth: int) -> Iterator[Node]:
     """The names that start with `above`, nested on the dots. A chain with no fork is one node."""
 
-    def branch(tally: Tally) -> list[str]:
-        rest = tally.name[len(above) :]
+    def branch(count: GroupCount) -> list[str]:
+        rest = count.name[len(above) :]
         first, dot, _ = rest.partition(".")
         # A stem's wildcard ignores letter case, so the branches do too.
         return [first.lower() + dot if dot and _PLAIN.fullmatch(first) else rest]
 
-    for _, members in _split(tallies, branch):
-        names = {tally.name for tally in members}
+    for _, members in _split(rows, branch):
+        names = {count.name for count in members}
         if len(names) == 1 or (stem := _common_stem(names)) == above:
-            for name, same in _split(members, lambda tally: [tally.name]):
+            for name, same in _split(members, lambda count: [count.name]):
                 yield _node(name[len(above) :] or name, f"{scope}event:{quote(name)}", same, depth)
         else:
             yield _node(stem[len(above) : -1], f"{scope}event:{stem}*", members, depth)
@@ -182,7 +182,7 @@ def _common_stem(names: set[str]) -> str:
 
 def _resources(reader: Reader, typed: Filter) -> Iterator[Node]:
     deliveries = Filter(DELIVERIES)
-    kinds = counts.recent_resources(reader, deliveries & typed, MOST_RESOURCES)
+    kinds = counts.recent_resources(reader, deliveries & typed, MAX_RESOURCES)
     totals = counts.by_resource(reader, list(kinds), deliveries)
     matches = counts.by_resource(reader, list(kinds), deliveries & typed) if typed.terms else totals
     for id, kind in kinds.items():

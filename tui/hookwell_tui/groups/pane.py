@@ -9,7 +9,7 @@ from hookwell.render.text import printable
 from hookwell_tui.groups.grouping import ALL, Node
 from hookwell_tui.spans import Line, fit, width_of
 from hookwell_tui.widgets.line_list import LineList
-from hookwell_tui.widgets.lines import Place
+from hookwell_tui.widgets.lines import Position
 
 
 class GroupTree(LineList):
@@ -51,7 +51,7 @@ class GroupTree(LineList):
         self._parents = {node.filter for node, after in pairs if after.depth > node.depth}
         self._arrange()
 
-    def _below(self, index: int) -> list[Node]:
+    def _descendants(self, index: int) -> list[Node]:
         depth = self._all[index].depth
         return list(takewhile(lambda node: node.depth > depth, self._all[index + 1 :]))
 
@@ -62,21 +62,21 @@ class GroupTree(LineList):
             if hidden_below is not None and node.depth > hidden_below:
                 continue
             hidden_below = node.depth if node.filter in self._folded else None
-            if node.matching or not index or self._holds_the_selection(index):
+            if node.matching or not index or self._contains_selection(index):
                 self._shown.append(node)
         filters = [node.filter for node in self._shown]
         kept = self.selected.filter in filters
         self.show_lines(len(filters), filters.index(self.selected.filter) if kept else 0)
         self.cursor_moved()
 
-    def _holds_the_selection(self, index: int) -> bool:
-        family = (self._all[index], *self._below(index))
+    def _contains_selection(self, index: int) -> bool:
+        family = (self._all[index], *self._descendants(index))
         return any(node.filter == self.selected.filter for node in family)
 
     def cursor_moved(self) -> None:
         previous, self.selected = self.selected, self._shown[self.cursor]
         if self._seen is not None:
-            below = self._below(self._all.index(self.selected))
+            below = self._descendants(self._all.index(self.selected))
             read = {node.filter: node.total for node in (self.selected, *below)}
             if not read.items() <= self._seen.items():
                 self._seen |= read
@@ -97,9 +97,9 @@ class GroupTree(LineList):
         self._folded ^= {self.selected.filter}
         self._arrange()
 
-    def line_clicked(self, place: Place, *, twice: bool) -> None:
+    def line_clicked(self, place: Position, *, double: bool) -> None:
         self.move_to(place.line)
-        if twice or place.column <= 2 * self.selected.depth + 1:
+        if double or place.column <= 2 * self.selected.depth + 1:
             self.action_fold()
 
     def line(self, index: int) -> Line:

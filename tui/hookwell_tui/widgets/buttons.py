@@ -9,7 +9,7 @@ from textual.app import App
 from textual.binding import Binding
 
 from hookwell_tui.spans import Line, width_of
-from hookwell_tui.widgets.lines import Lines, Place
+from hookwell_tui.widgets.lines import Lines, Position
 
 Button = tuple[Line, Callable[[], object]]
 
@@ -17,11 +17,11 @@ Button = tuple[Line, Callable[[], object]]
 class Buttons(Lines):
     _buttons: Sequence[Button] = ()
 
-    def offer(self, buttons: Sequence[Button], rest: Iterable[tuple[str, str]] = ()) -> None:
+    def show_buttons(self, buttons: Sequence[Button], rest: Iterable[tuple[str, str]] = ()) -> None:
         self._buttons = buttons
         self.show([[*(span for label, _ in buttons for span in label), *rest]])
 
-    def clicked(self, place: Place, *, twice: bool) -> None:
+    def clicked(self, place: Position, *, double: bool) -> None:
         ends = accumulate(width_of(label) for label, _ in self._buttons)
         for end, (_, press) in zip(ends, self._buttons, strict=True):
             if place.column < end:
@@ -34,16 +34,16 @@ class KeyHints(Buttons):
 
     _keys: tuple[Sequence[Binding], Sequence[Binding]] = (), ()
 
-    def hint(self, keys: Sequence[Binding], always: Sequence[Binding] = ()) -> None:
+    def show_keys(self, keys: Sequence[Binding], always: Sequence[Binding] = ()) -> None:
         """The first of `keys` matter most."""
         self._keys = keys, always
         wanted, kept = ([self._button(key) for key in some] for some in self._keys)
         while wanted and sum(width_of(label) for label, _ in wanted + kept) > self.line_width + 2:
             wanted.pop()
-        self.offer(wanted + kept)
+        self.show_buttons(wanted + kept)
 
     def on_resize(self) -> None:
-        self.hint(*self._keys)
+        self.show_keys(*self._keys)
 
     def _button(self, binding: Binding) -> Button:
         key = binding.key.split(",")[0]

@@ -6,7 +6,7 @@ from textual.message import Message
 
 from hookwell_tui.spans import Line, cut
 from hookwell_tui.widgets.line_list import LineList
-from hookwell_tui.widgets.lines import Place
+from hookwell_tui.widgets.lines import Position
 
 
 class Choices(LineList):
@@ -34,14 +34,14 @@ class Choices(LineList):
     def line(self, index: int) -> Line:
         return cut(self._labels[index], self.line_width)
 
-    def band(self, index: int) -> str:
-        band = super().band(index)
-        return band if self.can_focus else band and "cursor"
+    def cursor_style(self, index: int) -> str:
+        cursor_style = super().cursor_style(index)
+        return cursor_style if self.can_focus else cursor_style and "cursor"
 
     def cursor_moved(self) -> None:
         self.post_message(self.Moved())
 
-    def line_clicked(self, place: Place, *, twice: bool) -> None:
+    def line_clicked(self, place: Position, *, double: bool) -> None:
         self.move_to(place.line)
-        if twice:
+        if double:
             self.post_message(self.Chosen())

@@ -6,12 +6,12 @@ from textual.geometry import Region
 from textual.strip import Strip
 
 from hookwell_tui.spans import Line
-from hookwell_tui.widgets.lines import Painted, Place
+from hookwell_tui.widgets.lines import LineWidget, Position
 
 WHEEL_LINES = 2
 
 
-class LineList(Painted, can_focus=True):
+class LineList(LineWidget, can_focus=True):
     """It draws its own scroll bar, which can then stand for more lines than the list holds."""
 
     BINDINGS = [
@@ -45,10 +45,10 @@ class LineList(Painted, can_focus=True):
     def index_at(self, y: int) -> int:
         return self.top + y - (self.header is not None)
 
-    def band(self, index: int) -> str:
+    def cursor_style(self, index: int) -> str:
         if index != self.cursor or not self.shows_cursor():
             return ""
-        return "cursor" if self.has_focus else "resting"
+        return "cursor" if self.has_focus else "blurred"
 
     # Placing
 
@@ -104,26 +104,26 @@ class LineList(Painted, can_focus=True):
     def on_mouse_scroll_up(self) -> None:
         self.scroll_from(self.top - WHEEL_LINES)
 
-    def _on_the_bar(self, place: Place) -> bool:
+    def _on_scrollbar(self, place: Position) -> bool:
         return bool(self._thumb) and place.column >= self.line_width
 
-    def _seek_to(self, place: Place) -> None:
+    def _seek_to(self, place: Position) -> None:
         share = (place.line - self.top) / max(1, self.rows - 1)
         self.seek(round(max(0, min(share, 1)) * (self.extent()[1] - 1)))
 
-    def dragged(self, pressed: Place, event: events.MouseMove) -> None:
-        if self._on_the_bar(pressed):
-            self._seek_to(self.place_of(event))
+    def dragged(self, pressed: Position, event: events.MouseMove) -> None:
+        if self._on_scrollbar(pressed):
+            self._seek_to(self.position_of(event))
         else:
             super().dragged(pressed, event)
 
-    def clicked(self, place: Place, *, twice: bool) -> None:
-        if self._on_the_bar(place):
+    def clicked(self, place: Position, *, double: bool) -> None:
+        if self._on_scrollbar(place):
             self._seek_to(place)
         elif self.top <= place.line < self.count:
-            self.line_clicked(place, twice=twice)
+            self.line_clicked(place, double=double)
 
-    def line_clicked(self, place: Place, *, twice: bool) -> None:
+    def line_clicked(self, place: Position, *, double: bool) -> None:
         self.move_to(place.line)
 
     # Painting

@@ -24,18 +24,18 @@ class Canvas(NamedTuple):
     colours: themes.Palette
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     line: int
     column: int
 
 
-class Painted(Widget):
+class LineWidget(Widget):
     """Textual's own selection gives each piece of text a style of its own, which defeats caches."""
 
     count = 0
     _canvas: Canvas
-    _pressed: Place | None = None
-    _selection: tuple[Place, Place] | None = None
+    _pressed: Position | None = None
+    _selection: tuple[Position, Position] | None = None
 
     def line(self, index: int) -> Line:
         raise NotImplementedError
@@ -43,7 +43,7 @@ class Painted(Widget):
     def index_at(self, y: int) -> int:
         return y
 
-    def band(self, index: int) -> str:
+    def cursor_style(self, index: int) -> str:
         return ""
 
     @property
@@ -61,15 +61,15 @@ class Painted(Widget):
         if not 0 <= index < self.count:
             return self.paint_line([], edge=edge)
         line = self.line(index)
-        strip = self.paint_line(line, self.band(index), edge)
+        strip = self.paint_line(line, self.cursor_style(index), edge)
         if not (columns := self._selected_columns(index, width_of(line) if self._selection else 0)):
             return strip
         before, inside, after = strip.divide([*(GUTTER + n for n in columns), strip.cell_length])
         chosen = themes.tones(self._canvas.colours)["chosen"]
         return Strip.join([before, Strip([Segment(inside.text, chosen)]), after])
 
-    def paint_line(self, line: Line, band: str = "", edge: str = " ") -> Strip:
-        return _paint(tuple(line), band, edge, self._canvas)
+    def paint_line(self, line: Line, cursor_style: str = "", edge: str = " ") -> Strip:
+        return _paint(tuple(line), cursor_style, edge, self._canvas)
 
     # Selecting text
 
@@ -99,22 +99,22 @@ class Painted(Widget):
             self.refresh()
             self.refresh_bindings()
 
-    def place_of(self, event: events.MouseEvent) -> Place:
+    def position_of(self, event: events.MouseEvent) -> Position:
         offset = event.get_content_offset_capture(self)
-        return Place(self.index_at(offset.y), max(0, offset.x - GUTTER))
+        return Position(self.index_at(offset.y), max(0, offset.x - GUTTER))
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        for other in self.screen.query(Painted):
+        for other in self.screen.query(LineWidget):
             other.deselect()
-        self._pressed = self.place_of(event)
+        self._pressed = self.position_of(event)
         self.capture_mouse()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if self._pressed and self.app.mouse_captured is self:
             self.dragged(self._pressed, event)
 
-    def dragged(self, pressed: Place, event: events.MouseMove) -> None:
-        if (here := self.place_of(event)) != pressed or self._selection:
+    def dragged(self, pressed: Position, event: events.MouseMove) -> None:
+        if (here := self.position_of(event)) != pressed or self._selection:
             self._selection = min(pressed, here), max(pressed, here)
             self.refresh()
 
@@ -125,15 +125,15 @@ class Painted(Widget):
             self.refresh_bindings()
 
     def on_click(self, event: events.Click) -> None:
-        place = self.place_of(event)
+        place = self.position_of(event)
         if event.get_content_offset(self) is not None and not self._selection:
-            self.clicked(place, twice=event.chain > 1)
+            self.clicked(place, double=event.chain > 1)
 
-    def clicked(self, place: Place, *, twice: bool) -> None:
+    def clicked(self, place: Position, *, double: bool) -> None:
         pass
 
 
-class Lines(Painted):
+class Lines(LineWidget):
     """A few lines, all in view."""
 
     _lines: Sequence[Line] = ()
@@ -152,10 +152,10 @@ class Lines(Painted):
 
 
 @lru_cache(1024)
-def _paint(line: tuple[Span, ...], band: str, edge: str, canvas: Canvas) -> Strip:
+def _paint(line: tuple[Span, ...], cursor_style: str, edge: str, canvas: Canvas) -> Strip:
     """Cached, as most lines of one event's details are also lines of the next one's."""
-    styles = themes.tones(canvas.colours, band)
-    gutter = ("▌" if band else " ", "accent" if band == "cursor" else "dim")
+    styles = themes.tones(canvas.colours, cursor_style)
+    gutter = ("▌" if cursor_style else " ", "accent" if cursor_style == "cursor" else "dim")
     segments = [Segment(text, _over(canvas.style, styles[tone])) for text, tone in (gutter, *line)]
     strip = Strip(segments).adjust_cell_length(canvas.width - 1, _over(canvas.style, styles[""]))
     last = Segment(edge, _over(canvas.style, themes.tones(canvas.colours)["dim"]))

@@ -9,18 +9,19 @@ from textual.binding import Binding
 from hookwell.senders import UNKNOWN
 from hookwell_tui import keys
 from hookwell_tui.commands.base import command
-from hookwell_tui.commands.keeping import Keeping
-from hookwell_tui.commands.moving import Moving
-from hookwell_tui.commands.receiver import Steering
-from hookwell_tui.commands.sending import Sending
+from hookwell_tui.commands.events import EventCommands
+from hookwell_tui.commands.export import ExportCommands
+from hookwell_tui.commands.navigation import NavigationCommands
+from hookwell_tui.commands.receiver import ReceiverCommands
+from hookwell_tui.commands.send import SendCommands
 from hookwell_tui.detail.pane import DetailPane
+from hookwell_tui.dialogs.help import HelpDialog
 from hookwell_tui.dialogs.palette import PaletteDialog
-from hookwell_tui.dialogs.reading import HelpDialog
 from hookwell_tui.filter.bar import FilterBar
-from hookwell_tui.inspector import Inspector
+from hookwell_tui.panes import PanesScreen
 
 
-class Workbench(Moving, Steering, Sending, Keeping):
+class MainScreen(NavigationCommands, ReceiverCommands, SendCommands, ExportCommands, EventCommands):
     BINDINGS = [
         *keys.KEYS,
         Binding("tab", "focus_pane(1, True)"),
@@ -28,7 +29,7 @@ class Workbench(Moving, Steering, Sending, Keeping):
     ]
 
     def on_mount(self) -> None:
-        self.bindings_updated_signal.subscribe(self, lambda _: self.offer_keys())
+        self.bindings_updated_signal.subscribe(self, lambda _: self.update_footer())
 
     @command
     async def action_help(self) -> None:
@@ -40,23 +41,25 @@ class Workbench(Moving, Steering, Sending, Keeping):
             self.app.call_later(self.run_action, action)
 
     @on(DetailPane.Changed)
-    @on(Inspector.Reported)
+    @on(PanesScreen.StatusChanged)
     @on(events.ScreenSuspend)
     @on(events.ScreenResume)
-    def _offer_keys_soon(self) -> None:
-        self.call_next(self.offer_keys)
+    def _update_footer_soon(self) -> None:
+        self.call_next(self.update_footer)
 
-    def offer_keys(self) -> None:
+    def update_footer(self) -> None:
         if not self.is_active:
-            self.footer.hint([])
+            self.footer.show_keys([])
         elif self.focused is self.filter_bar.input:
             own = [key for key in FilterBar.BINDINGS if isinstance(key, Binding) and key.show]
-            self.footer.hint(own)
+            self.footer.show_keys(own)
         elif self.focused is self.detail.search:
-            self.footer.hint([Binding("enter", "", "Browse the matches"), _key("escape", "Close")])
+            self.footer.show_keys(
+                [Binding("enter", "", "Browse the matches"), _key("escape", "Close")]
+            )
         else:
             applying = [key for key, applies in self._candidates() if applies]
-            self.footer.hint(applying, [_key("help"), _key("app.quit")])
+            self.footer.show_keys(applying, [_key("help"), _key("app.quit")])
 
     def _candidates(self) -> Iterator[tuple[Binding, object]]:
         """Each key with whether it applies, those first that matter most."""

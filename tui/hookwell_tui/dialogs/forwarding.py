@@ -16,37 +16,37 @@ from hookwell.outbound.status import HEALTH_LABELS, QueueStatus
 from hookwell.render.text import plural, printable
 from hookwell_tui import advice
 from hookwell_tui.dialogs.form import Picker, field
-from hookwell_tui.signs import short_url
+from hookwell_tui.labels import short_url
 from hookwell_tui.spans import Line, cut
 from hookwell_tui.widgets.choices import Choices
 from hookwell_tui.widgets.lines import Lines
 
-Order = Callable[[Control], str]
+Action = Callable[[Control], str]
 """It returns what to tell the user, where the receiver does not announce it."""
-MOST_QUEUES = 4
+MAX_QUEUES = 4
 WIDTH = 66
 
 
-class AppDialog(Picker[Order]):
+class ForwardingDialog(Picker[Action]):
     heading = "Your app"
     verb = "Apply"
 
     def __init__(self, status: Status) -> None:
         super().__init__()
-        self._queues = sorted(status.queues, key=lambda queue: not queue.waiting)[:MOST_QUEUES]
+        self._queues = sorted(status.queues, key=lambda queue: not queue.waiting)[:MAX_QUEUES]
         self._url = Input(placeholder="http://localhost:3000/hook", compact=True)
-        self._orders: list[tuple[str, Order | None]] = [("Forward to this URL from now on", None)]
+        self._actions: list[tuple[str, Action | None]] = [("Forward to this URL from now on", None)]
         for queue in self._queues:
             if queue.waiting:
                 where = f" for {short_url(queue.destination)}" * (len(self._queues) > 1)
                 first = queue.current.name if queue.current else "the first event"
-                self._orders += [
+                self._actions += [
                     (f"Skip {first}{where}, and let the rest go", partial(_skip, queue)),
                     (f"Drop the {queue.waiting:,} waiting{where}", partial(_drop, queue)),
                 ]
         if status.forward:
-            self._orders.append(("Stop forwarding; what waits goes on waiting", _stop))
-        labels = [[(printable(label), "")] for label, _ in self._orders]
+            self._actions.append(("Stop forwarding; what waits goes on waiting", _stop))
+        labels = [[(printable(label), "")] for label, _ in self._actions]
         self.choices = Choices(labels, can_focus=False)
 
     def fields(self) -> Iterator[Widget]:
@@ -57,16 +57,16 @@ class AppDialog(Picker[Order]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return (
-            len(self._orders) > 1 if action == "move" else super().check_action(action, parameters)
+            len(self._actions) > 1 if action == "move" else super().check_action(action, parameters)
         )
 
     @on(Input.Changed)
-    def _prefer_the_url(self) -> None:
+    def _select_url_action(self) -> None:
         self.choices.move_to(0)
 
-    def result(self) -> Order:
-        if order := self._orders[self.choices.cursor][1]:
-            return order
+    def result(self) -> Action:
+        if action := self._actions[self.choices.cursor][1]:
+            return action
         if not self._url.value.strip():
             raise UsageError("Type your app's URL first.")
         return partial(_forward, check_url(self._url.value))

@@ -9,7 +9,11 @@ from hookwell.render.text import printable
 from hookwell_tui import advice, error_pages
 from hookwell_tui.spans import Line, Span
 
-APP: dict[AppResult, Span] = {"ok": ("✓", "good"), "waiting": ("…", "warn"), "error": ("✗", "bad")}
+APP_MARKS: dict[AppResult, Span] = {
+    "ok": ("✓", "good"),
+    "waiting": ("…", "warn"),
+    "error": ("✗", "bad"),
+}
 
 
 def attempts(event: Event, last: Sequence[Attempt]) -> Line:
@@ -33,8 +37,8 @@ def app_status(forward: Forward) -> Span:
 
 
 def app_error(forward: Forward) -> str:
-    said = error_pages.gist(forward.body) if forward.result == "error" else ""
-    return "; ".join(filter(None, (said, advice.with_keys(printable(forward.error or "")))))
+    summary = error_pages.summary(forward.body) if forward.result == "error" else ""
+    return "; ".join(filter(None, (summary, advice.with_keys(printable(forward.error or "")))))
 
 
 def short_url(url: str) -> str:

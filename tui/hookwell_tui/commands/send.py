@@ -16,16 +16,16 @@ from hookwell.render.units import format_duration, format_size
 from hookwell.senders.sender import Sender
 from hookwell_tui import error_pages, forwards
 from hookwell_tui.commands.base import Commands, command
+from hookwell_tui.connection import Connection
 from hookwell_tui.detail import answers
 from hookwell_tui.detail.facts import Facts
 from hookwell_tui.detail.sections import Section
 from hookwell_tui.dialogs.form import TargetInput
 from hookwell_tui.dialogs.replay import ReplayDialog
 from hookwell_tui.dialogs.send import SendDialog, payload_of
-from hookwell_tui.keyboard import Keyboard
-from hookwell_tui.link import Link
-from hookwell_tui.signs import short_url
-from hookwell_tui.tasks import in_background
+from hookwell_tui.labels import short_url
+from hookwell_tui.tasks import in_thread
+from hookwell_tui.type_ahead import TypeAhead
 
 if TYPE_CHECKING:  # Textual's text area is slow to import.
     from hookwell_tui.dialogs.editor import Draft
@@ -38,12 +38,12 @@ FIRST_SAMPLES = (
     "dds.submission.completed",
     "parcel.ingest.failed",
 )
-LARGEST_EDIT = 2**18
+MAX_EDIT_SIZE = 2**18
 
 
-class Sending(Commands):
-    def __init__(self, link: Link, keyboard: Keyboard) -> None:
-        super().__init__(link, keyboard)
+class SendCommands(Commands):
+    def __init__(self, connection: Connection, type_ahead: TypeAhead) -> None:
+        super().__init__(connection, type_ahead)
         self.last_replay: ReplayRequest | None = None
         self._last_send = SendRequest()
         self._drafts: dict[Hashable, Draft] = {}
@@ -52,11 +52,11 @@ class Sending(Commands):
 
     def _replay_target(self) -> TargetInput:
         apps = self.status.forward if self.status else []
-        usual = ", ".join(map(short_url, apps)) or "this receiver"
+        default = ", ".join(map(short_url, apps)) or "this receiver"
         last = self.last_replay.to if self.last_replay else None
-        return TargetInput(last or "", usual + ", or type a URL", apps)
+        return TargetInput(last or "", default + ", or type a URL", apps)
 
-    def _order_for(self, facts: Facts) -> ReplayRequest:
+    def _replay_request(self, facts: Facts) -> ReplayRequest:
         """Unless the user has stepped to an attempt, the receiver picks the one that failed."""
         attempt = facts.number(facts.attempt) if self.detail.chosen else None
         return ReplayRequest(seq=facts.event.seq, attempt=attempt)
@@ -64,36 +64,40 @@ class Sending(Commands):
     @command
     async def action_replay(self) -> None:
         facts, listed = await self.facts(), self.events.filter.text
-        self.events.hold()  # The answer will show in this event's details.
-        dialog = ReplayDialog(facts.event, self._order_for(facts), listed, self._replay_target())
-        if order := await self.dialog(dialog):
-            await self._replay_and_tell(order)
+        self.events.pause()  # The answer will show in this event's details.
+        dialog = ReplayDialog(
+            facts.event, self._replay_request(facts), listed, self._replay_target()
+        )
+        if request := await self.dialog(dialog):
+            await self._replay_and_report(request)
 
     @command
     async def action_repeat(self) -> None:
         if not self.last_replay:
             raise HookwellError("There is no replay to repeat yet. Press r or e first.")
-        await self._replay_and_tell(self.last_replay)
+        await self._replay_and_report(self.last_replay)
 
-    async def _replay(self, order: ReplayRequest) -> list[Replayed]:
-        self.last_replay = order
-        results = await self.ask(lambda control: list(control.replay(order)))
+    async def _replay(self, request: ReplayRequest) -> list[Replayed]:
+        self.last_replay = request
+        results = await self.call(lambda control: list(control.replay(request)))
         self.reload()
         if not results:
             raise HookwellError("That event is gone.")
         return results
 
-    async def _replay_and_tell(self, order: ReplayRequest) -> None:
-        self.tell("Replaying…")
-        results = await self._replay(order)
-        self.tell(summary(results), problem=not all(is_success(one.status) for one in results))
+    async def _replay_and_report(self, request: ReplayRequest) -> None:
+        self.show_message("Replaying…")
+        results = await self._replay(request)
+        self.show_message(
+            summary(results), error=not all(is_success(one.status) for one in results)
+        )
 
     @command
     async def action_edit(self) -> None:
-        from hookwell_tui.dialogs.editor import Draft, Editor, Job
+        from hookwell_tui.dialogs.editor import Draft, Editor, EditSubject
 
         facts = await self.facts()
-        event, attempt, order = facts.event, facts.attempt, self._order_for(facts)
+        event, attempt, request = facts.event, facts.attempt, self._replay_request(facts)
         payload = await self.read(lambda reader: reader.payload(attempt.id))
         if not facts.is_editable:
             raise HookwellError(
@@ -101,22 +105,24 @@ class Sending(Commands):
             )
         if payload is None:
             raise HookwellError("This event has no payload to edit. r sends it as it is.")
-        if len(payload) > LARGEST_EDIT:
-            too_large = f"Over {format_size(LARGEST_EDIT)} is too much to edit here."
+        if len(payload) > MAX_EDIT_SIZE:
+            too_large = f"Over {format_size(MAX_EDIT_SIZE)} is too much to edit here."
             raise HookwellError(f"{too_large} `hookwell replay --edit` takes any size.")
 
         async def send(text: str, to: str | None, new_id: bool) -> None:
-            results = await self._replay(replace(order, payload=text, to=to, new_id=new_id))
+            results = await self._replay(replace(request, payload=text, to=to, new_id=new_id))
             if any(result.skipped for result in results):
                 raise HookwellError(summary(results))
 
-        async def answered(width: int) -> Iterable[Section]:
-            latest = partial(forwards.latest, seq=event.seq, most=answers.MOST, whole=True)
+        async def load_answers(width: int) -> Iterable[Section]:
+            latest = partial(forwards.latest, seq=event.seq, limit=answers.MAX_SHOWN, whole=True)
             return await self.read(lambda r: list(answers.of_forwards(latest(r), width)))
 
-        self.events.hold()
+        self.events.pause()
         draft = self._drafts.setdefault(attempt.id, Draft.of(payload, event.data_path))
-        await self.dialog(Editor(Job(attempt.name, draft, send, answered), self._replay_target()))
+        await self.dialog(
+            Editor(EditSubject(attempt.name, draft, send, load_answers), self._replay_target())
+        )
 
     # Samples
 
@@ -126,36 +132,36 @@ class Sending(Commands):
 
     @command
     async def action_send(self) -> None:
-        senders = await in_background(lambda: self.link.sources.load().senders)
+        senders = await in_thread(lambda: self.connection.sources.load().senders)
         dialog = SendDialog(senders, self._send_target(), self._last_send.sample)
         if chosen := await self.dialog(dialog):
-            self._last_send = chosen.order
+            self._last_send = chosen.request
             if chosen.edit:
-                await self._edit_sample(chosen.order, senders)
+                await self._edit_sample(chosen.request, senders)
             else:
-                await self._send_and_tell(chosen.order)
+                await self._send_and_report(chosen.request)
 
     @command
     async def action_send_samples(self) -> None:
         for sample in FIRST_SAMPLES:
-            await self._send_and_tell(SendRequest(sample, attempts=1))
+            await self._send_and_report(SendRequest(sample, attempts=1))
 
-    async def _send(self, order: SendRequest) -> SendAttempt:
-        attempts = await self.ask(lambda c: list(c.send(order)), needs_running=not order.to)
+    async def _send(self, request: SendRequest) -> SendAttempt:
+        attempts = await self.call(lambda c: list(c.send(request)), needs_running=not request.to)
         return attempts[-1]
 
-    async def _send_and_tell(self, order: SendRequest) -> None:
-        last = await self._send(order)
+    async def _send_and_report(self, request: SendRequest) -> None:
+        last = await self._send(request)
         if not is_success(last.status):
             gave_up = f"{last.name} gave up after {plural(last.number, 'attempt')}"
-            self.tell(f"{gave_up}. {_answer(last)}", problem=True)
-        elif order.to:  # The list shows only what this receiver gets.
-            self.tell(f"Sent {last.name}. {_answer(last)}")
+            self.show_message(f"{gave_up}. {_answer(last)}", error=True)
+        elif request.to:  # The list shows only what this receiver gets.
+            self.show_message(f"Sent {last.name}. {_answer(last)}")
 
-    async def _edit_sample(self, order: SendRequest, senders: Mapping[str, Sender]) -> None:
-        from hookwell_tui.dialogs.editor import Draft, Editor, Job
+    async def _edit_sample(self, request: SendRequest, senders: Mapping[str, Sender]) -> None:
+        from hookwell_tui.dialogs.editor import Draft, Editor, EditSubject
 
-        sender, message, _ = order.draft(senders)
+        sender, message, _ = request.draft(senders)
         (id, name), payload = sender.identity(message), payload_of(message)
         # What is in the payload is for the user to edit, and what is in headers stays.
         own_id, own_name = sender.identity(sender.draft(payload))
@@ -163,17 +169,17 @@ class Sending(Commands):
         sent: list[tuple[SendAttempt, float]] = []
 
         async def send(text: str, to: str | None, new_id: bool) -> None:
-            self._last_send = replace(order, to=to)
+            self._last_send = replace(request, to=to)
             kept_id = None if new_id or own_id else id
             edited = replace(base, payload=text, to=to, id=kept_id, new_id=new_id)
             sent.append((await self._send(edited), time.time()))
 
-        async def answered(width: int) -> Iterable[Section]:
+        async def load_answers(width: int) -> Iterable[Section]:
             return [section for one in sent[::-1] for section in answers.of_send(*one, width)]
 
         fresh = Draft.of(payload, sender.extraction.data_path, new_id=True)
-        draft = self._drafts.setdefault(order.sample, fresh)
-        await self.dialog(Editor(Job(name, draft, send, answered), self._send_target()))
+        draft = self._drafts.setdefault(request.sample, fresh)
+        await self.dialog(Editor(EditSubject(name, draft, send, load_answers), self._send_target()))
 
 
 def summary(results: list[Replayed]) -> str:
@@ -190,19 +196,19 @@ def summary(results: list[Replayed]) -> str:
         "failed": len(failed),
         "skipped": reasons.total(),
     }
-    told = [
+    lines = [
         f"Of {len(results):,}: {', '.join(f'{n:,} {what}' for what, n in counts.items() if n)}."
     ]
-    told += [f"First failure: {_answer(result)}" for result in failed[:1]]
-    told += [f"{n:,} skipped: {reason}." for reason, n in reasons.most_common(3)]
-    return "\n".join(told)
+    lines += [f"First failure: {_answer(result)}" for result in failed[:1]]
+    lines += [f"{n:,} skipped: {reason}." for reason, n in reasons.most_common(3)]
+    return "\n".join(lines)
 
 
 def _answer(result: Replayed | SendAttempt) -> str:
     if result.status is None:
         return f"{short_url(result.url)}: {result.error}"
-    said = "" if is_success(result.status) else error_pages.gist(result.body)
+    error = "" if is_success(result.status) else error_pages.summary(result.body)
     answer = (
         f"{short_url(result.url)} answered {result.status} in {format_duration(result.duration)}"
     )
-    return f"{answer}: {said}" if said else f"{answer}."
+    return f"{answer}: {error}" if error else f"{answer}."

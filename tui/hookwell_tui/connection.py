@@ -13,14 +13,14 @@ from hookwell.control.json_client import Stream
 from hookwell.control.messages import Status
 from hookwell.errors import HookwellError, NotRunning
 from hookwell.server.connect import connect
-from hookwell_tui.tasks import in_background
+from hookwell_tui.tasks import in_thread
 
 T = TypeVar("T")
 
 RECONNECT_PAUSE = 0.5
 
 
-class Link:
+class Connection:
     def __init__(self, directory: Directory, sources: Sources) -> None:
         self.directory, self.sources = directory, sources
         self._closed = threading.Event()
@@ -31,18 +31,18 @@ class Link:
         threading.Thread(target=self._watch, args=(report,), daemon=True).start()
 
     def _watch(self, report: Callable[[Status | None], object]) -> None:
-        told_down = False
+        reported_down = False
         while not self._closed.is_set():
             with suppress(HookwellError):
                 self._stream = Control.find(self.directory).statuses()
                 for status in self._stream:
                     if self._closed.is_set():
                         return
-                    told_down = False
+                    reported_down = False
                     report(status)
-            if not told_down and not self._closed.is_set():
+            if not reported_down and not self._closed.is_set():
                 report(None)
-            told_down = True
+            reported_down = True
             self._closed.wait(RECONNECT_PAUSE)
 
     def close(self) -> None:
@@ -50,7 +50,7 @@ class Link:
         if self._stream:
             self._stream.close()
 
-    async def ask(self, command: Callable[[Control], T], *, needs_running: bool = False) -> T:
+    async def call(self, command: Callable[[Control], T], *, needs_running: bool = False) -> T:
         """Most commands also work on a stopped receiver's data."""
 
         def run() -> T:
@@ -59,4 +59,4 @@ class Link:
             with connect(self.directory, self.sources) as control:
                 return command(control)
 
-        return await in_background(run)
+        return await in_thread(run)

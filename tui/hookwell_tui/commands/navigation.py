@@ -7,19 +7,19 @@ from textual.widget import Widget
 from hookwell.errors import HookwellError
 from hookwell.filters import Filter, quote
 from hookwell_tui.commands.base import Commands, command
-from hookwell_tui.dialogs.regroup import RegroupDialog
-from hookwell_tui.filter.completion import spelled
+from hookwell_tui.dialogs.group_by import GroupByDialog
+from hookwell_tui.filter.completion import filter_value
 from hookwell_tui.tasks import start
 
 _TERM = re.compile(r"[\w.$@-]+:(?!//)")
-LONGEST_TERM = 500
+MAX_TERM_LENGTH = 500
 SHORT = 30
 WIDE = 185
 NARROW = 110
 """Below this width the tree shows only while it has the focus."""
 
 
-class Moving(Commands):
+class NavigationCommands(Commands):
     zoomed = False
     _pane: Widget | None = None
     """The one that has the focus, or had it last."""
@@ -38,8 +38,8 @@ class Moving(Commands):
         self._pane = next((pane for pane in panes if pane.has_focus_within), self.events)
         self._arrange()
         if self._pane is self.detail:
-            self.events.hold()
-        self.detail.describe()
+            self.events.pause()
+        self.detail.update_subtitle()
 
     def _arrange(self) -> None:
         pane, (width, height) = self._pane or self.events, self.app.size
@@ -78,7 +78,7 @@ class Moving(Commands):
             self.zoomed = False
             self._arrange()
         elif self.filter_bar.input.value:
-            self.events.hold()
+            self.events.pause()
             self.filter_bar.input.value = ""
         else:
             self.action_back()
@@ -97,8 +97,8 @@ class Moving(Commands):
         await self._step_attempt(1)
 
     async def _step_attempt(self, steps: int) -> None:
-        self.events.hold()
-        await self.await_details()
+        self.events.pause()
+        await self.wait_for_details()
         self.detail.step_attempt(steps)
 
     def action_tab(self, name: str) -> None:
@@ -115,7 +115,7 @@ class Moving(Commands):
 
     @command
     async def action_regroup(self) -> None:
-        if mode := await self.dialog(RegroupDialog(self.groups.mode)):
+        if mode := await self.dialog(GroupByDialog(self.groups.mode)):
             self.groups.regroup(mode)
             self.restart_groups()
             if not self.groups.display:
@@ -129,20 +129,20 @@ class Moving(Commands):
 
     @command
     async def action_same(self) -> None:
-        term: str | None = f"event:{spelled((await self.facts()).attempt.name)}"
+        term: str | None = f"event:{filter_value((await self.facts()).attempt.name)}"
         if self._pane is self.detail:
-            section, line = await self.under_the_cursor()
+            section, line = await self.section_at_cursor()
             term = section.term(line)
         # The sender's text is about to be typed into the filter, where it must stay text.
         if not term or not term.isprintable() or not _TERM.match(term):
             raise HookwellError("A filter cannot test this. Try another value, or a header.")
-        if len(term) > LONGEST_TERM:
+        if len(term) > MAX_TERM_LENGTH:
             raise HookwellError("This value is too long for a filter.")
         kept = [part.text for part in self.filter_bar.filter.parts() if part.text != term]
         self._show_related(Filter(" ".join([*kept, term])).text)
 
     def _show_related(self, filter: str) -> None:
-        self.events.hold()
+        self.events.pause()
         self.groups.select_all()
         self.filter_bar.use(filter)
         self.choose_events()

@@ -10,7 +10,7 @@ from hookwell_tui.groups.grouping import MODES
 from hookwell_tui.widgets.choices import Choices
 
 
-class RegroupDialog(Form[str]):
+class GroupByDialog(Form[str]):
     BINDINGS = [Binding("b", "next", "Next")]
     heading = "Group by"
     verb = "Group"

@@ -20,6 +20,7 @@ from hookwell.render.text import printable, printable_lines
 from hookwell.store.async_reader import AsyncReader
 from hookwell.store.reader import Reader
 from hookwell_tui import advice
+from hookwell_tui.connection import Connection
 from hookwell_tui.detail.pane import DetailPane
 from hookwell_tui.events.pane import EventList
 from hookwell_tui.filter.bar import FilterBar
@@ -27,10 +28,9 @@ from hookwell_tui.filter.completion import recent_values
 from hookwell_tui.filter.history import History
 from hookwell_tui.groups import grouping
 from hookwell_tui.groups.pane import GroupTree
-from hookwell_tui.keyboard import Keyboard
-from hookwell_tui.link import Link
 from hookwell_tui.status_bar import StatusBar
 from hookwell_tui.tasks import start
+from hookwell_tui.type_ahead import TypeAhead
 from hookwell_tui.welcome import Welcome
 from hookwell_tui.widgets.buttons import KeyHints
 
@@ -39,32 +39,32 @@ BUSY_PAUSE = 0.5
 """Nobody can read a flood, so under one the panes refresh less often and leave it the CPU."""
 
 
-class Inspector(Screen[None]):
+class PanesScreen(Screen[None]):
     AUTO_FOCUS = "EventList"
 
-    class Reported(Message):
+    class StatusChanged(Message):
         def __init__(self, status: Status | None) -> None:
             super().__init__()
             self.status = status
 
-    def __init__(self, link: Link, keyboard: Keyboard) -> None:
+    def __init__(self, connection: Connection, type_ahead: TypeAhead) -> None:
         super().__init__()
-        self.link, self.keyboard = link, keyboard
+        self.connection, self.type_ahead = connection, type_ahead
         self._resources = resources = ExitStack()
-        resources.callback(link.close)
+        resources.callback(connection.close)
         # A thread for each job, so that a slow filter or a large payload holds up no other.
         self._read_list, self._read_groups, read_details, self.read = (
-            resources.enter_context(AsyncReader(link.directory)) for _ in range(4)
+            resources.enter_context(AsyncReader(connection.directory)) for _ in range(4)
         )
-        self.reader = resources.enter_context(Reader(link.directory))
+        self.reader = resources.enter_context(Reader(connection.directory))
         self.status_bar, self.welcome, self.footer = StatusBar(), Welcome(), KeyHints()
-        self.filter_bar = FilterBar(History(link.directory))
+        self.filter_bar = FilterBar(History(connection.directory))
         self.groups, self.events = GroupTree(), EventList(self.reader)
         self.detail = DetailPane(read_details)
         self._list_stale, self._groups_stale = asyncio.Event(), asyncio.Event()
-        self.listed = asyncio.Event()
+        self.list_loaded = asyncio.Event()
         """Set while the list shows the group and the filter that were chosen last."""
-        self._told_a_problem = False
+        self._showing_error = False
         self._notices_seen: tuple[float, int] | None = None
 
     def compose(self) -> Iterator[Widget]:
@@ -74,7 +74,7 @@ class Inspector(Screen[None]):
 
     def on_mount(self) -> None:
         self.set_class(not self.reader.newest(), "-empty")
-        self.link.watch(lambda status: self.post_message(self.Reported(status)))
+        self.connection.watch(lambda status: self.post_message(self.StatusChanged(status)))
         self.restart_groups()
         self.choose_events()
 
@@ -100,8 +100,8 @@ class Inspector(Screen[None]):
         self._list_stale.set()
         self._groups_stale.set()
 
-    @on(Reported)
-    def _take_status(self, message: Reported) -> None:
+    @on(StatusChanged)
+    def _update_status(self, message: StatusChanged) -> None:
         status, was = message.status, self.status
         self.status_bar.show(status)
         self.reload()
@@ -113,17 +113,17 @@ class Inspector(Screen[None]):
             started, seen = self._notices_seen or (status.started, status.revision)
             for revision, notice in status.notices:
                 if revision > seen or started != status.started:
-                    self.tell(notice)
+                    self.show_message(notice)
             self._notices_seen = status.started, status.revision
 
-    def tell(self, message: str, *, problem: bool = False) -> None:
+    def show_message(self, message: str, *, error: bool = False) -> None:
         text = printable_lines(advice.with_keys(message))
-        if problem or not self._told_a_problem:  # One at a time, so that the panes stay in view.
+        if error or not self._showing_error:  # One at a time, so that the panes stay in view.
             self.app.clear_notifications()
-        self._told_a_problem = problem
-        self.notify(text, severity="error" if problem else "information", markup=False)
+        self._showing_error = error
+        self.notify(text, severity="error" if error else "information", markup=False)
 
-    async def _rest(self, started: float) -> None:
+    async def _throttle(self, started: float) -> None:
         """A costly query is repeated less often."""
         busy = BUSY_PAUSE if self.status_bar.rate > BUSY_RATE else 0
         await asyncio.sleep(max(busy, 3 * (time.monotonic() - started)))
@@ -140,13 +140,13 @@ class Inspector(Screen[None]):
         if not typed.only_groups:  # Counting may take a scan, so the groups and the list go first.
             await self._load_groups(EVERYTHING)
             self.groups.start_counting()
-            await self.listed.wait()
+            await self.list_loaded.wait()
         while True:
             self._groups_stale.clear()
             started = time.monotonic()
             await self._load_groups(typed)
-            self._name_the_list()
-            await self._rest(started)
+            self._update_list_title()
+            await self._throttle(started)
             await self._groups_stale.wait()
 
     async def _load_groups(self, typed: Filter) -> None:
@@ -174,10 +174,10 @@ class Inspector(Screen[None]):
         self.choose_events()
 
     def choose_events(self) -> None:
-        self.listed.clear()
+        self.list_loaded.clear()
         self.events.choose(grouping.listed(self.groups.selected, self.filter_bar.filter))
         if not self.filter_bar.filter.only_groups:
-            self._name_the_list()
+            self._update_list_title()
         self._restart_list()
 
     @on(EventList.NeedsMore)
@@ -192,23 +192,23 @@ class Inspector(Screen[None]):
             try:
                 window = await self._read_list(query.fetch)
             except StorageError as error:
-                self.tell(str(error), problem=True)
+                self.show_message(str(error), error=True)
             else:
-                self._pass_on_the_count()
+                self._update_list_total()
                 self.events.show(query, window)
-                self.listed.set()
+                self.list_loaded.set()
             self._show_selected()
-            self._name_the_list()
-            await self._rest(started)
+            self._update_list_title()
+            await self._throttle(started)
             await self._list_stale.wait()
 
-    def _pass_on_the_count(self) -> None:
+    def _update_list_total(self) -> None:
         group, is_filtered = self.groups.selected, bool(self.filter_bar.filter.terms)
         counted = None if self.groups.counting else group.matching
         self.events.total = counted if is_filtered else group.total
 
-    def _name_the_list(self) -> None:
-        self._pass_on_the_count()
+    def _update_list_title(self) -> None:
+        self._update_list_total()
         group = self.groups.selected
         named = self.groups.mode == "event" and group.scope.rpartition("event:")[2].strip('"')
         count, is_exact = self.events.matches

@@ -9,15 +9,15 @@ from textual.app import App, ScreenStackError
 from textual.events import Event
 from textual.message_pump import MessagePump
 
-PATIENCE = 2
+TIMEOUT = 2
 
 
-class Keyboard:
+class TypeAhead:
     """Textual hands a burst of keys to one widget, even if the first of them moves the focus."""
 
     def __init__(self, app: App[Any]) -> None:
         self._app = app
-        self.typed: asyncio.Queue[Event] = asyncio.Queue()
+        self.queue: asyncio.Queue[Event] = asyncio.Queue()
         self._ready = asyncio.Event()
         self._ready.set()
 
@@ -31,30 +31,30 @@ class Keyboard:
     async def run(self, deliver: Callable[[Event], Awaitable[None]]) -> None:
         with suppress(ScreenStackError):  # The app has closed its screens, and is about to end.
             while True:
-                await self._hand_over(await self.typed.get(), deliver)
+                await self._deliver(await self.queue.get(), deliver)
 
-    async def _hand_over(self, key: Event, deliver: Callable[[Event], Awaitable[None]]) -> None:
+    async def _deliver(self, key: Event, deliver: Callable[[Event], Awaitable[None]]) -> None:
         app = self._app
         route = (app.focused or app.screen).ancestors_with_self
         await deliver(key)
         for node in route:
-            await _drained(node)
-        await happens(self._ready)
+            await _drain(node)
+        await wait_until_set(self._ready)
         self.release()
-        await _drained(app.screen)
-        await _drained(app)
+        await _drain(app.screen)
+        await _drain(app)
 
 
-async def happens(event: asyncio.Event, patience: float = PATIENCE) -> bool:
+async def wait_until_set(event: asyncio.Event, seconds: float = TIMEOUT) -> bool:
     """Wait for it, but never for so long that the keyboard seems dead."""
     with suppress(TimeoutError):
-        async with asyncio.timeout(patience):
+        async with asyncio.timeout(seconds):
             await event.wait()
     return event.is_set()
 
 
-async def _drained(node: MessagePump) -> None:
+async def _drain(node: MessagePump) -> None:
     """Wait until it has handled every message that it has been sent, or has closed."""
     reached = asyncio.Event()
     if node.call_later(reached.set):
-        await happens(reached)
+        await wait_until_set(reached)

@@ -1,0 +1,52 @@
+import re
+
+import pytest
+
+from tests.support import OTHER_SECRET, post, token
+from tests.tui.conftest import deliver
+
+
+async def test_groups_nest_and_count_live(receiver, watch):
+    deliver(receiver, "dds.record.created")
+    receiver.respond(500, when="event:*.ready")
+    async with watch() as user:
+        await user.sees("dds.record.created")
+        deliver(receiver, "dds.report.ready", "dds.report.ready")
+        post(receiver.url, token(secret=OTHER_SECRET))
+        post(receiver.url, method="GET")
+        await user.until(lambda: re.search(r"▾ dds +!2  3•", user.screen()))
+        await user.sees("✗ Rejected", "· Probes", "All events · 4")
+
+        await user.press("left", "end")
+        await user.sees("dds.report.ready · 2")
+        await user.until(lambda: re.search(r"report\.ready +!2  2 ", user.screen()))  # Read now.
+        await user.press("up", "up", "space")
+        await user.sees("▸ dds", without=["   record.created"])
+
+
+async def test_a_second_sender_adds_a_level_and_a_picker_regroups(receiver, watch):
+    receiver.send("checkout.paid", subscription="sub-9")
+    receiver.send("github/push")
+    async with watch() as user:
+        await user.sees("▾ epoch", "▾ github")
+        for mode, label in [
+            ("sender", "github"),
+            ("namespace", "billing"),
+            ("resource type", "checkout"),
+            ("resource", "example-org/storefront"),
+            ("subscription", "sub-9"),
+        ]:
+            await user.press("b")
+            await user.sees("Group by", "What it came through")
+            await user.press("down", "enter")
+            await user.sees(f"By {mode} ", f"│ {label} ")
+
+
+@pytest.mark.usefixtures("many_events")
+async def test_counts_are_exact_and_the_trees_follow_the_filter(watch):
+    async with watch() as user:
+        await user.press(*"/data.n:>8", "enter")
+        await user.sees("All events · 51 matching", without=["e08 "])
+        await user.until(lambda: re.search(r"▾ even +25 ", user.screen()))
+        await user.press("left", "down")
+        await user.sees("even.* · 25 matching")
