@@ -17,6 +17,7 @@ from hookwell.server.background import in_thread
 from hookwell.testing import Emulator, Hookwell
 from hookwell_tui import keys
 from hookwell_tui.app import HookwellApp
+from hookwell_tui.dialogs.help import SYMBOLS
 
 DOCS = Path(__file__).parent
 KEY_NAMES = {
@@ -26,6 +27,8 @@ KEY_NAMES = {
     "equals_sign": "=",
     "left_square_bracket": "[",
     "right_square_bracket": "]",
+    "left": "←",
+    "right": "→",
 }
 
 
@@ -48,16 +51,19 @@ def key_names(binding):
     return " ".join(f"`{KEY_NAMES.get(key, key)}`" for key in binding.key.split(","))
 
 
+def tui_tables():
+    for title, group in keys.GROUPS.items():
+        yield table(["Key", title], [(key_names(key), key.tooltip) for key in group])
+    yield table(["Symbol", "Meaning"], [(f"`{symbol}`", text) for symbol, text in SYMBOLS])
+
+
 def pages():
     """Each page that has a generated part, as it should be."""
     parts = {
         "commands.md": "\n\n".join(commands()),
         "filters.md": table(["Term", "Matches"], [(f"`{term}`", text) for term, text in EXAMPLES]),
         "senders.md": table(listing.HEADINGS, listing.table_rows()),
-        "tui.md": "\n\n".join(
-            table(["Key", title], [(key_names(key), key.tooltip) for key in group])
-            for title, group in keys.GROUPS.items()
-        ),
+        "tui.md": "\n\n".join(tui_tables()),
     }
     for name, part in parts.items():
         before, _, after = re.split(

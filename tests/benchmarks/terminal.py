@@ -20,7 +20,7 @@ from tests.support import post
 
 UP, DOWN, LEFT = b"\x1b[A", b"\x1b[B", b"\x1b[D"
 PAYLOAD = b'"resource_id"'
-"""Painted last: the selected event's payload."""
+"""Text from the selected event's payload, which is the last thing to be painted."""
 
 
 class Terminal:
@@ -148,7 +148,7 @@ def _under_load():
                 logs.append((path / "hookwell.db-wal").stat().st_size)
                 if time.monotonic() > press_at:
                     press_at += 60
-                    presses.append(terminal.time(UP, b"End follows"))
+                    presses.append(terminal.time(UP, b"End to follow"))
     share = median(watched) / median(alone)
     row("ingest with the TUI following", f"{median(watched):,.0f}/s", f"{share:.0%} of headless")
     row("a key press under that load", ms(median(presses)))

@@ -56,12 +56,12 @@ class User:
         return self.screen().rpartition("\n")[2]
 
     def place(self, text):
-        """Where the text first stands on the screen."""
+        """The position at which the text first appears on the screen."""
         line = self.line(text)
         return line.index(text), self.screen().split("\n").index(line)
 
     async def press(self, *keys):
-        """All at once, as over SSH. A single character stands for itself."""
+        """Send all the keys at once, as happens over SSH."""
         for key in keys:
             character = key if len(key) == 1 else " " if key == "space" else None
             self.app.post_message(Key(KEY_NAMES.get(key, key), character))
@@ -116,7 +116,7 @@ def two_events(receiver):
 
 @pytest.fixture
 def many_events(receiver, monkeypatch):
-    """More than a window holds."""
+    """More events than the list loads at once."""
     monkeypatch.setattr(window, "RADIUS", 12)
     for n in range(60):
         deliver(receiver, f"{'odd' if n % 2 else 'even'}.e{n:02}", n=n)

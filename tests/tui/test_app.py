@@ -42,9 +42,9 @@ async def test_a_crash_report_shows_no_local_variable(watch, capsys, monkeypatch
 async def test_the_theme_is_switched_from_the_palette_and_remembered(watch):
     async with watch() as user:
         await user.press("ctrl+p", *"zzz", "pagedown", "enter")
-        await user.sees("No command has those words")
+        await user.sees("No command matches")
         await user.press("ctrl+u", *"theme")
-        await user.sees("Switch between dark and light", without=["Delete this event"])
+        await user.sees("Switch between the dark", without=["Delete this event"])
         await user.press("enter")
         await user.until(lambda: not user.app.current_theme.dark)
     async with watch() as user:
@@ -107,7 +107,7 @@ async def test_it_says_when_the_receiver_stops_stays_usable_and_reconnects(serve
 
 
 @pytest.mark.parametrize("size", [(80, 24), (120, 40), (200, 60)])
-async def test_what_must_always_be_in_view_is(receiver, watch, size):
+async def test_the_header_filter_and_footer_stay_visible(receiver, watch, size):
     receiver.respond("500,200", lasts="1h")
     deliver(receiver, "alpha")
     async with watch(size=size) as user:
@@ -116,7 +116,7 @@ async def test_what_must_always_be_in_view_is(receiver, watch, size):
         await user.sees(receiver.url, "● up", "/s", "FAULTS ON  500,200", "/ alp", "q Quit")
 
 
-async def test_a_tiny_terminal_is_survived(receiver, watch):
+async def test_a_tiny_terminal_causes_no_crash(receiver, watch):
     deliver(receiver, "alpha")
     async with watch() as user:
         await user.sees('"alpha"', "● up")

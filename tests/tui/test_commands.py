@@ -39,7 +39,7 @@ async def test_a_typed_plan_for_the_selected_group(receiver, watch):
     assert post(receiver.url, token()).status == 200
 
 
-async def test_a_secret_is_masked_and_recovers(receiver, watch):
+async def test_a_secret_is_masked_and_recovers_rejected_events(receiver, watch):
     post(receiver.url, token(secret=OTHER_SECRET))
     async with watch() as user:
         await user.sees("✗ Rejected")
@@ -65,7 +65,7 @@ async def test_the_secret_dialog_says_why_a_signature_does_not_match(receiver, w
         await user.sees("It matches your Stripe", "github")
 
 
-async def test_an_unknown_sender_is_described_without_a_restart(serve, data):
+async def test_an_unknown_sender_is_learned_without_a_restart(serve, data):
     server, body = serve(), b'{"id": "evt_1", "type": "order.paid"}'
     signature = hmac.digest(OTHER_SECRET.encode(), body, "sha256").hex()
     async with watching(Directory(data), sources=Sources(file=Path("hookwell.toml"))) as user:
@@ -83,13 +83,13 @@ async def test_an_unknown_sender_is_described_without_a_restart(serve, data):
         await user.press("L", *"cron", "tab", "tab", "space", "enter")
         await user.sees('verify = "none"')
         await user.press("enter")
-        await user.sees("↻ tick", "cron signs nothing")
+        await user.sees("↻ tick", "cron does not sign")
 
 
 async def test_saving_never_overwrites(watch):
     async with watch() as user:
         await user.sees('"my.second"')
-        for outcome in ("Saved my.second-second.json", "exists already"):
+        for outcome in ("Saved my.second-second.json", "already exists"):
             await user.press("w")
             await user.sees("Save to a file")
             await user.press("enter")
@@ -108,7 +108,7 @@ async def test_the_payload_and_a_curl_command_are_copied(receiver, watch, clipbo
     assert receiver.url in clipboard[1]
 
 
-async def test_deleting_takes_a_yes_and_spares_pinned_events(receiver, watch):
+async def test_deleting_needs_confirmation_and_spares_pinned_events(receiver, watch):
     async with watch() as user:
         await user.sees('"my.second"')
         for key in ("D", "delete", "C"):

@@ -33,7 +33,7 @@ async def test_values_are_as_sent_and_senders_text_stays_text(receiver, watch):
     async with watch() as user:
         await user.sees("[/x] [b]\\x1b[2J", '"price": 1.10', '"Soubré"', '"n": NaN')
         await user.press("enter", *"/2J", "enter", "=")
-        await user.sees("A filter cannot test this")
+        await user.sees("You can't filter by this")
         await user.press("D")
         await user.sees("Delete [/x] [b]\\x1b[2J")
         assert "\x1b" not in user.screen()
@@ -89,7 +89,7 @@ async def test_search_counts_its_matches(receiver, watch):
         await user.sees("no match")
 
 
-async def test_a_changed_payload_and_an_audit_finding_stand_in_the_verdict(receiver, watch):
+async def test_a_changed_payload_and_an_audit_finding_appear_in_the_verdict(receiver, watch):
     receiver.respond("500,200")
     for count in (1, 2):
         post(receiver.url, token(notification("a", count=count)))

@@ -29,7 +29,7 @@ def flask_page(debug):
         ("", ""),
     ],
 )
-def test_an_errors_gist(body, summary):
+def test_an_error_is_summarised_in_one_line(body, summary):
     assert error_pages.summary(body) == summary
 
 

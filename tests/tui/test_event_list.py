@@ -38,7 +38,7 @@ async def test_every_event_is_reached_through_a_window_smaller_than_the_store(
 
 
 @pytest.mark.usefixtures("many_events")
-async def test_the_scroll_bar_stands_for_all_events_and_can_be_clicked(watch):
+async def test_the_scroll_bar_covers_all_events_and_can_be_clicked(watch):
     def thumb():
         return [y for y in range(3, 8) if user.screen().split("\n")[y][78] == "┃"]
 
@@ -86,7 +86,9 @@ async def test_a_move_while_another_group_loads_does_not_keep_the_old_rows(
         await user.sees("bbb · 1", '"bbb"')
 
 
-async def test_a_key_right_behind_a_move_acts_on_the_event_moved_to(receiver, watch, clipboard):
+async def test_a_key_typed_straight_after_a_move_acts_on_the_new_selection(
+    receiver, watch, clipboard
+):
     for id, n in (("a", 1), ("a", 2), ("b", 3)):
         post(receiver.url, token(notification(id, n=n)))
     async with watch() as user:

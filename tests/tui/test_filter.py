@@ -18,7 +18,7 @@ async def test_clearing_a_filter_keeps_the_event_among_its_neighbours(watch):
         await user.sees("All events · 60", '"odd.e21"', "✓ even.e20", "✓ even.e22", "paused")
 
 
-async def test_one_key_shows_the_story_and_one_filters_on_a_value(receiver, watch):
+async def test_one_key_shows_related_events_and_one_filters_on_a_value(receiver, watch):
     for name, resource, crop in [("a", "x", "tea"), ("b", "y", 'co"coa'), ("c", "x", 'co"coa')]:
         post(receiver.url, token(notification(event=name, crop=crop) | {"resource_id": resource}))
     async with watch() as user:
@@ -80,7 +80,7 @@ async def test_the_start_of_a_name_matches_and_tab_steps_through_the_rest(receiv
         await user.sees("/ event:dds*", "2 matching")
 
 
-async def test_a_slow_filter_blocks_no_typing_and_gives_way_to_the_next(
+async def test_a_slow_filter_blocks_no_typing_and_is_cancelled_by_the_next(
     receiver, watch, monkeypatch
 ):
     release, slow_calls = threading.Event(), []

@@ -1,4 +1,4 @@
-"""The main loop: the app failed, why, fix it, send again."""
+"""Seeing why the user's app failed, and sending it the event again."""
 
 import json
 import sys
@@ -110,7 +110,7 @@ async def test_a_bulk_replay_counts_and_gives_advice_that_works_here(receiver, w
     async with watch() as user:
         await user.sees("All events · 4", "● up")
         await user.press("r", *app.url, "tab", "tab", "space", "enter")
-        await user.sees("Of 4: 2 got a 2xx, 1 failed, 1 skipped.", "Verbatim", without=["--"])
+        await user.sees("4 replays: 2 got a 2xx, 1 failed, 1 skipped.", "Verbatim", without=["--"])
 
 
 async def test_the_forward_url_is_set_and_a_blocker_skipped_without_a_restart(

@@ -19,7 +19,9 @@ async def test_groups_nest_and_count_live(receiver, watch):
 
         await user.press("left", "end")
         await user.sees("dds.report.ready · 2")
-        await user.until(lambda: re.search(r"report\.ready +!2  2 ", user.screen()))  # Read now.
+        await user.until(
+            lambda: re.search(r"report\.ready +!2  2 ", user.screen())
+        )  # No longer unread.
         await user.press("up", "up", "space")
         await user.sees("▸ dds", without=["   record.created"])
 
@@ -37,13 +39,13 @@ async def test_a_second_sender_adds_a_level_and_a_picker_regroups(receiver, watc
             ("subscription", "sub-9"),
         ]:
             await user.press("b")
-            await user.sees("Group by", "What it came through")
+            await user.sees("Group by", "The subscription it came")
             await user.press("down", "enter")
             await user.sees(f"By {mode} ", f"│ {label} ")
 
 
 @pytest.mark.usefixtures("many_events")
-async def test_counts_are_exact_and_the_trees_follow_the_filter(watch):
+async def test_counts_are_exact_and_those_in_the_tree_follow_the_filter(watch):
     async with watch() as user:
         await user.press(*"/data.n:>8", "enter")
         await user.sees("All events · 51 matching", without=["e08 "])

@@ -1,4 +1,4 @@
-"""The application: themes, the keyboard, and ending cleanly."""
+"""The Textual application: themes, key handling, signals and crash reports."""
 
 import asyncio
 import signal
@@ -26,7 +26,7 @@ class HookwellApp(App[None]):
     CSS_PATH = "app.tcss"
     BINDINGS = [Binding("ctrl+c", "interrupt", show=False, priority=True)]
     ENABLE_COMMAND_PALETTE = False
-    ALLOW_SELECT = False  # The panes select text by themselves.
+    ALLOW_SELECT = False  # The panes implement their own text selection.
 
     def __init__(self, directory: Directory, sources: Sources) -> None:
         super().__init__()
@@ -42,7 +42,7 @@ class HookwellApp(App[None]):
         return themes.theme(self, themes.DARK).variables
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        """The themes name no ANSI colour, and looking for those takes a tenth of each frame."""
+        """Skip the ANSI colour filter: our themes don't need it, and it takes 10% of each frame."""
         return [one for one in super().get_line_filters() if not isinstance(one, ANSIToTruecolor)]
 
     def get_default_screen(self) -> MainScreen:
@@ -58,7 +58,7 @@ class HookwellApp(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, (events.Key, events.Paste)) and not event.is_forwarded:
             self._type_ahead.queue.put_nowait(event)
-        # After a crash, a key that was on its way finds no screen.
+        # After a crash there is no screen left to take input.
         elif self.screen_stack or not isinstance(event, events.InputEvent):
             await super().on_event(event)
 
@@ -68,16 +68,17 @@ class HookwellApp(App[None]):
         self.call_after_refresh(self.main_screen.repaint)
 
     def action_interrupt(self) -> None:
-        """With text selected, Ctrl+C is meant to copy it."""
+        """Ctrl+C copies the selected text, or quits if nothing is selected."""
         if self.main_screen.selected_text():
             self.main_screen.action_copy()
         else:
             self.exit()
 
     def _fatal_error(self) -> None:
-        """Textual's own report prints every local variable, and one may hold a typed secret.
+        """Report a crash without local variables, which may hold a secret that the user typed.
 
-        It has no setting for that, and no public hook that is given the exception.
+        This overrides a private method, because Textual has no setting to hide them and no public
+        hook that receives the exception. A test fails if Textual stops calling it.
         """
         from rich.traceback import Traceback  # It is slow to import.
 

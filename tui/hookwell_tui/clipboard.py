@@ -1,4 +1,4 @@
-"""Copying text."""
+"""Copying text to the clipboard."""
 
 from contextlib import suppress
 from typing import Any
@@ -13,9 +13,10 @@ MAX_OSC52_SIZE = 2**20
 
 
 async def copy(app: App[Any], text: str, what: str) -> str:
-    """Both ways: the clipboard is out of reach over SSH, and some terminals lack OSC 52.
+    """Copy the text, and return a message for the user.
 
-    Returns what to tell the user.
+    This uses both the system clipboard, which is unavailable over SSH, and OSC 52, which some
+    terminals lack.
     """
     import pyperclip
 
@@ -27,4 +28,4 @@ async def copy(app: App[Any], text: str, what: str) -> str:
         return f"Copied {what}."
     if len(text) > MAX_OSC52_SIZE:
         raise HookwellError(f"{format_size(len(text))} is too much to copy. Press w to save it.")
-    return f"Copied {what}. If your terminal ignores that, w saves to a file."
+    return f"Copied {what}. If pasting doesn't work, press w to save to a file."

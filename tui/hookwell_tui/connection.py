@@ -1,4 +1,4 @@
-"""The TUI's line to the receiver."""
+"""The TUI's connection to the receiver: status updates and commands."""
 
 import threading
 from collections.abc import Callable
@@ -27,7 +27,7 @@ class Connection:
         self._stream: Stream[Status] | None = None
 
     def watch(self, report: Callable[[Status | None], object]) -> None:
-        """Report each status, and None when the receiver is gone, until `close`."""
+        """Until closed, call `report` with each status, or with None if the receiver stops."""
         threading.Thread(target=self._watch, args=(report,), daemon=True).start()
 
     def _watch(self, report: Callable[[Status | None], object]) -> None:
@@ -51,11 +51,11 @@ class Connection:
             self._stream.close()
 
     async def call(self, command: Callable[[Control], T], *, needs_running: bool = False) -> T:
-        """Most commands also work on a stopped receiver's data."""
+        """Run a command in a thread. Most commands also work while the receiver is stopped."""
 
         def run() -> T:
             if needs_running and not Address.published(self.directory):
-                raise NotRunning("That needs the receiver, which is not running.")
+                raise NotRunning("The receiver is not running. Start it with `hookwell serve`.")
             with connect(self.directory, self.sources) as control:
                 return command(control)
 

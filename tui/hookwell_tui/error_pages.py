@@ -1,4 +1,4 @@
-"""Reading an app's error, whether it comes as a traceback, as JSON or as a debug page."""
+"""Extracting the error from an app's answer: a traceback, JSON or an HTML debug page."""
 
 import html
 import re
@@ -11,7 +11,7 @@ from hookwell.render.text import clip, printable
 
 _PYTHON_TRACEBACK = "Traceback (most recent call last)"
 _HTML = re.compile(r"\s*<(?:!doctype|html|head|body|h1|pre|title)\b", re.IGNORECASE)
-# What is never closed runs to the end, so that no pattern takes quadratic time.
+# An unclosed element matches to the end of the text, which avoids quadratic time.
 _INVISIBLE = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.DOTALL)
 _BREAK = re.compile(r"<(?:br|/(?:p|div|h\d|li|tr|pre|title))\b[^<>]*>", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>]*>")
@@ -27,7 +27,7 @@ _MESSAGE_KEYS = ("exception", "error", "errors", "detail", "message", "msg", "ti
 
 
 def as_json(body: str) -> Any:
-    """An object or a list, or else None."""
+    """The parsed body if it is a JSON object or array, otherwise None."""
     with suppress(ValueError):
         if body.lstrip().startswith(("{", "[")):
             return jsontext.parse_exact(body)
@@ -35,7 +35,7 @@ def as_json(body: str) -> Any:
 
 
 def as_text(body: str) -> str:
-    """A page as the traceback that it holds, or else as its words."""
+    """Reduce an HTML page to its traceback, or to its visible text if it has none."""
     if not _HTML.match(body):
         return body
     if embedded := _EMBEDDED.search(body):
@@ -46,7 +46,7 @@ def as_text(body: str) -> str:
 
 
 def tracebacks(document: Any) -> Iterator[str]:
-    """The strings of several lines in a JSON answer, which cannot be read as JSON."""
+    """The multi-line strings in a JSON answer. They are hard to read with escaped newlines."""
     if isinstance(document, str) and document.strip().count("\n") > 1:
         yield document
     elif isinstance(document, (dict, list)):
@@ -55,7 +55,7 @@ def tracebacks(document: Any) -> Iterator[str]:
 
 
 def summary(body: str) -> str:
-    """The one line that says what went wrong."""
+    """One line that says what went wrong."""
     document = as_json(body)
     text = as_text(body) if document is None else _message(document) or jsontext.dump(document)
     title = _TITLE.search(body) if _HTML.match(body) else None
@@ -63,7 +63,7 @@ def summary(body: str) -> str:
         text = html.unescape(title[1].rpartition("//")[0])
     elif (
         _PYTHON_TRACEBACK in text
-    ):  # The exception is the first line at the margin after the last frame.
+    ):  # The exception is the first unindented line after the last frame.
         rows = text.rpartition(_PYTHON_TRACEBACK)[2].splitlines()[1:]
         text = next((row for row in rows if row[:1].strip()), text)
     elif found := EXCEPTION.search(text):

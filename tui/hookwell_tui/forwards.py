@@ -1,4 +1,4 @@
-"""Reading the app's answers without their whole bodies, which may run to megabytes."""
+"""Reading the app's answers. Bodies can be megabytes, so by default only an excerpt is read."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ _RANK = {"ok": 0, "waiting": 1, "error": 2}
 
 
 def worst(reader: Reader, seqs: Sequence[int]) -> dict[int, Forward]:
-    """For each event, the worst of the latest forwards to each URL, as `app:` filters see it."""
+    """For each event, the worst of its latest forwards, which is what `app:` filters match."""
     where = among("event", seqs)
     sql = f"SELECT {_BRIEF_COLUMNS} FROM forwards WHERE {where.text} AND +latest"
     forwards = build(Forward, reader.rows(sql, where.params))
@@ -25,7 +25,7 @@ def worst(reader: Reader, seqs: Sequence[int]) -> dict[int, Forward]:
 
 
 def latest(reader: Reader, seq: int, limit: int, *, whole: bool = False) -> list[Forward]:
-    """Newest first."""
+    """An event's latest forwards, newest first. `whole` includes full bodies and headers."""
     columns = ", ".join(_COLUMNS) if whole else _BRIEF_COLUMNS
     sql = f"SELECT {columns} FROM forwards WHERE event = ? ORDER BY id DESC LIMIT ?"
     return build(Forward, reader.rows(sql, (seq, limit)))

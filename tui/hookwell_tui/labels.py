@@ -1,4 +1,4 @@
-"""The few words for attempts and the app's answers, which the list and the details share."""
+"""Short labels for attempts and the app's answers, used by both the list and the details."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -17,8 +17,9 @@ APP_MARKS: dict[AppResult, Span] = {
 
 
 def attempts(event: Event, last: Sequence[Attempt]) -> Line:
-    """A word for each, with a count where one repeats."""
-    words = [(f"+{event.attempts - len(last):,}", "dim")] * (event.attempts > len(last))
+    """One label per attempt, with a count in place of repeats."""
+    earlier = event.attempts - len(last)
+    words = [(f"+{earlier:,}", "dim")] if earlier > 0 else []
     for (word, tone), same in groupby(map(_badge, last)):
         times = len(list(same))
         words.append((f"{word}×{times}" if times > 1 else word, tone))

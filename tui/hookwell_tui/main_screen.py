@@ -1,4 +1,4 @@
-"""The main screen: the panes, all of their commands, and the keys that apply at each moment."""
+"""The main screen. It combines the panes with their commands, and fills in the footer."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -62,7 +62,7 @@ class MainScreen(NavigationCommands, ReceiverCommands, SendCommands, ExportComma
             self.footer.show_keys(applying, [_key("help"), _key("app.quit")])
 
     def _candidates(self) -> Iterator[tuple[Binding, object]]:
-        """Each key with whether it applies, those first that matter most."""
+        """Each footer key and whether it applies now, most important first."""
         status, facts = self.status, None if self.has_no_events else self.detail.facts
         in_details, in_groups = self.detail.has_focus_within, self.groups.has_focus
         yield _key("copy", "Copy the selection"), self.selected_text()
@@ -73,7 +73,7 @@ class MainScreen(NavigationCommands, ReceiverCommands, SendCommands, ExportComma
             yield _key("filter", "Search"), facts
             yield _key("copy"), facts and not self.selected_text()
             yield (
-                _key("same", "Filter on this"),
+                _key("filter_by_value"),
                 facts and self.detail.tab in ("Payload", "Checks", "Headers"),
             )
             yield _key("event(1)", "Event", "J K"), facts
@@ -83,7 +83,7 @@ class MainScreen(NavigationCommands, ReceiverCommands, SendCommands, ExportComma
         if in_groups:
             yield Binding("enter", "", "Events"), True
             yield Binding("space", "", "Fold"), self.groups.can_fold
-            yield _key("regroup"), True
+            yield _key("group_by"), True
             yield _key("faults"), status
             yield _key("clear"), facts
         elif facts:
@@ -94,17 +94,17 @@ class MainScreen(NavigationCommands, ReceiverCommands, SendCommands, ExportComma
             yield _key("edit"), facts.is_editable
             yield _key("repeat"), self.last_replay
             yield _key("diff"), event.changed or marked not in (None, event.seq)
-            yield _key("story"), event.resource_id
+            yield _key("related"), event.resource_id
             yield _key("focus_pane(-1)", "Groups", "←"), not self.groups.display and not in_details
             yield _key("next_attempt", "Attempt", "[ ]"), event.attempts > 1
         yield _key("send"), status
-        yield _key("your_app"), status
+        yield _key("forwarding"), status
         yield _key("secret"), self.has_no_events
         yield _key("faults"), status and not in_groups
         yield _key("zoom"), not self.has_no_events and not self.zoomed
         if facts and not in_details and not in_groups:
             yield from (
-                (_key(action), True) for action in ("regroup", "copy", "mark", "pin", "save")
+                (_key(action), True) for action in ("group_by", "copy", "mark", "pin", "save")
             )
 
 

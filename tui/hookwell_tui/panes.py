@@ -1,4 +1,4 @@
-"""The main screen's panes, and keeping them in step with the store."""
+"""The main screen's panes, and the tasks that keep them up to date."""
 
 import asyncio
 import time
@@ -36,7 +36,7 @@ from hookwell_tui.widgets.buttons import KeyHints
 
 BUSY_RATE = 200
 BUSY_PAUSE = 0.5
-"""Nobody can read a flood, so under one the panes refresh less often and leave it the CPU."""
+"""Above BUSY_RATE requests a second, refresh less often to leave the CPU to the receiver."""
 
 
 class PanesScreen(Screen[None]):
@@ -52,7 +52,7 @@ class PanesScreen(Screen[None]):
         self.connection, self.type_ahead = connection, type_ahead
         self._resources = resources = ExitStack()
         resources.callback(connection.close)
-        # A thread for each job, so that a slow filter or a large payload holds up no other.
+        # One thread per job, so that a slow filter or a large payload doesn't block the others.
         self._read_list, self._read_groups, read_details, self.read = (
             resources.enter_context(AsyncReader(connection.directory)) for _ in range(4)
         )
@@ -63,7 +63,7 @@ class PanesScreen(Screen[None]):
         self.detail = DetailPane(read_details)
         self._list_stale, self._groups_stale = asyncio.Event(), asyncio.Event()
         self.list_loaded = asyncio.Event()
-        """Set while the list shows the group and the filter that were chosen last."""
+        """Set once the list has loaded the current group and filter."""
         self._showing_error = False
         self._notices_seen: tuple[float, int] | None = None
 
@@ -118,13 +118,13 @@ class PanesScreen(Screen[None]):
 
     def show_message(self, message: str, *, error: bool = False) -> None:
         text = printable_lines(advice.with_keys(message))
-        if error or not self._showing_error:  # One at a time, so that the panes stay in view.
+        if error or not self._showing_error:  # Stacked messages would hide the panes.
             self.app.clear_notifications()
         self._showing_error = error
         self.notify(text, severity="error" if error else "information", markup=False)
 
     async def _throttle(self, started: float) -> None:
-        """A costly query is repeated less often."""
+        """Wait longer after a slow query, so that repeating it takes at most 25% of a core."""
         busy = BUSY_PAUSE if self.status_bar.rate > BUSY_RATE else 0
         await asyncio.sleep(max(busy, 3 * (time.monotonic() - started)))
 
@@ -137,7 +137,7 @@ class PanesScreen(Screen[None]):
 
     async def _keep_groups_fresh(self) -> None:
         typed = self.filter_bar.filter
-        if not typed.only_groups:  # Counting may take a scan, so the groups and the list go first.
+        if not typed.only_groups:  # Counting may be slow, so show the groups and the list first.
             await self._load_groups(EVERYTHING)
             self.groups.start_counting()
             await self.list_loaded.wait()
@@ -231,4 +231,4 @@ class PanesScreen(Screen[None]):
         with suppress(StorageError):
             sample = partial(recent_values, also=self.events.selected)
             self.filter_bar.completions.recent = await self.read(sample)
-            self.filter_bar.show_hint()  # A quick typist is ahead of the query.
+            self.filter_bar.show_hint()  # The user may have typed while the query ran.

@@ -1,4 +1,7 @@
-"""Lines as plain data: pieces of text, each with a tone. No markup, so senders' text stays text."""
+"""Styled lines as plain data: lists of (text, tone) pairs. A tone names a style in the theme.
+
+No markup is parsed, so text from a sender can never be interpreted as formatting.
+"""
 
 import re
 from collections.abc import Iterable
@@ -21,14 +24,14 @@ def width_of(line: Iterable[Span]) -> int:
 
 
 def fit(text: str, width: int) -> str:
-    """Exactly this wide: padded, or cut with an ellipsis."""
+    """Pad or truncate the text to exactly this width."""
     if cell_len(text) <= width or width < 1:
         return set_cell_size(text, max(0, width))
     return set_cell_size(text, width - 1) + "…"
 
 
 def cut(line: Iterable[Span], width: int) -> Line:
-    """No wider than this, with an ellipsis if anything is left out."""
+    """Truncate the line with an ellipsis if it is wider than this."""
     kept = list(line)
     if width_of(kept) <= max(0, width):
         return kept
@@ -39,13 +42,13 @@ def cut(line: Iterable[Span], width: int) -> Line:
 
 
 def pad(line: Iterable[Span], width: int) -> Line:
-    """Exactly this wide."""
+    """Pad or truncate the line to exactly this width."""
     kept = cut(line, width)
     return [*kept, (" " * (width - width_of(kept)), "")]
 
 
 def wrap(lead: Line, text: str, tone: str, width: int) -> list[Line]:
-    """Text after a lead, broken at spaces where it can be, and hanging under its own start."""
+    """Word-wrap `text` after the prefix `lead`, and indent later lines by the prefix's width."""
     indent = width_of(lead)
     room = max(8, width - indent)
     if cell_len(text) <= room:
@@ -71,7 +74,7 @@ def highlight(line: Line, pattern: re.Pattern[str]) -> Line:
 
 
 def as_text(lines: Iterable[Line], colours: Palette) -> Text:
-    """For a widget that takes a renderable."""
+    """Convert to Rich text, for Textual's own widgets."""
     styles = tones(colours)
     rows = (Text.assemble(*((text, styles[tone]) for text, tone in line)) for line in lines)
     return Text("\n").join(rows)

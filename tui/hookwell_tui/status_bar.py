@@ -1,9 +1,10 @@
-"""What is always in view: the receiver, the rate, the app's health, and any fault."""
+"""The header: the receiver's state, the request rate, the app's health and active faults."""
 
 import time
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
+from math import ceil
 
 from rich.text import Text
 from textual.containers import Vertical
@@ -43,7 +44,7 @@ class StatusBar(Vertical):
         yield from (self._top, self._faults, self._problem, self._queues)
 
     def on_mount(self) -> None:
-        # It ticks only while there is something to count, so that an idle TUI sleeps.
+        # The timer runs only during traffic or a timed fault, so an idle TUI uses no CPU.
         self._clock = self.set_interval(1, self._tick, pause=True)
 
     def on_resize(self) -> None:
@@ -72,7 +73,7 @@ class StatusBar(Vertical):
         rules = [_describe(rule.description, rule.ends) for rule in status.rules] if status else []
         faults = _banner(f"FAULTS ON  {'  │  '.join(rules)}", "x turns them off", width)
         _update(self._faults, Text(faults if rules else ""))
-        stopped = "The receiver is not running. `hookwell serve` starts it, and this reconnects."
+        stopped = "The receiver is not running. Start it with `hookwell serve` to reconnect."
         problem = status.problem if status else stopped if self.known else None
         _update(self._problem, Text(printable(problem or "")))
         banners = (_banner(_queue_banner(queue), "a for options", width) for queue in self.blocked)
@@ -95,18 +96,19 @@ class StatusBar(Vertical):
         rates = list(self._rates)[max(0, RATE_HISTORY - (room - width_of(apps) - 2)) :]
         peak = max([1, *rates])
         bars: Line = [
-            (_BARS[-(-rate * (len(_BARS) - 1) // peak)], "accent" if rate else "faint")
+            (_BARS[ceil(rate * (len(_BARS) - 1) / peak)], "accent" if rate else "faint")
             for rate in rates
         ]
         return [*left, *pad(apps, room - len(bars)), *bars, *right]
 
 
 def _apps(status: Status, room: int) -> Line:
-    """Each app with its health and backlog. Where room is short, the URLs give way."""
+    """Each app's URL, health and backlog. URLs are truncated if there is not enough room."""
     line: Line = []
     for queue in status.queues:
-        health: Line = [(" ", ""), HEALTH_LABELS[queue.health]] * (queue.health != "untried")
-        health += [(f" {queue.waiting:,} waiting", "warn")] * bool(queue.waiting)
+        health: Line = [] if queue.health == "untried" else [(" ", ""), HEALTH_LABELS[queue.health]]
+        if queue.waiting:
+            health.append((f" {queue.waiting:,} waiting", "warn"))
         arrow = "⇄ relay" if status.relay and queue.destination in status.forward else "→"
         name = [(f"  {arrow} {short_url(queue.destination)}", "dim")]
         line += [*cut(name, max(4, room // len(status.queues) - width_of(health))), *health]

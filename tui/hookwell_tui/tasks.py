@@ -1,4 +1,4 @@
-"""Work that runs beside the interface."""
+"""Running work in the background."""
 
 import asyncio
 import threading
@@ -14,13 +14,13 @@ T = TypeVar("T")
 def start(
     widget: DOMNode, work: Callable[[], Coroutine[None, None, None]], replacing: str = ""
 ) -> None:
-    """It ends with the widget, or when other work is started under the same name."""
-    untyped: Any = work  # Textual's annotation admits no coroutine function that mypy can see.
+    """Start a worker. It is cancelled with its widget, or by another with the same `replacing`."""
+    untyped: Any = work  # mypy rejects coroutine functions for Textual's parameter type.
     widget.run_worker(untyped, group=replacing or "default", exclusive=bool(replacing))
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """In a thread that never keeps the user from quitting."""
+    """Like `asyncio.to_thread`, but with a daemon thread, so that quitting never waits for it."""
     result: Future[T] = Future()
     result.set_running_or_notify_cancel()
 

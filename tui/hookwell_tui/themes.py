@@ -30,16 +30,16 @@ class Palette(NamedTuple):
     string: str
     literal: str
     cursor: str
-    """The band under the cursor."""
+    """The background of the cursor's line."""
     blurred: str
     """The same in a pane that does not have the focus."""
     on_cursor: str = ""
-    """Text on the bands, where the usual colours would not stand out from them."""
+    """The text colour on those two backgrounds, if the usual colours lack contrast there."""
     on_blurred: str = ""
     alarm: str = "#d6186f"
 
 
-# Rounding to fewer colours ruins contrast, so each kind of terminal has colours that it can show.
+# Automatic conversion to fewer colours ruins contrast, so each colour depth has its own palettes.
 # fmt: off
 _PALETTES = {
     ("truecolor", DARK): Palette(
@@ -74,7 +74,7 @@ _PALETTES = {
         cursor="#00aaaa", blurred="#0000aa", on_cursor="#000000", on_blurred="#ffffff",
         alarm="#aa0000",
     ),
-    # No green or yellow of the sixteen can be read on white.
+    # None of the 16 colours gives a green or yellow that is readable on white.
     ("standard", LIGHT): Palette(
         background="#ffffff", surface="#ffffff", panel="#ffffff", field="#aaaaaa",
         foreground="#000000", dim="#000000", faint="#555555", accent="#0000aa", heading="#0000aa",
@@ -121,7 +121,7 @@ def theme(app: App[Any], name: str) -> Theme:
 
 @cache
 def tones(colours: Palette, cursor_style: str = "") -> dict[str, Style]:
-    """The style of each tone, on no band or on that of the `cursor` or the `blurred` cursor."""
+    """The style of each tone. `cursor_style` is "cursor" or "blurred" on the cursor's line."""
     coloured = ("dim", "faint", "good", "warn", "bad", "accent", "string", "literal")
     styles = {
         "": Style(),
@@ -156,6 +156,6 @@ def remembered() -> str:
 
 
 def remember(name: str) -> None:
-    with suppress(OSError):  # A read-only home only means choosing again next time.
+    with suppress(OSError):  # With a read-only home, the choice lasts for this run only.
         _choice_file().parent.mkdir(parents=True, exist_ok=True)
         _choice_file().write_text(name + "\n")

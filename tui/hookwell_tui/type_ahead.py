@@ -1,4 +1,4 @@
-"""Type-ahead: keys that arrive together, as over SSH, act as if they had been typed slowly."""
+"""Makes keys that arrive together, as they do over SSH, act as if typed one at a time."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -13,7 +13,7 @@ TIMEOUT = 2
 
 
 class TypeAhead:
-    """Textual hands a burst of keys to one widget, even if the first of them moves the focus."""
+    """Textual sends a whole burst of keys to one widget, even if the first moves the focus."""
 
     def __init__(self, app: App[Any]) -> None:
         self._app = app
@@ -22,7 +22,7 @@ class TypeAhead:
         self._ready.set()
 
     def hold(self) -> None:
-        """The next keys are for a dialog that has yet to open."""
+        """Hold back further keys, for example until a dialog has opened."""
         self._ready.clear()
 
     def release(self) -> None:
@@ -46,7 +46,7 @@ class TypeAhead:
 
 
 async def wait_until_set(event: asyncio.Event, seconds: float = TIMEOUT) -> bool:
-    """Wait for it, but never for so long that the keyboard seems dead."""
+    """Return whether the event was set in time. The timeout keeps the keyboard responsive."""
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()
@@ -54,7 +54,7 @@ async def wait_until_set(event: asyncio.Event, seconds: float = TIMEOUT) -> bool
 
 
 async def _drain(node: MessagePump) -> None:
-    """Wait until it has handled every message that it has been sent, or has closed."""
+    """Wait until the node has handled its pending messages, or has closed."""
     reached = asyncio.Event()
     if node.call_later(reached.set):
         await wait_until_set(reached)

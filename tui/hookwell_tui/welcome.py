@@ -1,4 +1,4 @@
-"""What stands in for the panes until the first request comes."""
+"""The welcome message, shown instead of the panes until the first request arrives."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,9 @@ class Welcome(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self._text = Static()
-        self.button = Button("Enter sends some samples", action="screen.send_samples", compact=True)
+        self.button = Button(
+            "Press Enter to send some samples", action="screen.send_samples", compact=True
+        )
 
     def compose(self) -> Iterator[Widget]:
         yield self._text
@@ -36,10 +38,15 @@ class Welcome(Vertical):
                 lines += [
                     [],
                     [("Press ", ""), ("S", "accent"), (" to enter its signing secret.", "")],
-                    [("What comes before that is kept, and recovered once you do.", "dim")],
+                    [
+                        (
+                            "Requests that arrive before then are kept, and verified once you do.",
+                            "dim",
+                        )
+                    ],
                 ]
             if not status.forward:
-                forward = " to forward what arrives to your app."
+                forward = " to forward events to your app."
                 lines += [[], [("Press ", ""), ("a", "accent"), (forward, "")]]
         self._text.update(as_text(lines, themes.palette(self.app)))
         self.button.display = status is not None

@@ -1,1 +1,1 @@
-"""What the keys do, by subject. `MainScreen` puts them together."""
+"""The actions behind the keys, grouped by subject. `MainScreen` inherits them all."""

@@ -1,4 +1,4 @@
-"""What commands share: running beside the interface, dialogs, and the selected event."""
+"""Helpers for commands: running in the background, opening dialogs and reading the selection."""
 
 import functools
 from collections.abc import Awaitable, Callable
@@ -22,9 +22,9 @@ LOAD_TIMEOUT = 1
 
 
 def command(action: Callable[[S], Awaitable[None]]) -> Callable[[S], None]:
-    """Runs beside the interface, and shows a failure as a message.
+    """Run an action in the background, and show a HookwellError as a message.
 
-    Later keys wait until it has opened its dialog, turned to the receiver or ended.
+    Later keys are held back until the action opens a dialog, starts slow work or ends.
     """
 
     @functools.wraps(action)
@@ -45,7 +45,7 @@ def command(action: Callable[[S], Awaitable[None]]) -> Callable[[S], None]:
 
 class Commands(PanesScreen):
     async def dialog(self, dialog: Screen[T]) -> T | None:
-        if not self.is_active:  # A second click came right behind the first.
+        if not self.is_active:  # A double click must not open two dialogs.
             return None
         self.app.clear_notifications()
         closed = self.app.push_screen(dialog, wait_for_dismiss=True)
@@ -55,7 +55,7 @@ class Commands(PanesScreen):
         return result
 
     async def releasing_keys(self, work: Awaitable[T]) -> T:
-        """For what may take long, such as a replay to an app that sits on a breakpoint."""
+        """Keep handling keys during slow work, such as a replay to an app at a breakpoint."""
         self.type_ahead.release()
         return await work
 
@@ -64,12 +64,12 @@ class Commands(PanesScreen):
 
     async def wait_for_list(self) -> None:
         if not await wait_until_set(self.list_loaded, LOAD_TIMEOUT):
-            raise HookwellError("The list is still loading. Look at it first.")
+            raise HookwellError("The list is still loading. Try again when it appears.")
 
     async def wait_for_details(self) -> None:
         await self.wait_for_list()
         if not await wait_until_set(self.detail.loaded, LOAD_TIMEOUT):
-            raise HookwellError("The details are still loading. Look at them first.")
+            raise HookwellError("The details are still loading. Try again when they appear.")
 
     async def section_at_cursor(self) -> tuple[Section, int]:
         await self.wait_for_details()

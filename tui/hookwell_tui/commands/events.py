@@ -38,7 +38,7 @@ class EventCommands(Commands):
         await self.dialog(DiffDialog(sides, changes, facts.event.data_path, volatile))
 
     def _volatile(self, sender: str) -> list[str]:
-        with suppress(HookwellError, KeyError):  # Broken settings, or a sender that is gone.
+        with suppress(HookwellError, KeyError):  # Invalid settings, or a sender that was removed.
             return self.connection.sources.load().senders[sender].extraction.volatile.splitlines()
         return []
 
@@ -53,7 +53,7 @@ class EventCommands(Commands):
         event = (await self.facts()).event
         if event.pinned:
             raise HookwellError("This event is pinned. Press p to unpin it first.")
-        question = f"Delete {event.name} of {local_time(event.received)}, with id {event.id}?"
+        question = f"Delete {event.name} ({event.id}), received {local_time(event.received)}?"
         if await self.dialog(Confirm(question, "Delete")):
             await self.call(lambda control: control.clear(seq=event.seq))
             self.reload()

@@ -16,14 +16,11 @@ from hookwell_tui.widgets.lines import LineWidget
 
 class ExportCommands(Commands):
     def selected_text(self) -> str:
-        """What the user has selected, on this screen or in a dialog."""
+        """The text that is selected on this screen or in a dialog."""
         screen = self.app.screen
-        # An input selects its text by itself, and may hold a secret.
-        edited = (
-            ""
-            if isinstance(screen.focused, Input)
-            else getattr(screen.focused, "selected_text", "")
-        )
+        # An Input is skipped: it selects its text when it gets the focus, and may hold a secret.
+        focused = None if isinstance(screen.focused, Input) else screen.focused
+        edited = getattr(focused, "selected_text", "")
         return edited or "".join(widget.selected_text for widget in screen.query(LineWidget))
 
     @command

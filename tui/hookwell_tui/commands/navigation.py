@@ -1,4 +1,4 @@
-"""Moving between the panes, and from one event to the related ones."""
+"""Moving between panes, events and tabs, and finding related events."""
 
 import re
 
@@ -14,7 +14,9 @@ from hookwell_tui.tasks import start
 _TERM = re.compile(r"[\w.$@-]+:(?!//)")
 MAX_TERM_LENGTH = 500
 SHORT = 30
+"""Below this height the filter line shows only while it is in use."""
 WIDE = 185
+"""From this width the details are beside the list, instead of below it."""
 NARROW = 110
 """Below this width the tree shows only while it has the focus."""
 
@@ -22,12 +24,12 @@ NARROW = 110
 class NavigationCommands(Commands):
     zoomed = False
     _pane: Widget | None = None
-    """The one that has the focus, or had it last."""
+    """The pane that has the focus, or had it last."""
 
     # Panes
 
     def on_mount(self) -> None:
-        """Before the first layout, or a payload would be laid out twice."""
+        """Arrange the panes before the first layout, so that the payload is laid out only once."""
         self._arrange()
 
     def on_resize(self) -> None:
@@ -64,7 +66,8 @@ class NavigationCommands(Commands):
             self._go_to(panes[wanted % 3 if wrap else max(0, min(wanted, 2))])
 
     def action_back(self) -> None:
-        self.zoomed &= self._pane is self.events
+        if self._pane is not self.events:
+            self.zoomed = False
         self._go_to(self.events)
         if self.has_no_events:
             self.set_focus(self.welcome.button)
@@ -114,7 +117,7 @@ class NavigationCommands(Commands):
             start(self, self.sample_completions, replacing="completions")
 
     @command
-    async def action_regroup(self) -> None:
+    async def action_group_by(self) -> None:
         if mode := await self.dialog(GroupByDialog(self.groups.mode)):
             self.groups.regroup(mode)
             self.restart_groups()
@@ -122,20 +125,22 @@ class NavigationCommands(Commands):
                 self._go_to(self.groups)
 
     @command
-    async def action_story(self) -> None:
+    async def action_related(self) -> None:
         if not (resource := (await self.facts()).event.resource_id):
-            raise HookwellError("This event names no resource. Press = on a value to follow that.")
+            raise HookwellError(
+                "This event has no resource id. Press = on a value to filter by it."
+            )
         self._show_related(f"resource:{quote(resource)}")
 
     @command
-    async def action_same(self) -> None:
+    async def action_filter_by_value(self) -> None:
         term: str | None = f"event:{filter_value((await self.facts()).attempt.name)}"
         if self._pane is self.detail:
             section, line = await self.section_at_cursor()
             term = section.term(line)
-        # The sender's text is about to be typed into the filter, where it must stay text.
+        # The term comes from the sender, so keep control characters out of the filter line.
         if not term or not term.isprintable() or not _TERM.match(term):
-            raise HookwellError("A filter cannot test this. Try another value, or a header.")
+            raise HookwellError("You can't filter by this. Try another value, or a header.")
         if len(term) > MAX_TERM_LENGTH:
             raise HookwellError("This value is too long for a filter.")
         kept = [part.text for part in self.filter_bar.filter.parts() if part.text != term]

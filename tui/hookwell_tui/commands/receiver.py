@@ -1,4 +1,4 @@
-"""Steering the receiver: faults, secrets, senders and forwarding."""
+"""Commands that configure the receiver: faults, secrets, senders and forwarding."""
 
 from functools import partial
 
@@ -53,11 +53,10 @@ class ReceiverCommands(Commands):
         return await self.read(search)
 
     @command
-    async def action_your_app(self) -> None:
+    async def action_forwarding(self) -> None:
         status = await self.connection.call(Control.status, needs_running=True)
-        if (action := await self.dialog(ForwardingDialog(status))) and (
-            message := await self.call(action, needs_running=True)
-        ):
+        action = await self.dialog(ForwardingDialog(status))
+        if action and (message := await self.call(action, needs_running=True)):
             self.show_message(message)
 
     @command
@@ -75,7 +74,7 @@ class ReceiverCommands(Commands):
         )
         attempt = facts.attempt
         if not facts.is_learnable:
-            raise HookwellError("Select a request that was read whole, and is not verified.")
+            raise HookwellError("Select a complete request that failed verification.")
         request = await self.read(lambda reader: reader.exchange(attempt.id)[0])
         others = await self.read(lambda reader: other_requests(reader, facts.event, attempt))
 
@@ -92,7 +91,7 @@ class ReceiverCommands(Commands):
                 f"Saved {found.name} in {file}, with its secret. Recovered {recovered}."
             )
         elif directory.remote:
-            raise HookwellError(f"Add this to that receiver's own settings file:\n{found.toml}")
+            raise HookwellError(f"Add this to the remote receiver's settings file:\n{found.toml}")
         else:
             add_sender(file, found.name, found.toml)
             self.show_message(f"Saved {found.name} in {file}.")

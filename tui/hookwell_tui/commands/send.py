@@ -1,4 +1,4 @@
-"""Sending samples, replaying, and editing on the way."""
+"""Replaying events and sending samples, with or without editing them first."""
 
 import time
 from collections import Counter
@@ -57,7 +57,7 @@ class SendCommands(Commands):
         return TargetInput(last or "", default + ", or type a URL", apps)
 
     def _replay_request(self, facts: Facts) -> ReplayRequest:
-        """Unless the user has stepped to an attempt, the receiver picks the one that failed."""
+        """If the user has not chosen an attempt, the receiver picks the one that failed."""
         attempt = facts.number(facts.attempt) if self.detail.chosen else None
         return ReplayRequest(seq=facts.event.seq, attempt=attempt)
 
@@ -82,7 +82,7 @@ class SendCommands(Commands):
         results = await self.call(lambda control: list(control.replay(request)))
         self.reload()
         if not results:
-            raise HookwellError("That event is gone.")
+            raise HookwellError("That event has been deleted.")
         return results
 
     async def _replay_and_report(self, request: ReplayRequest) -> None:
@@ -101,13 +101,13 @@ class SendCommands(Commands):
         payload = await self.read(lambda reader: reader.payload(attempt.id))
         if not facts.is_editable:
             raise HookwellError(
-                "It is not verified, so it is never signed. r can send it verbatim."
+                "An unverified event cannot be edited and signed. Press r to replay it verbatim."
             )
         if payload is None:
-            raise HookwellError("This event has no payload to edit. r sends it as it is.")
+            raise HookwellError("This event has no payload to edit. Press r to replay it.")
         if len(payload) > MAX_EDIT_SIZE:
-            too_large = f"Over {format_size(MAX_EDIT_SIZE)} is too much to edit here."
-            raise HookwellError(f"{too_large} `hookwell replay --edit` takes any size.")
+            too_large = f"This payload is over the editor's limit of {format_size(MAX_EDIT_SIZE)}."
+            raise HookwellError(f"{too_large} Use `hookwell replay --edit`.")
 
         async def send(text: str, to: str | None, new_id: bool) -> None:
             results = await self._replay(replace(request, payload=text, to=to, new_id=new_id))
@@ -163,7 +163,7 @@ class SendCommands(Commands):
 
         sender, message, _ = request.draft(senders)
         (id, name), payload = sender.identity(message), payload_of(message)
-        # What is in the payload is for the user to edit, and what is in headers stays.
+        # An id or name in the payload can be edited. One that goes in a header must be passed on.
         own_id, own_name = sender.identity(sender.draft(payload))
         base = SendRequest(sender=sender.name, event=None if own_name else name, attempts=1)
         sent: list[tuple[SendAttempt, float]] = []
@@ -188,17 +188,16 @@ def summary(results: list[Replayed]) -> str:
     reasons = Counter(result.skipped for result in results if result.skipped)
     if len(results) == 1:
         (only,) = results
-        what = f"{only.name}{', edited' * only.edited}"
-        note = f" It went as stored: {only.note}." if only.note else ""
+        what = f"{only.name}, edited" if only.edited else only.name
+        note = f" It was not signed again: {only.note}." if only.note else ""
         return f"Replayed {what}. {_answer(only)}{note}" if sent else f"Not sent: {only.skipped}."
     counts = {
         "got a 2xx": len(sent) - len(failed),
         "failed": len(failed),
         "skipped": reasons.total(),
     }
-    lines = [
-        f"Of {len(results):,}: {', '.join(f'{n:,} {what}' for what, n in counts.items() if n)}."
-    ]
+    outcomes = ", ".join(f"{n:,} {what}" for what, n in counts.items() if n)
+    lines = [f"{len(results):,} replays: {outcomes}."]
     lines += [f"First failure: {_answer(result)}" for result in failed[:1]]
     lines += [f"{n:,} skipped: {reason}." for reason, n in reasons.most_common(3)]
     return "\n".join(lines)

@@ -1,1 +1,1 @@
-"""The right pane: one event as a document of sections."""
+"""The details pane, which shows the selected event."""

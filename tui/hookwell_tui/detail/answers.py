@@ -1,4 +1,4 @@
-"""The app's answers: what went wrong first, then the body, then the headers."""
+"""Laying out the app's answers: the error first, then the body, then the headers."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -23,9 +23,11 @@ _LIBRARY = re.compile(r"site-packages|dist-packages|node_modules|node:|/gems/|/v
 def of_forwards(forwards: Iterable[Forward], width: int) -> Iterator[Section]:
     for forward in forwards:
         mark, tone = labels.APP_MARKS[forward.result]
-        notes = ["edited " * forward.edited + forward.kind]
-        notes += [f"sent {forward.tries} times"] * (forward.tries > 1)
-        notes += ["signed afresh"] * (forward.signed_afresh and forward.kind != "replay")
+        notes = [f"edited {forward.kind}" if forward.edited else forward.kind]
+        if forward.tries > 1:
+            notes.append(f"sent {forward.tries} times")
+        if forward.signed_afresh and forward.kind != "replay":
+            notes.append("signed again")
         when = local_time(forward.sent, "%H:%M:%S ") if forward.sent else ""
         details = f"  {when}{', '.join(notes)} to {labels.short_url(forward.destination)}"
         yield Heading(
@@ -74,7 +76,7 @@ def _body(body: str, problem: str, tone: str, width: int) -> Iterator[Section]:
 
 
 def _traceback(text: str, width: int, whole: str) -> Section:
-    """The user's own frames stand out, and each run of frames in libraries becomes one line."""
+    """Highlight the user's own frames, and collapse consecutive library frames into one line."""
 
     def tone(row: str) -> str:
         if _FRAME.match(row):
@@ -89,7 +91,7 @@ def _traceback(text: str, width: int, whole: str) -> Section:
 
 
 def _without_libraries(text: str) -> Iterator[str]:
-    """A Python frame takes its source lines along. The last frame stays, as it raised the error."""
+    """A Python frame is hidden with its source lines. The last frame, which raised, is kept."""
     pieces = [piece[0] for piece in _FRAME_OR_LINE.finditer(text)]
     frames = [n for n, piece in enumerate(pieces) if _FRAME.match(piece)]
     hidden = {n for n in frames[:-1] if _LIBRARY.search(pieces[n].partition("\n")[0])}

@@ -35,7 +35,7 @@ class Change(NamedTuple):
     new: Any
 
     def is_id_or_time(self, volatile: Collection[str]) -> bool:
-        """A field that comes, goes or stops being null is news, whatever it is called."""
+        """A field that is added, removed or changed from or to null is never treated as one."""
         if not isinstance(self.old, str) or not isinstance(self.new, str):
             return False
         names = [key for key in self.keys if not key.isdecimal()]
@@ -46,7 +46,7 @@ class Change(NamedTuple):
 
 
 def changes(old: Side, new: Side) -> list[Change]:
-    """Up to one more than can be shown."""
+    """At most MAX_CHANGES + 1, so that the caller can tell whether there are more."""
     before, after = (jsontext.parse_exact(side.payload) for side in (old, new))
     return list(islice(_compare((), before, after), MAX_CHANGES + 1))
 
@@ -56,15 +56,14 @@ def _compare(keys: tuple[str, ...], old: Any, new: Any) -> Iterator[Change]:
         for key in old | new:
             yield from _compare((*keys, key), old.get(key, _ABSENT), new.get(key, _ABSENT))
     elif isinstance(old, list) and isinstance(new, list):
-        # With the common end set aside, an item that is put in does not shift those after it.
-        shorter = min(len(old), len(new))
+        # Line up the lists' common ends, so that an inserted item doesn't shift those after it.
+        shorter = min(len(old), len(new)) if len(old) != len(new) else 0
         same = next((n for n in range(shorter) if old[-1 - n] != new[-1 - n]), shorter)
-        same *= len(old) != len(new)
         pairs = zip_longest(old[: len(old) - same], new[: len(new) - same], fillvalue=_ABSENT)
         for position, pair in enumerate(pairs):
             yield from _compare((*keys, str(position)), *pair)
-        for position, pair in enumerate(zip(old[-same:], new[-same:], strict=True) if same else ()):
-            yield from _compare((*keys, str(len(new) - same + position)), *pair)
+        for back in range(same, 0, -1):  # Python calls 1 and True equal, so compare these too.
+            yield from _compare((*keys, str(len(new) - back)), old[-back], new[-back])
     elif old != new or type(old) is not type(new):
         yield Change(keys, old, new)
 
@@ -72,7 +71,7 @@ def _compare(keys: tuple[str, ...], old: Any, new: Any) -> Iterator[Change]:
 def draw(change: Change, data_path: str, width: int) -> list[Line]:
     path = format_path(change.keys, data_path).removeprefix("payload.")
     name: Line = [(printable(clip(path, 300)), "accent"), (": ", "dim")]
-    # Quotes are needed only where they are all that tells the two apart.
+    # Strings need quotes only if the type changed, as from 1 to "1".
     bare = type(change.old) is type(change.new) is str
     old, new = (_shown(value, bare) for value in (change.old, change.new))
     if change.old is _ABSENT or change.new is _ABSENT:
@@ -104,13 +103,12 @@ def two_events(reader: Reader, marked: int, facts: Facts) -> tuple[Side, Side]:
         raise HookwellError("The marked event has been deleted. Mark another with m.")
     if not other.payload_text or not payload:
         raise HookwellError("Both events need a JSON payload to be compared.")
-    return Side(f"{other.name} {other.id}", other.payload_text), Side(
-        f"{event.name} {event.id}", payload
-    )
+    old = Side(f"{other.name} {other.id}", other.payload_text)
+    return old, Side(f"{event.name} {event.id}", payload)
 
 
 def two_attempts(reader: Reader, facts: Facts) -> tuple[Side, Side]:
-    """The attempt in view, and the nearest with another payload or else another signed time."""
+    """The attempt in view and the nearest that differs, preferably in more than its timestamps."""
     here, own = facts.attempt, reader.payload(facts.attempt.id)
     by_distance = sorted(
         facts.attempts, key=lambda one: (one.version == here.version, abs(one.id - here.id))

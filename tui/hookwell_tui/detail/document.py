@@ -1,4 +1,4 @@
-"""Sections one after another in a single scroll, with folding, search and copying."""
+"""A scrolling list of sections, with folding and search."""
 
 import re
 from bisect import bisect_right
@@ -28,15 +28,15 @@ class Document(LineList):
         super().__init__()
         self.sections: Sequence[Section] = []
         self._starts = [0]
-        """Where each section starts, and where the last ends. A folded one has no length."""
+        """The first line of each section, followed by the total. A folded section has no lines."""
         self._folded: set[str] = set()
         self._search_text = ""
         self._pattern: re.Pattern[str] | None = None
         self._matches: list[int] = []
-        """How many each section has."""
+        """The number of search matches in each section."""
 
     def show(self, sections: Sequence[Section], *, reset: bool) -> None:
-        """Other sections, or the same ones again with the cursor where it is."""
+        """Show these sections. Unless `reset` is true, the cursor stays where it is."""
         if sections is not self.sections:
             self.sections = sections
             self._count_matches()
@@ -59,7 +59,7 @@ class Document(LineList):
         return plain(heading[0]) in self._folded
 
     def _locate(self, index: int) -> tuple[int, int]:
-        """Which section, and which line of it."""
+        """The number of the section that has this line, and the line's offset in it."""
         number = bisect_right(self._starts, index) - 1
         return number, index - self._starts[number]
 
@@ -71,7 +71,7 @@ class Document(LineList):
         return self.sections[number], offset
 
     def _start_at(self, rows: range) -> None:
-        """Scroll no further than it takes to show as many of these rows as fit."""
+        """Scroll just far enough to show as many of these rows as possible."""
         top = min(rows.start, max(0, rows.stop - self.rows))
         self._update_layout(rows.start if top else 0, top)
 
@@ -101,8 +101,9 @@ class Document(LineList):
         self._update_layout(cursor)
         self.move_to(cursor)
 
-    def line_clicked(self, place: Position, *, double: bool) -> None:
-        self.move_to(place.line)
+    def line_clicked(self, position: Position, *, double: bool) -> None:
+        self.move_to(position.line)
+        # One click folds a heading, and a double click folds a value.
         if double != isinstance(self.at_cursor()[0], Heading):
             self.action_fold()
 
@@ -124,7 +125,7 @@ class Document(LineList):
         return section.text_before(index).lower().count(self._search_text)
 
     def match_position(self) -> str:
-        """Which match the cursor is at, or has yet to pass."""
+        """The number of the match at or after the cursor, as in "2 of 3"."""
         if not (total := sum(self._matches)):
             return "no match" if self._search_text else ""
         number, offset = self._locate(self.cursor)
@@ -135,9 +136,11 @@ class Document(LineList):
         self._find(*self._locate(self.cursor), forward=forward)
 
     def _find(self, here: int, offset: int, *, forward: bool) -> None:
-        """From this place to the end, and on round from the start."""
-        for steps in range(len(self.sections) + 1) if self._pattern and any(self._matches) else ():
-            assert self._pattern
+        """Go to the next or previous match, wrapping around at the end."""
+        if not self._pattern or not any(self._matches):
+            self.cursor_moved()
+            return
+        for steps in range(len(self.sections) + 1):
             number = (here + (steps if forward else -steps)) % len(self.sections)
             section = self.sections[number]
             edge = offset if not steps else -1 if forward else len(section)

@@ -1,4 +1,4 @@
-"""Reading what the details need to know of one event. It runs in a thread."""
+"""Loading the data that the details pane shows for one event. This runs in a thread."""
 
 from typing import NamedTuple
 
@@ -15,12 +15,12 @@ class Facts(NamedTuple):
     event: Event
     attempts: list[Attempt]
     attempt: Attempt
-    """The one whose payload, checks, headers and bytes are shown."""
+    """The attempt whose payload, checks, headers and bytes are shown."""
     worst_forward: Forward | None
     forwards: list[Forward]
-    """The latest, newest first, with the ends of their bodies."""
+    """The latest forwards, newest first, with only an excerpt of each body."""
     audit: list[Verdict]
-    """What its retries show to be wrong with the sender."""
+    """Problems with the sender's behaviour that this event shows."""
 
     @property
     def is_learnable(self) -> bool:
@@ -28,7 +28,7 @@ class Facts(NamedTuple):
 
     @property
     def is_editable(self) -> bool:
-        """What was not verified is never signed."""
+        """Sending an edit means signing it, and we never sign an unverified request."""
         return self.attempt.state != "probe" and not self.attempt.reason
 
     @property

@@ -1,4 +1,7 @@
-"""Highlighted, foldable JSON of any size: one string, and the offsets at which its rows start."""
+"""A viewer for JSON of any size, with highlighting and folding.
+
+It stores one formatted string and the offset at which each row starts, and styles rows on demand.
+"""
 
 import json
 import re
@@ -28,7 +31,7 @@ _HANG = 2
 
 class JsonSection(Section):
     def __init__(self, payload: str, width: int, data_path: str | None = None) -> None:
-        """Only an event's payload has a `data_path`, and paths that a filter knows."""
+        """`data_path` is given only for an event's payload, whose values can be filtered by."""
         super().__init__()
         self._data_path = data_path
         self._text = jsontext.readable(payload) + "\n"
@@ -36,7 +39,7 @@ class JsonSection(Section):
         self._starts = array("L", self._row_starts())
         self._starts.append(len(self._text))
         self._folds: dict[int, int] = {}
-        """From the row that opens a folded value to the row that closes it."""
+        """Maps the first row of each folded value to its last row."""
         self._hidden: list[tuple[int, int]] = []
 
     def _row_starts(self) -> Iterator[int]:
@@ -79,7 +82,7 @@ class JsonSection(Section):
     def _row_at(self, offset: int) -> int:
         return bisect_right(self._starts, offset) - 1
 
-    # Folding hides rows, so an index on screen is not a row of the text.
+    # An index counts visible lines. A row also counts those that folding hides.
 
     def _row(self, index: int) -> int:
         for opening, closing in self._hidden:
@@ -139,7 +142,7 @@ class JsonSection(Section):
         return self._opening(start, indent) if self._text[start + indent] in "}]" else start
 
     def toggle(self, index: int) -> int:
-        """Fold the value here, or else the one around it. Returns the index that it opens on."""
+        """Fold or unfold the value here, or its parent. Return the index of its first line."""
         start = self._own_line(index)
         begin, end = self._value_span(start)
         if not self._opens(begin) and start:
@@ -186,7 +189,7 @@ class JsonSection(Section):
         return f"{path}:{filter_value(self.value(index)) if is_simple else '*'}"
 
     def main_rows(self) -> range:
-        """Where the event's `data` is, if it has that."""
+        """The rows of the event's `data`, if it has any."""
         start, end, indent = 0, len(self._text), ""
         for key in (self._data_path or "").split("."):
             indent += "  "
@@ -212,11 +215,11 @@ class JsonSection(Section):
 
 
 def format_path(keys: Sequence[str], data_path: str) -> str:
-    """As a filter, `--set` or a rule's body spells it. An odd key goes in brackets."""
+    """The path as written in filters, `--set` and templates. Unusual keys go in brackets."""
     steps = (f".{k}" if re.fullmatch(r"[\w$@-]+", k) else f"[{json.dumps(k)}]" for k in keys)
     return re.sub(rf"^payload\.{re.escape(data_path)}(?=[.[])", "data", "payload" + "".join(steps))
 
 
 def highlight_json(text: str) -> Line:
-    """One line, which may be unfinished or wrong."""
+    """Highlight one line, which may be incomplete or invalid JSON."""
     return [(token[0], token.lastgroup or "") for token in _TOKEN.finditer(text)]

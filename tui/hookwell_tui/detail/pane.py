@@ -1,4 +1,4 @@
-"""The details: a verdict, tabs that stay chosen from event to event, and a line to search."""
+"""The details pane: a verdict, tabs and a search box."""
 
 import asyncio
 from collections.abc import Hashable, Iterator
@@ -31,7 +31,7 @@ ROOMY_HEIGHT = 20
 HUGE_LINE_COUNT = 50_000
 NO_VERDICT: list[Line] = [[]] * verdict.USUAL_LINES
 Layouts = dict[str, tuple[Hashable, list[Section]]]
-"""The sections of each tab that has been shown, and what they were made from."""
+"""The cache key and the sections of each tab that has been shown."""
 
 
 class DetailPane(Vertical):
@@ -52,7 +52,7 @@ class DetailPane(Vertical):
         self._subtitle = Text()
         self._stale = False
         self.loaded = asyncio.Event()
-        """Set while it shows what was chosen last."""
+        """Set once the pane has loaded the current event, attempt and tab."""
         self.loaded.set()
         self.chosen: int | None = None
         """The attempt that the user has stepped to."""
@@ -92,14 +92,14 @@ class DetailPane(Vertical):
     # Loading
 
     def reload(self) -> None:
-        """Requests that come during a load are served by one more load."""
+        """Any number of calls during a load cause one more load."""
         self._stale = True
         if self.loaded.is_set():
             self.loaded.clear()
             start(self, self._load)
 
     async def _load(self) -> None:
-        while self._stale and (width := self.size.width - 2) >= 10:  # Or it is hidden.
+        while self._stale and (width := self.size.width - 2) >= 10:  # A hidden pane has no width.
             self._stale = False
             seq, tab = self._seq or 0, self.tab
             cached = self._layouts if self.facts and self.facts.event.seq == seq else {}
@@ -122,7 +122,7 @@ class DetailPane(Vertical):
         self.loaded.set()
 
     def _show_loading(self, is_other: bool) -> None:
-        """Another event's details must not stand beside the selection for long."""
+        """During a slow load, don't keep showing the details of another event or tab."""
         if is_other:
             self._show(None, self.tab, [Section([[("Loading…", "dim")]])])
 
@@ -143,16 +143,19 @@ class DetailPane(Vertical):
         title = "Details"
         if new:
             which = f"attempt {new.number(new.attempt)} of {new.event.attempts}"
-            parts = new.attempt.name, which * (new.event.attempts > 1), new.attempt.message
+            parts = new.attempt.name, which if new.event.attempts > 1 else "", new.attempt.message
             title = printable(" · ".join(filter(None, parts)))
         self.border_title = Text(title)
         self.update_subtitle()
         stalling = new and any(attempt.outcome == "stalling" for attempt in new.attempts)
-        self._clock.resume() if stalling and tab == "Attempts" else self._clock.pause()
+        if stalling and tab == "Attempts":
+            self._clock.resume()
+        else:
+            self._clock.pause()
         self.post_message(self.Changed())
 
     def _show_tabs(self, shown: Facts | None, width: int) -> None:
-        """Where room is short, the other tabs' names are cut."""
+        """If the tabs don't fit, shorten the names of all but the active one."""
 
         def label(number: int, name: str, length: int) -> Line:
             badge = shown and TABS[name].badge(shown)
@@ -174,10 +177,8 @@ class DetailPane(Vertical):
         start(self, self._update_subtitle, replacing="describe")
 
     async def _update_subtitle(self) -> None:
-        """Under the details stands where the cursor is, or else whose they are."""
-        if (
-            self.document.count > HUGE_LINE_COUNT
-        ):  # Finding its place takes a while, so wait until it rests.
+        """Show the path of the value at the cursor, or else the event's id and sender."""
+        if self.document.count > HUGE_LINE_COUNT:  # This is slow, so wait for the cursor to stop.
             await asyncio.sleep(LOADING_DELAY)
         section, line = self.document.at_cursor()
         progress = self.document.match_position()

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Iterable
+from math import ceil
 
 from hookwell.render.text import clip, printable, printable_lines
 from hookwell_tui.spans import Line, plain, wrap
@@ -13,7 +14,7 @@ _PRINTABLE = bytes(byte if 0x20 <= byte < 0x7F else ord(".") for byte in range(2
 
 
 class Section:
-    """Lines. With `whole`, copying any of them gives that, and not the line's own text."""
+    """A block of lines. If `whole` is given, copying any of the lines copies that instead."""
 
     def __init__(self, lines: Iterable[Line] = (), whole: str | None = None) -> None:
         self._lines, self._whole = list(lines), whole
@@ -31,11 +32,11 @@ class Section:
         return None
 
     def term(self, index: int) -> str | None:
-        """The filter for events that have this value too."""
+        """A filter term that matches events with the same value."""
         return None
 
     def main_rows(self) -> range:
-        """Those to show first, where not all fit."""
+        """The rows to scroll to at first, if the section doesn't fit."""
         return range(0)
 
     def toggle(self, index: int) -> int:
@@ -47,12 +48,12 @@ class Section:
         return next((n for n in indexes if pattern.search(plain(self[n]))), None)
 
     def text_before(self, index: int) -> str:
-        """For counting matches, in folded values too."""
+        """The text above a line, including folded text. It is used to count search matches."""
         return "\n".join(map(plain, self._lines[:index]))
 
 
 class Heading(Section):
-    """It folds the sections after it, up to the next heading."""
+    """A title that folds the sections after it, up to the next heading."""
 
     def __init__(self, title: Line, whole: str | None = None) -> None:
         super().__init__([title], whole)
@@ -86,7 +87,9 @@ def text_section(
         indent = " " * min(len(row) - len(row.lstrip()), width // 2)
         rows += wrap([(indent, "")], row.lstrip(), tone(row), width)
     if len(text) > MAX_TEXT:
-        rows.append([(f"… and {len(text) - MAX_TEXT:,} more characters. y copies all.", "warn")])
+        rows.append(
+            [(f"… and {len(text) - MAX_TEXT:,} more characters. Press y to copy all.", "warn")]
+        )
     return Section(rows, text if whole is None else whole)
 
 
@@ -102,7 +105,7 @@ class BytesSection(Section):
         self._offset_digits = len(f"{len(data):04x}")
 
     def __len__(self) -> int:
-        return -(-len(self._data) // self._per_row)
+        return ceil(len(self._data) / self._per_row)
 
     def __getitem__(self, index: int) -> Line:
         row = slice(index * self._per_row, (index + 1) * self._per_row)

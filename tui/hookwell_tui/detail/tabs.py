@@ -1,4 +1,4 @@
-"""What each tab of the details holds. It is laid out in a thread, and only when it is shown."""
+"""The contents of each tab. A tab is laid out in a thread, and only when it is shown."""
 
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -39,15 +39,14 @@ _MARKS = {"passed": ("✓ ", "good"), "failed": ("✗ ", "bad"), "skipped": ("·
 class Tab(NamedTuple):
     sections: Callable[[Reader, Facts, int], Iterable[Section]]
     version: Callable[[Facts], Hashable]
-    """While this stays the same, so do the sections."""
+    """A cache key: the tab is laid out again when this changes."""
     badge: Callable[[Facts], Span | None] = lambda _: None
 
 
 def _payload(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
     if (text := reader.payload(facts.attempt.id)) is None:
-        yield paragraph(
-            "Not text: 5 shows its bytes." if facts.attempt.size else "No body.", "dim", width
-        )
+        note = "The body is not text. Press 5 to see it." if facts.attempt.size else "No body."
+        yield paragraph(note, "dim", width)
     else:
         yield JsonSection(text, width, facts.event.data_path)
 
@@ -61,7 +60,10 @@ def _payload_badge(facts: Facts) -> Span | None:
 def _checks(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
     event, attempt = facts.event, facts.attempt
     for check in check_lines(attempt):
-        lead = [_MARKS[check.result], (f"{check.title:13}", "dim" * (check.result == "skipped"))]
+        lead = [
+            _MARKS[check.result],
+            (f"{check.title:13}", "dim" if check.result == "skipped" else ""),
+        ]
         tone = "bad" if check.result == "failed" else "dim"
         yield Section(wrap(lead, printable(check.text), tone, width), check.text)
     yield BLANK
@@ -83,15 +85,16 @@ def _checks(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
                 f"{name}:{filter_value(value)}",
             )
     yield Field([(f"  {'Arrived':13}", "dim")], local_time(attempt.received), width)
-    for name, moment in _times(
-        reader.payload(attempt.id) if attempt.size < 2**20 else None
-    ).items():
+    payload = reader.payload(attempt.id) if attempt.size < 2**20 else None
+    for name, moment in _token_times(payload).items():
         offset = round(moment - int(attempt.received))
-        relative = f", {format_duration(abs(offset))} {'after' if offset > 0 else 'before'}"
-        yield Field([(f"  {name:13}", "dim")], local_time(moment) + relative * bool(offset), width)
+        text = local_time(moment)
+        if offset:
+            text += f", {format_duration(abs(offset))} {'later' if offset > 0 else 'earlier'}"
+        yield Field([(f"  {name:13}", "dim")], text, width)
 
 
-def _times(payload: str | None) -> dict[str, float]:
+def _token_times(payload: str | None) -> dict[str, float]:
     claims = jsontext.parse(payload) if payload else None
     if not isinstance(claims, dict):
         return {}
@@ -146,7 +149,9 @@ def _is_plain(text: str) -> bool:
 
 def _app(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
     if not facts.forwards:
-        yield paragraph("Your app has not been sent this event. r replays it.", "dim", width)
+        yield paragraph(
+            "This event has not been sent to your app. Press r to replay it.", "dim", width
+        )
     latest = forwards.latest(reader, facts.event.seq, answers.MAX_SHOWN, whole=True)
     yield from answers.of_forwards(latest, width)
 

@@ -1,4 +1,4 @@
-"""The few lines above the details that say how an event fared, with the worst first."""
+"""The verdict: a few lines above the tabs that say what happened to an event, problems first."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class Finding(NamedTuple):
     headline: str
     detail: str = ""
     key: tuple[str, str] | None = None
-    """The key that helps, and what it does."""
+    """A key that helps with the problem, and its label."""
 
     @property
     def is_problem(self) -> bool:
@@ -40,9 +40,9 @@ def findings(facts: Facts) -> list[Finding]:
 def _signature(facts: Facts) -> Finding:
     attempt, sender = facts.attempt, facts.event.sender
     if attempt.state == "probe":
-        return Finding("Signature", "dim", "none", "a probe is no delivery")
+        return Finding("Signature", "dim", "none", "this is a probe, not an event")
     if attempt.reason:
-        admitted = "let in UNVERIFIED, " * (attempt.state != "rejected")
+        admitted = "" if attempt.state == "rejected" else "accepted UNVERIFIED, "
         key = ("S", "Secret") if facts.needs_secret else None
         key = ("L", "Learn") if sender == UNKNOWN and facts.is_learnable else key
         return Finding(
@@ -53,9 +53,9 @@ def _signature(facts: Facts) -> Finding:
             key,
         )
     if not attempt.secret:
-        return Finding("Signature", "dim", "none", f"{sender} signs nothing")
+        return Finding("Signature", "dim", "none", f"{sender} does not sign its requests")
     which = "" if attempt.secret == DEFAULT_SECRET else f" named {attempt.secret}"
-    later = ", which came later" * attempt.recovered
+    later = ", which was entered later" if attempt.recovered else ""
     return Finding("Signature", "good", "genuine", f"it matches {sender}'s secret{which}{later}")
 
 
@@ -91,17 +91,19 @@ def _app(facts: Facts) -> Finding:
 def _others(facts: Facts) -> Iterator[Finding]:
     if facts.event.changed:
         versions = f"{facts.event.versions} payloads"
-        yield Finding("Changed", "warn", versions, "came with this one id", ("d", "Diff"))
+        yield Finding("Changed", "warn", versions, "arrived with the same id", ("d", "Diff"))
     for one in facts.audit[:MAX_AUDIT_FINDINGS]:
         tone, evidence = MARKS[one.verdict][1], one.evidence.partition("\n")[0]
         yield Finding("Audit", tone, one.case, evidence, ("3", "Attempts"))
 
 
 def draw(found: list[Finding], width: int, *, roomy: bool) -> list[Line]:
-    """The worst problem may take several lines. With many in little room, the rest share one."""
+    """The worst problem may wrap. If room is short, findings that are no problem share a line."""
     crowded = not roomy and len(found) > USUAL_LINES
     own = [finding for finding in found if finding.is_problem or not crowded]
-    max_lines = 1 if crowded or own[0].tone != "bad" else 3 if roomy else 2
+    max_lines = 1
+    if own[0].tone == "bad" and not crowded:
+        max_lines = 3 if roomy else 2
     drawn = [line for n, one in enumerate(own) for line in _draw(one, width, 1 if n else max_lines)]
     shared = [(f"{_MARKS[one.tone]} {one.title}   ", one.tone) for one in found[len(own) :]]
     return [*drawn, cut(shared, width)] if shared else drawn

@@ -12,7 +12,7 @@ from hookwell_tui.dialogs.form import Dialog
 
 
 class Confirm(Dialog[bool]):
-    # Enter cancels, so that no slip of one finger deletes anything.
+    # Enter cancels, so that pressing it by accident deletes nothing.
     BINDINGS = [Binding("y", "submit", "Yes"), Binding("n,enter", "dismiss", show=False)]
     DEFAULT_CLASSES = "dangerous"
     heading = "Are you sure?"

@@ -46,7 +46,9 @@ class DiffDialog(TextDialog):
         if not self._all:
             yield paragraph("The payloads are the same.", "dim", width)
         if hidden := len(self._all) - len(shown):
-            left_out = f"Left out: {plural(hidden, 'field')} with ids or times. i shows them."
-            yield from (*[BLANK] * bool(shown), paragraph(left_out, "dim", width))
+            if shown:
+                yield BLANK
+            note = f"Press i to show {plural(hidden, 'more field')} with ids or times."
+            yield paragraph(note, "dim", width)
         if len(self._all) > diff.MAX_CHANGES:
             yield paragraph("There are more differences, which are not shown.", "warn", width)

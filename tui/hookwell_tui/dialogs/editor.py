@@ -1,4 +1,4 @@
-"""Editing a payload beside the app's answers. It stays open after sending."""
+"""The payload editor. It shows the app's answers, and stays open after sending."""
 
 import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -28,7 +28,7 @@ from hookwell_tui.tasks import start
 
 @dataclass
 class Draft:
-    """It outlives the editor, so that Esc loses nothing."""
+    """The editor's state. It is kept after the editor closes, so that Escape loses nothing."""
 
     original: str
     text: str
@@ -43,14 +43,14 @@ class Draft:
 
 
 class EditSubject(NamedTuple):
-    """What the editor is for."""
+    """What is being edited, how to send it and how to load the answers."""
 
     title: str
     draft: Draft
     send: Callable[[str, str | None, bool], Awaitable[None]]
     """Takes the text, the URL and whether to use a new id."""
     answers: Callable[[int], Awaitable[Iterable[Section]]]
-    """Newest first, at that width."""
+    """Takes a width, and returns the answers so far, newest first."""
 
 
 class JsonArea(TextArea):
@@ -106,13 +106,9 @@ class Editor(Dialog[None]):
         self._update_titles()
 
     def _update_titles(self) -> None:
-        edited = " · edited" * (self._draft.text != self._draft.original)
-        waiting = " · waiting for one…" * bool(self._sends_running)
-        for pane, title in (
-            (self._area, f"Edit {printable(self._subject.title)}{edited}"),
-            (self._answers, f"Answers{waiting}"),
-        ):
-            pane.border_title = Text(title)
+        edited = " · edited" if self._draft.text != self._draft.original else ""
+        self._area.border_title = Text(f"Edit {printable(self._subject.title)}{edited}")
+        self._answers.border_title = "Answers · waiting…" if self._sends_running else "Answers"
 
     def _reload_answers(self) -> None:
         start(self, self._show_answers, replacing="answers")
@@ -157,7 +153,7 @@ class Editor(Dialog[None]):
         self._replace(self._draft.original)
 
     def _replace(self, text: str) -> None:
-        """As an edit, so that Ctrl+Z takes it back."""
+        """Replace the text as an edit, so that Ctrl+Z undoes it."""
         cursor = self._area.cursor_location
         self._area.replace(text, (0, 0), self._area.document.end)
         self._area.move_cursor(cursor)
@@ -166,14 +162,16 @@ class Editor(Dialog[None]):
         problem = None
         try:
             with self.app.suspend():
-                try:  # An exception that got out of the block would leave the terminal suspended.
+                try:  # An exception that escapes this block would leave the app suspended.
                     saved = click.edit(
                         self._area.text + "\n", extension=".json", require_save=False
                     )
                 except (click.ClickException, UnicodeError) as error:
-                    problem = f"{error}. Set $EDITOR to one that waits, and saves UTF-8."
+                    problem = (
+                        f"{error}. Set $EDITOR to an editor that saves UTF-8 and runs until closed."
+                    )
         except SuspendNotSupported:
-            problem = "This terminal cannot be handed to an editor."
+            problem = "An external editor cannot be opened in this terminal."
         self.show_error(HookwellError(problem) if problem else None)
         if not problem:
             self._replace(str(saved).rstrip())

@@ -1,4 +1,4 @@
-"""Choosing how to fail."""
+"""The dialog that makes the receiver fail on purpose."""
 
 from collections.abc import Iterator
 
@@ -39,10 +39,10 @@ class FaultDialog(Form[RuleSpec]):
         self._only.display = bool(group)
 
     def fields(self) -> Iterator[Widget]:
-        yield from (self._presets, field("Or a plan", self._plan), self._only)
+        yield from (self._presets, field("Or type a plan", self._plan), self._only)
 
     def on_key(self, event: events.Key) -> None:
-        """Typing starts a plan, wherever the focus is."""
+        """Typing in the list of presets moves to the plan field."""
         if self._presets.has_focus and (event.character or "").isalnum() and event.key not in "jk":
             event.stop()
             self._plan.insert_text_at_cursor(event.character or "")

@@ -1,4 +1,4 @@
-"""What every dialog shares: a frame, the keys that apply, and mistakes shown in place."""
+"""Base classes and widgets for dialogs. Each dialog has a frame, key hints and an error line."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 class TextCheckbox(Checkbox):
-    """A checkbox whose state is a sign, where Textual's differs in colour alone."""
+    """A checkbox drawn as [x] or [ ]. Textual's own shows its state only by colour."""
 
     BINDINGS = [Binding("space", "toggle_button", "Tick")]
 
@@ -37,7 +37,7 @@ class TextCheckbox(Checkbox):
 
 
 class TargetInput(Input):
-    """Where to send. Empty means the usual place, and one key steps through the known ones."""
+    """The URL to send to. Empty means the default, and `step` cycles through the known URLs."""
 
     def __init__(self, value: str, placeholder: str, known: Sequence[str]) -> None:
         super().__init__(value, printable(placeholder), select_on_focus=False, compact=True)
@@ -51,7 +51,7 @@ class TargetInput(Input):
 
     @property
     def url(self) -> str | None:
-        """As it is typed, as the receiver knows its own destinations by their names."""
+        """The URL exactly as typed, because the receiver looks up its destinations by that text."""
         if typed := self.value.strip():
             check_url(typed)
         return typed or None
@@ -70,7 +70,7 @@ class Dialog(ModalScreen[T | None]):
 
     heading = ""
     verb = ""
-    """What the `submit` action is called here."""
+    """The label of the `submit` action."""
     target: TargetInput | None = None
 
     def fields(self) -> Iterable[Widget]:
@@ -95,7 +95,7 @@ class Dialog(ModalScreen[T | None]):
         if isinstance(self.focused, LineList):
             keys.append(Binding("down", "", "Move", key_display="↑↓"))
         if len(self.focus_chain) > 1:
-            keys.append(Binding("tab", "", "Next"))
+            keys.append(Binding("tab", "", "Next field"))
         self._hints.show_keys(keys, close)
 
     def show_error(self, problem: HookwellError | None) -> None:
@@ -114,7 +114,7 @@ class Form(Dialog[T]):
     BINDINGS = [Binding("enter,ctrl+s", "submit", "Submit", priority=True)]
 
     def result(self) -> T:
-        """What the user chose, or HookwellError."""
+        """Return what the user chose, or raise HookwellError if it is invalid."""
         raise NotImplementedError
 
     @on(Choices.Chosen)
@@ -127,7 +127,7 @@ class Form(Dialog[T]):
 
 
 class Picker(Form[T]):
-    """The arrows move among its choices while the user types."""
+    """A form with a list of choices, which the arrow keys move through while the user types."""
 
     BINDINGS = [
         Binding("down", "move(1)", "Choose", key_display="↑↓", priority=True),

@@ -1,4 +1,4 @@
-"""Setting the forward URL, and freeing a queue."""
+"""The dialog that sets the forward URL, and skips or drops waiting events."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -22,7 +22,7 @@ from hookwell_tui.widgets.choices import Choices
 from hookwell_tui.widgets.lines import Lines
 
 Action = Callable[[Control], str]
-"""It returns what to tell the user, where the receiver does not announce it."""
+"""Returns a message for the user, or "" if the receiver announces the change itself."""
 MAX_QUEUES = 4
 WIDTH = 66
 
@@ -38,14 +38,14 @@ class ForwardingDialog(Picker[Action]):
         self._actions: list[tuple[str, Action | None]] = [("Forward to this URL from now on", None)]
         for queue in self._queues:
             if queue.waiting:
-                where = f" for {short_url(queue.destination)}" * (len(self._queues) > 1)
+                where = f" for {short_url(queue.destination)}" if len(self._queues) > 1 else ""
                 first = queue.current.name if queue.current else "the first event"
                 self._actions += [
-                    (f"Skip {first}{where}, and let the rest go", partial(_skip, queue)),
+                    (f"Skip {first}{where}, and send the rest", partial(_skip, queue)),
                     (f"Drop the {queue.waiting:,} waiting{where}", partial(_drop, queue)),
                 ]
         if status.forward:
-            self._actions.append(("Stop forwarding; what waits goes on waiting", _stop))
+            self._actions.append(("Stop forwarding, but keep any waiting events", _stop))
         labels = [[(printable(label), "")] for label, _ in self._actions]
         self.choices = Choices(labels, can_focus=False)
 
@@ -73,7 +73,7 @@ class ForwardingDialog(Picker[Action]):
 
 
 def _describe(queue: QueueStatus) -> Iterator[Line]:
-    backlog = f"  {queue.waiting:,} waiting" * bool(queue.waiting)
+    backlog = f"  {queue.waiting:,} waiting" if queue.waiting else ""
     yield [
         HEALTH_LABELS[queue.health],
         (f"  {printable(queue.destination)}", ""),
@@ -98,10 +98,10 @@ def _skip(queue: QueueStatus, control: Control) -> str:
         (one for one in control.status().queues if one.destination == queue.destination), queue
     )
     if queue.current and (not now.current or now.current.seq != queue.current.seq):
-        return f"{queue.current.name} has left the queue meanwhile, so nothing was skipped."
-    return f"Skipped {control.skip(queue.destination).id}. It is under App errors, to replay."
+        return f"{queue.current.name} is no longer in the queue, so nothing was skipped."
+    return f"Skipped {control.skip(queue.destination).id}. You can replay it from App errors."
 
 
 def _drop(queue: QueueStatus, control: Control) -> str:
     dropped = plural(control.drop(queue.destination).count, "event")
-    return f"Dropped {dropped} from the queue, into App errors."
+    return f"Dropped {dropped} from the queue. See App errors to replay."

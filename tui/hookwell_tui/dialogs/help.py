@@ -13,14 +13,19 @@ from hookwell_tui.spans import wrap
 from hookwell_tui.widgets.buttons import key_name
 from hookwell_tui.widgets.line_list import LineList
 
-_SYMBOLS = (
-    ("✓ ↻", "Accepted; recovered by a later secret"),
-    ("! ✗", "Failing; rejected, or your app answered with an error"),
-    ("… ≠", "Your app has yet to get it; its id came with several payloads"),
-    ("?", "Let in, though it failed verification"),
-    ("500×2 200 dup", "The attempts in order. A duplicate came after the 2xx"),
-    ("★ ◆", "Pinned; marked for a diff"),
-    ("• !2", "A group has unread events; two failing ones"),
+SYMBOLS = (
+    ("✓", "Accepted"),
+    ("↻", "Recovered: rejected at first, then verified with a new secret"),
+    ("!", "Failing: the sender has not had a 2xx yet"),
+    ("✗", "Rejected, or your app answered with an error"),
+    ("…", "Waiting to be forwarded to your app"),
+    ("≠", "The same id arrived with different payloads"),
+    ("?", "Accepted without being verified"),
+    ("★", "Pinned"),
+    ("◆", "Marked for a diff"),
+    ("500×2 200 dup", "The attempts in order: two 500s, a 200, then a duplicate"),
+    ("•", "The group has unread events"),
+    ("!2", "The group has two failing events"),
 )
 
 
@@ -29,11 +34,11 @@ class HelpDialog(TextDialog):
 
     def sections(self, width: int) -> Iterator[Section]:
         tables = {title: list(self._describe(group)) for title, group in keys.GROUPS.items()}
-        tables["Moving"] = [
-            ("tab", "The next pane. A click does it too, and a drag selects text"),
+        tables["In a pane"] = [
+            ("tab", "Go to the next pane. You can also click, and drag to select text"),
             *self._describe([*LineList.BINDINGS, *Document.BINDINGS]),
         ]
-        for title, rows in (tables | {"Signs": list(_SYMBOLS), "Filters": EXAMPLES}).items():
+        for title, rows in (tables | {"Symbols": list(SYMBOLS), "Filters": EXAMPLES}).items():
             column = max(12, *(len(name) for name, _ in rows))
             yield Heading([(title, "heading")])
             for name, meaning in rows:

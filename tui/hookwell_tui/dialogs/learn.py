@@ -1,4 +1,4 @@
-"""Describing a sender from one of its requests: find the definition, look at it, save it."""
+"""The dialog that works out a sender's definition from one of its requests."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -24,13 +24,13 @@ class NewSender(NamedTuple):
     name: str
     toml: str
     learned: Learned | None = None
-    """None for a sender that signs nothing."""
+    """None for a sender that does not sign its requests."""
     secret: Secret = Secret("")
 
 
 class LearnDialog(Form[NewSender]):
-    heading = "Describe this sender"
-    verb = "Work it out"
+    heading = "Learn this sender"
+    verb = "Find its scheme"
 
     def __init__(self, attempt: Attempt, learn: Callable[[Secret, str], Learned]) -> None:
         super().__init__()
@@ -38,7 +38,7 @@ class LearnDialog(Form[NewSender]):
         self._sender = Input(placeholder="what to call it, such as acme", compact=True)
         self._secret = Input(password=True, compact=True)
         self._unsigned = TextCheckbox(
-            printable(f"It signs nothing: trust all that comes to {attempt.path}")
+            printable(f"It doesn't sign: accept every request to {attempt.path}")
         )
         # A path wins over headers, so a sender at / would take in every other sender's requests.
         self._unsigned.display = attempt.reason == "unsigned" and attempt.path != "/"
@@ -57,7 +57,7 @@ class LearnDialog(Form[NewSender]):
     @on(TextCheckbox.Changed)
     def _reset(self) -> None:
         self.workers.cancel_group(self, "learn")
-        self._show("With the secret, this request shows how its sender signs.", "dim")
+        self._show("Hookwell uses the secret to work out how this request was signed.", "dim")
 
     def _show(
         self, headline: str, tone: str, text: str = "", found: NewSender | None = None
@@ -65,9 +65,8 @@ class LearnDialog(Form[NewSender]):
         self._found, self.verb = found, "Save and recover" if found else LearnDialog.verb
         width = self._outcome.line_width
         body = text_section(text, width, lambda row: "dim" if row.startswith("#") else "")
-        self._outcome.show(
-            [paragraph(headline, tone, width), *[BLANK, body] * bool(text)], reset=True
-        )
+        top = paragraph(headline, tone, width)
+        self._outcome.show([top, BLANK, body] if text else [top], reset=True)
         self._outcome.styles.height = self._outcome.count
         self.refresh_bindings()
 
@@ -86,16 +85,21 @@ class LearnDialog(Form[NewSender]):
             catalog.check_name(name)
             if self._unsigned.value:
                 found = NewSender(name, table_text(name, {"path": self._path, "verify": "none"}))
-                self._show("Anyone who can reach this path is believed.", "warn", found.toml, found)
+                self._show(
+                    "Anyone who can reach this path can send events.", "warn", found.toml, found
+                )
                 return
             learned = await in_thread(lambda: self._learn(secret, name))
         except HookwellError as error:
             headline, _, rest = str(error).partition("\n")
             self._show(headline, "bad", rest)
         else:
-            warnings = ["It leaves the body unsigned."] * (not learned.sender.scheme.covers_body)
-            warnings += [f"It replaces the built-in {name}."] * (name in catalog.built_in())
-            headline = " ".join(["The request verifies with this.", *warnings])
+            warnings = []
+            if not learned.sender.scheme.covers_body:
+                warnings.append("The signature does not cover the body.")
+            if name in catalog.built_in():
+                warnings.append(f"It replaces the built-in {name}.")
+            headline = " ".join(["This definition verifies the request.", *warnings])
             found = NewSender(name, learned.toml, learned, secret)
             self._show(headline, "warn" if warnings else "good", found.toml, found)
 

@@ -1,4 +1,4 @@
-"""Searching all commands."""
+"""The command palette."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ from hookwell_tui.widgets.choices import Choices
 
 
 class PaletteDialog(Picker[str]):
-    """Textual's own shows no keys, and fails on PageDown when nothing matches."""
+    """Textual's own palette shows no keys, and fails on PageDown when nothing matches."""
 
     DEFAULT_CLASSES = "large"
     heading = "Commands"
@@ -23,7 +23,7 @@ class PaletteDialog(Picker[str]):
     def fields(self) -> Iterator[Widget]:
         self.choices, self._found = Choices([], can_focus=False), keys.KEYS
         yield from (
-            field("Command", Input(placeholder="Type to narrow", compact=True)),
+            field("Command", Input(placeholder="Type to search", compact=True)),
             self.choices,
         )
 
@@ -50,5 +50,5 @@ class PaletteDialog(Picker[str]):
 
     def result(self) -> str:
         if not self._found:
-            raise UsageError("No command has those words.")
+            raise UsageError("No command matches.")
         return self._found[self.choices.cursor].action

@@ -16,7 +16,7 @@ _CHOICES = {
     "all": "All listed events",
     "shuffle": "In random order",
     "new_id": "With a new id",
-    "verbatim": "Verbatim: not signed afresh",
+    "verbatim": "Verbatim: don't sign again",
 }
 
 
@@ -26,11 +26,10 @@ class ReplayDialog(Form[ReplayRequest]):
     def __init__(
         self, event: Event, request: ReplayRequest, listed: str, target: TargetInput
     ) -> None:
-        """`order` is for that event alone, and `listed` is the filter for all."""
+        """`request` replays this one event. `listed` is the filter for all listed events."""
         super().__init__()
-        self.heading = f"Replay {event.name}" + f", attempt {request.attempt}" * bool(
-            request.attempt
-        )
+        attempt = f", attempt {request.attempt}" if request.attempt else ""
+        self.heading = f"Replay {event.name}{attempt}"
         self._event, self._request, self._listed = event, request, listed
         self.target: TargetInput = target
         self._copies = Input("1", type="integer", max_length=4, compact=True)
@@ -47,9 +46,9 @@ class ReplayDialog(Form[ReplayRequest]):
             raise UsageError("Send between 1 and 1000 copies.")
         request = ReplayRequest(self._listed) if chosen.pop("all") else self._request
         request = replace(request, to=self.target.url, copies=int(self._copies.value), **chosen)
-        # Said here, while the dialog is still there to correct.
+        # The receiver checks these too, but by then the dialog would be closed.
         if self._event.state in ("rejected", "probe") and request.seq and not request.verbatim:
-            raise UsageError("It is not verified, so it is never signed. Tick Verbatim to send it.")
+            raise UsageError("An unverified event cannot be signed. Tick Verbatim to send it.")
         if request.verbatim and request.new_id:
-            raise UsageError("Verbatim sends the stored bytes, so it cannot go with a new id.")
+            raise UsageError("Verbatim sends the stored bytes, so it cannot use a new id.")
         return request

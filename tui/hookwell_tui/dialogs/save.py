@@ -34,7 +34,7 @@ class SaveRequest(NamedTuple):
     format: str
     what: Event | Filter
     attempt: Attempt | None
-    """Of that event, in place of all."""
+    """If given, save only this attempt of the event."""
 
     def write(self, directory: Directory, curl_target: str) -> None:
         with Reader(directory) as reader:
@@ -72,7 +72,7 @@ class SaveDialog(Form[SaveRequest]):
         super().__init__()
         self._event, self._attempt, self._listed = event, attempt, listed
         self._formats = Choices([[(label, "")] for _, label in _FORMATS.values()])
-        # The name is the sender's text, and must not steer the file anywhere.
+        # The name comes from the sender, so remove anything that could form a path.
         stem = re.sub(r"[^\w.-]+", "-", f"{event.name[:60]}-{event.id[:8]}").strip(".-")
         self._path = Input(f"{stem}.json", select_on_focus=False, compact=True)
         self._all = TextCheckbox("All listed events")
@@ -92,11 +92,11 @@ class SaveDialog(Form[SaveRequest]):
     def result(self) -> SaveRequest:
         path = Path(os.path.expanduser(self._path.value.strip()))  # noqa: PTH111 - never raises
         if os.path.lexists(path):
-            raise UsageError(f"{path} exists already. Choose another name.")
+            raise UsageError(f"{path} already exists. Choose another name.")
         if not os.path.isdir(path.parent):  # noqa: PTH112 - never raises
             raise UsageError(f"There is no folder {path.parent}.")
         if self._all.value and self._format in ("sample", "raw"):
-            raise UsageError("That format holds one event. Choose NDJSON, HAR or curl for all.")
+            raise UsageError("That format holds only one event. Choose NDJSON, HAR or curl.")
         if self._format == "sample" and self._event.payload_text is None:
             raise UsageError("This event has no JSON payload. Choose the raw body.")
         what = self._listed if self._all.value else self._event

@@ -19,7 +19,7 @@ from hookwell_tui.tasks import start
 
 class SecretDialog(Form[tuple[Secret, str, str, str]]):
     heading = "Enter a signing secret"
-    verb = "Use it"
+    verb = "Save"
 
     def __init__(
         self, senders: Sequence[str], likely: str, diagnose: Callable[[], Awaitable[str | None]]
@@ -33,7 +33,7 @@ class SecretDialog(Form[tuple[Secret, str, str, str]]):
         self._sender = Input(chosen, suggester=SuggestFromList(self._senders), compact=True)
         self._subscription = Input(placeholder="all", compact=True)
         self._secret_name = Input(
-            placeholder="give one to keep several secrets in use", compact=True
+            placeholder="optional, to use several secrets at once", compact=True
         )
 
     def fields(self) -> Iterator[Widget]:
@@ -42,9 +42,7 @@ class SecretDialog(Form[tuple[Secret, str, str, str]]):
         yield field("Sender", self._sender)
         yield field("Subscription", self._subscription)
         yield field("Name", self._secret_name)
-        yield Static(
-            "It applies at once, and recovers what was rejected for want of it.", classes="note"
-        )
+        yield Static("Rejected events are checked again with the new secret.", classes="note")
 
     def on_mount(self) -> None:
         start(self, self._show_cause)

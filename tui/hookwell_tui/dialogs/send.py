@@ -45,7 +45,7 @@ class SendDialog(Picker[SampleChoice]):
         self.target: TargetInput = target
         cursor = self._names.index(last) if last in self._names else 0
         self.choices = Choices(list(map(_label, self._names)), cursor, can_focus=False)
-        self._words = Input(placeholder="Type to narrow, as in  stripe invoice", compact=True)
+        self._words = Input(placeholder="Type to search, e.g. stripe invoice", compact=True)
         self._preview = Document()
         self._preview.can_focus = False
 
@@ -79,7 +79,7 @@ class SendDialog(Picker[SampleChoice]):
     @property
     def _sample(self) -> str:
         if not self._names:
-            raise UsageError("No sample has that in its name.")
+            raise UsageError("No sample matches.")
         return self._names[self.choices.cursor]
 
     def action_edit(self) -> None:

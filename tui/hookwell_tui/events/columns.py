@@ -1,4 +1,4 @@
-"""The list's columns: those that have something to say, as far as they fit."""
+"""The event list's columns. A column appears only if it is useful and there is room for it."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -24,9 +24,9 @@ class Column(NamedTuple):
     cell: Callable[[Row], Line]
     width: int
     rank: int
-    """Where they do not all fit, the highest rank goes first."""
+    """If the columns don't all fit, the one with the highest rank is dropped first."""
     min_width: int = 0
-    """How narrow it may get before a column is left out, if narrower than `width`."""
+    """How far the column may shrink before any column is dropped. 0 means it cannot shrink."""
 
 
 def choose(needs: ColumnNeeds, filter: Filter, rows: Sequence[Row], width: int) -> list[Column]:
@@ -78,7 +78,7 @@ def line(columns: Sequence[Column], row: Row) -> Line:
     cells: list[tuple[Line, int]] = []
     for column in columns:
         cell = column.cell(row)
-        if not cell and column.cell is _badges:  # Its room goes to the text before it.
+        if not cell and column.cell is _badges:  # Give its room to the previous column.
             cells[-1] = cells[-1][0], cells[-1][1] + len(GAP) + column.width
         else:
             cells.append((cell, column.width))
@@ -114,7 +114,7 @@ def _name(row: Row) -> Line:
         mark = "?", "bad"
     elif event.state == "accepted" and event.changed:
         mark = "≠", "warn"
-    flags = "◆" * row.marked + "★" * event.pinned
+    flags = ("◆" if row.marked else "") + ("★" if event.pinned else "")
     name = printable(event.name), "dim" if event.state == "probe" else ""
     return [mark, (" ", ""), (flags and f"{flags} ", "accent"), name]
 
@@ -129,7 +129,7 @@ def _message(row: Row) -> Line:
 
 
 def _badges(row: Row) -> Line:
-    """The mark says enough of one attempt that went well."""
+    """Empty for a single accepted attempt, which the ✓ already shows."""
     if row.event.attempts == 1 and row.event.state == "accepted":
         return []
     return labels.attempts(row.event, row.attempts)

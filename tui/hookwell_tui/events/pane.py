@@ -1,4 +1,4 @@
-"""The list of events. It holds a window around the cursor, and follows arrivals."""
+"""The event list. It loads only a window of events around the cursor, and follows new ones."""
 
 from bisect import bisect_left
 from contextlib import suppress
@@ -48,7 +48,7 @@ class EventList(LineList):
 
     @property
     def is_current(self) -> bool:
-        """The rows on screen are those of the filter that was chosen last."""
+        """Whether the rows on screen belong to the current filter."""
         return self.filter is self._listed
 
     @property
@@ -63,11 +63,11 @@ class EventList(LineList):
         return self._window.matches, True
 
     def choose(self, filter: Filter) -> None:
-        """An event that the user has turned to stays selected, if it matches."""
+        """Change the filter. While paused, the selected event stays selected if it matches."""
         self.filter, self._seek_position = filter, None
 
     def pause(self) -> None:
-        """Stop following: the user has turned to the selected event."""
+        """Stop following new events, so that the selection stays where it is."""
         self._anchor = self.selected
         self._update_subtitle()
 
@@ -84,14 +84,10 @@ class EventList(LineList):
 
     def show(self, query: WindowQuery, new: Window) -> None:
         if query.is_new or query.position is not None:
-            self._listed, self._anchor, self._seek_position, self.unseen = (
-                query.filter,
-                new.anchor,
-                None,
-                0,
-            )
+            self._listed, self._anchor = query.filter, new.anchor
+            self._seek_position, self.unseen = None, 0
         elif new.anchor is None and not self.following:
-            self.post_message(self.NeedsMore())  # These may not hold what the user has moved to.
+            self.post_message(self.NeedsMore())  # The user moved while this window loaded.
             return
         position, height_on_screen = self._position(query, new), self.cursor - self.top
         self._window, self._rows = new, {}
@@ -123,12 +119,14 @@ class EventList(LineList):
             return 0, self.count
         total = max(self.total or 2 * self.count, self.count)
         outside = total - self.count
-        return (max(0, min(self._skipped, outside)) if after else outside) * before, total
+        if not before:
+            return 0, total
+        return max(0, min(self._skipped, outside)) if after else outside, total
 
     def _update_subtitle(self) -> None:
         if not self._window.more_after:  # Some of the new ones may be gone, or above the cursor.
             self.unseen = min(self.unseen, max(0, self.count - 1 - self.cursor))
-        new = f"↓ {self.unseen:,} new · End follows" if self.unseen else "paused · End follows"
+        new = f"↓ {self.unseen:,} new · End to follow" if self.unseen else "paused · End to follow"
         subtitle = ("following" if self.following else new) if self.count else ""
         if subtitle != self.border_subtitle:  # Setting it repaints the whole pane.
             self.border_subtitle = subtitle
@@ -137,12 +135,12 @@ class EventList(LineList):
     # Moving
 
     def _should_follow(self) -> bool:
-        """Someone who reads the details wants them to stay, even the newest event's."""
+        """Follow from the last event, unless the user is in another pane and may be reading it."""
         return self.cursor == self.count - 1 and not self._window.more_after and self.has_focus
 
     def cursor_moved(self) -> None:
         before, after = self._window.more_before, self._window.more_after
-        if self.is_current:  # A move among the old filter's rows means nothing.
+        if self.is_current:  # Ignore moves among the previous filter's rows.
             self._anchor = None if self._should_follow() else self.selected
         self._update_subtitle()
         self.post_message(self.Selected())
@@ -151,7 +149,7 @@ class EventList(LineList):
             self.post_message(self.NeedsMore())
 
     def scroll_from(self, top: int) -> None:
-        """The wheel takes the cursor along, so that the window keeps up."""
+        """Keep the cursor in view, because the window of loaded events follows the cursor."""
         super().scroll_from(top)
         if not self.top <= self.cursor < self.top + self.rows:
             self.move_to(max(self.top, min(self.cursor, self.top + self.rows - 1)))

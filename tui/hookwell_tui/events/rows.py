@@ -1,4 +1,4 @@
-"""What the list knows of the events on screen."""
+"""Loading the data for the event list's visible rows."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from hookwell_tui import forwards, labels
 
 BADGES_SHOWN = 8
 MAX_PAYLOAD_SIZE = 2**17
-"""Rows are read between two frames, so a larger payload's fields are not shown."""
+"""Rows load in the UI thread, so fields of a larger payload are shown as an ellipsis."""
 _EVENT_FIELDS = {
     "id": "id",
     "namespace": "namespace",
@@ -27,18 +27,17 @@ _ATTEMPT_FIELDS = ("subscription", "method", "secret", "path")
 class Row(NamedTuple):
     event: Event
     attempts: list[Attempt]
-    """The last few."""
+    """The last BADGES_SHOWN attempts."""
     forward: Forward | None
     app_error: str
-    """What the app said was wrong."""
     values: dict[str, str]
-    """Of the fields that are filtered on."""
+    """The value of each field that the filter tests."""
     previous: int | None = None
     marked: bool = False
 
 
 def filtered_fields(filter: Filter) -> list[str]:
-    """Those that a filter tests, less the ones that every row shows anyway."""
+    """The fields that a filter tests, except those that every row shows anyway."""
     names = (term.field for term in filter.terms if term.field)
     fields = dict.fromkeys(n if "." in n else ALIASES.get(n.lower(), n.lower()) for n in names)
     return [f for f in fields if f not in FIELDS or f in _EVENT_FIELDS or f in _ATTEMPT_FIELDS]

@@ -1,4 +1,4 @@
-"""Fetching the events around the cursor, whatever the size of the store. It runs in a thread."""
+"""Fetching the window of events around the cursor. This runs in a thread."""
 
 from typing import NamedTuple
 
@@ -13,13 +13,13 @@ OLDEST = 0
 
 
 class ColumnNeeds(NamedTuple):
-    """What a window's events need of the columns. A width of 0 means that there is no need."""
+    """Which columns a window's events need, and how wide. A width of 0 hides the column."""
 
     name_width: int = 0
     sender_width: int = 0
     path_width: int = 0
     show_attempts: bool = False
-    """Some event is more than one attempt that was accepted."""
+    """True if any event was retried, not accepted or not verified."""
     show_app: bool = False
     oldest: int = 0
 
@@ -30,7 +30,7 @@ class Window(NamedTuple):
     more_before: bool = False
     more_after: bool = False
     matches: int = 0
-    """The selected event stays in `seqs` even if it stops matching under the user's eyes."""
+    """How many of `seqs` match. The selected event stays listed even if it stops matching."""
     newest_stored: int = 0
     arrived: int = 0
     """Matches since the last query."""
@@ -45,9 +45,9 @@ class WindowQuery(NamedTuple):
     """The selected event, OLDEST, or None to follow the newest."""
     counted_to: int | None
     is_new: bool
-    """The filter has changed, and the anchor counts only if it matches."""
+    """The filter has changed, so the anchor is kept only if it still matches."""
     position: int | None
-    """In place of the anchor, the match with this many before it."""
+    """If given, the index of the match to use as the anchor."""
 
     def fetch(self, reader: Reader) -> Window:
         filter, newest, anchor = self.filter, reader.newest(), self._anchor(reader)

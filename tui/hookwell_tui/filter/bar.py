@@ -1,4 +1,4 @@
-"""The filter line. Under it, while it is typed in, stand completions or the mistake."""
+"""The filter line, with completions or a syntax error below it."""
 
 from collections.abc import Iterator
 
@@ -47,10 +47,10 @@ class FilterBar(Vertical):
         super().__init__()
         self._history = history
         self.filter = Filter()
-        """The last one that made sense."""
+        """The last valid filter."""
         self.completions = Completions()
         self.input = Input(
-            placeholder="Filter, as in  state:failing event:dds.* cocoa",
+            placeholder="Filter, e.g. state:failing event:dds.* cocoa",
             suggester=_InlineSuggester(self.completions),
             select_on_focus=False,
             compact=True,
@@ -121,14 +121,14 @@ class FilterBar(Vertical):
         self.input.cursor_position = len(text)
 
     async def action_recall(self, back: int) -> None:
-        """Down from the present goes on to the list."""
+        """Step through the history. Going down past the newest entry moves to the list."""
         if (recalled := self._history.step(back, self.input.value)) is not None:
             self._type(recalled)
         elif back < 0:
             await self.action_done()
 
     def _options(self) -> list[str]:
-        """In the order in which Tab will give them."""
+        """The completions, in the order that Tab will insert them."""
         if self.input.value in self._cycle:
             position = self._cycle.index(self.input.value) + 1
             return self._cycle[position:] + self._cycle[:position]
@@ -136,7 +136,7 @@ class FilterBar(Vertical):
 
     def action_complete(self) -> None:
         if options := self._options():
-            # After a field's name come its values, and not the next field.
+            # After completing a field name, the next Tab completes its value.
             self._cycle = [] if options[0].endswith(":") or len(options) == 1 else options
             self._type(options[0])
 

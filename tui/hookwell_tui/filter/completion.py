@@ -1,4 +1,4 @@
-"""What the word that is being typed in a filter could become."""
+"""Completions for the filter line."""
 
 import re
 from collections import defaultdict
@@ -28,7 +28,7 @@ _EXAMPLES = {
 
 
 def recent_values(reader: Reader, also: int | None) -> dict[str, set[str]]:
-    """The fields of the latest events and of one more that no group knows, with their values."""
+    """Sample paths, headers and payload values from the latest events and the event `also`."""
     attempts = reader.attempts_by_id([also or 0, *reader.find(EVERYTHING, SAMPLED)])
     seen = defaultdict(set)
     for attempt in attempts:
@@ -59,7 +59,7 @@ class Completions:
         self.recent: dict[str, set[str]] = {}
 
     def suggest(self, typed: str) -> list[str]:
-        """Whole filters, each `typed` with its last word completed."""
+        """Each way to complete the last word, as a whole filter."""
         field, prefix = _last_word(typed)
         fields = (f"{name}:" for name in (*FIELDS, *sorted(self.recent)))
         options = self._values(field) if field else fields
@@ -69,7 +69,7 @@ class Completions:
         return [typed.removesuffix(prefix) + option for option in matching][:MAX_SUGGESTIONS]
 
     def while_typing(self, typed: str) -> str:
-        """What a filter means while its last word may be unfinished."""
+        """The filter to apply while the last word may still be incomplete."""
         field, prefix = _last_word(typed)
         if not prefix or not self.suggest(typed):
             return typed
@@ -78,7 +78,7 @@ class Completions:
         return self.expand_prefix(typed)
 
     def expand_prefix(self, typed: str) -> str:
-        """The start of a name that has been seen stands for all that start so."""
+        """Add `*` if the last value is only the start of a known name."""
         field, prefix = _last_word(typed)
         names = self._names(field)
         is_start = prefix not in names and any(name.startswith(prefix) for name in names)
@@ -96,7 +96,7 @@ class Completions:
 
 
 def _last_word(typed: str) -> tuple[str, str]:
-    """Its field, if it has one, and the part of it that is being typed."""
+    """The last word's field, if it has one, and the text to complete."""
     field, colon, values = re.split(r"\s", typed)[-1].removeprefix("-").partition(":")
     if not colon:
         return "", field
@@ -114,6 +114,7 @@ def _seen(group: GroupCount, field: str) -> Iterable[str]:
 
 
 def filter_value(value: str) -> str:
+    """The value as it is written in a filter, with quotes only if needed."""
     return value if re.fullmatch(r'[^\s,"*<>=][^\s,"*]*', value) else quote(value)
 
 

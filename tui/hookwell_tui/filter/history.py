@@ -17,7 +17,7 @@ class History:
             saved = self._file.read_text("utf-8-sig", "replace").splitlines()
             self._entries = [printable(line.strip()) for line in saved if line.strip()]
         self._back = 0
-        """How many steps into the past the user is."""
+        """How many entries the user has stepped back."""
         self._unfinished = ""
 
     def add(self, filter: str) -> None:
@@ -26,7 +26,7 @@ class History:
             self._entries = [*(one for one in self._entries if one != filter), filter][
                 -MAX_ENTRIES:
             ]
-            with suppress(HookwellError):  # Then it lasts for this run alone.
+            with suppress(HookwellError):  # If saving fails, it lasts for this run only.
                 self._directory.write(self._file, "\n".join([*self._entries, ""]).encode())
 
     def step(self, back: int, typed: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Counting events by their traits, with or without a filter."""
+"""Counting events for the tree, with or without a filter."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -21,12 +21,12 @@ class GroupCount(NamedTuple):
     resource_type: str
     events: int
     seq: int
-    """If not 0, it stands for one event whose payloads disagree on a name, namespace or type."""
+    """If not 0, this row is for one event whose payloads differ in name, namespace or type."""
     filtered: bool
 
 
 def total(rows: Iterable[GroupCount], *, filtered: bool = False) -> int:
-    """An event that is in several of them counts once."""
+    """The number of events. An event that is in several rows counts once."""
     own = [count for count in rows if count.filtered == filtered]
     return sum(count.events for count in own) + len({count.seq for count in own if count.seq})
 
@@ -43,7 +43,8 @@ def load(reader: Reader, filter: Filter = EVERYTHING) -> Iterator[GroupCount]:
         rows = reader.rows(sql, (*grouped.params, *where.params))
     else:
         rows = reader.rows(scan.replace("{}", "WHERE", 1), where.params)
-    # Those counts go by first payloads. Each renamed event is taken out, and put under each name.
+    # Those counts use each event's first payload. If a later payload has another name, subtract
+    # the event from its count, and add a row for it under each of its names.
     sql = f"""WITH renamed AS (
             SELECT e.*, p.name AS name2, p.namespace AS namespace2, p.resource_type AS type2
             FROM (SELECT seq, {_COLUMNS} FROM events {changed} {where.text}) AS e

@@ -13,17 +13,17 @@ from hookwell_tui.groups import counts
 from hookwell_tui.groups.counts import GroupCount
 
 MODES = {
-    "event": "Names, nested on their dots",
+    "event": "Event names, nested at each dot",
     "sender": "Who sent it",
-    "namespace": "For senders that have those",
-    "resource type": "The kind of thing that it is about",
-    "resource": "The thing itself: the latest 200",
-    "subscription": "What it came through",
+    "namespace": "Its namespace, if the sender uses them",
+    "resource type": "The type of object it is about",
+    "resource": "The object it is about (the latest 200)",
+    "subscription": "The subscription it came through",
 }
 MAX_GROUPS = 1000
 MAX_RESOURCES = 200
 MAX_UNKNOWN_NAMES = 12
-"""Scanners make up any number of names."""
+"""Web scanners can produce any number of names."""
 DELIVERIES = "-state:rejected,probe"
 _PLAIN = re.compile(r"[A-Za-z0-9_-]+")
 
@@ -33,7 +33,7 @@ class Node(NamedTuple):
     filter: str
     total: int = 0
     matching: int = 0
-    """How many of them the typed filter leaves."""
+    """How many of them match the typed filter."""
     failing: int = 0
     """How many of those are failing."""
     depth: int = 0
@@ -46,7 +46,7 @@ ALL = Node("All events", "-state:probe", tone="strong")
 
 
 def listed(node: Node, typed: Filter) -> Filter:
-    """ "All events" leaves probes out, unless they are what the user asks for."""
+    """The filter for the event list. "All events" omits probes unless the user asks for them."""
     everything = node.filter == ALL.filter and "probe" in typed.asks_for
     return typed & EVERYTHING if everything else Filter(node.filter) & typed
 
@@ -54,7 +54,7 @@ def listed(node: Node, typed: Filter) -> Filter:
 def load(
     reader: Reader, mode: str, typed: Filter = EVERYTHING
 ) -> tuple[list[Node], list[GroupCount]]:
-    """The tree has the same groups whatever is typed, apart from resources."""
+    """The tree's nodes and the unfiltered counts. Only resource nodes depend on the filter."""
     stored = list(counts.load(reader))
     matching = counts.load(reader, typed) if typed.terms else stored
     rows = [*stored, *(count._replace(filtered=True) for count in matching)]
@@ -99,7 +99,7 @@ def _special_groups(reader: Reader, rows: list[GroupCount], typed: Filter) -> It
 
 
 def _unknown(requests: list[GroupCount]) -> Iterator[Node]:
-    """Rejected or not, under their guessed names. One with no name has its path for that."""
+    """Requests from unknown senders, including rejected ones, by their guessed name or path."""
     members = [count for count in requests if count.sender == UNKNOWN]
     scope = f"sender:{UNKNOWN}"
     yield _counted(Node("? Unknown senders", f"{scope} {ALL.filter}", tone="warn"), members)
@@ -153,12 +153,12 @@ def _by_sender(deliveries: list[GroupCount]) -> Iterator[Node]:
 
 
 def _by_name(rows: list[GroupCount], scope: str, above: str, depth: int) -> Iterator[Node]:
-    """The names that start with `above`, nested on the dots. A chain with no fork is one node."""
+    """Nest the names that start with `above` at their dots. An only child joins its parent."""
 
     def branch(count: GroupCount) -> list[str]:
         rest = count.name[len(above) :]
         first, dot, _ = rest.partition(".")
-        # A stem's wildcard ignores letter case, so the branches do too.
+        # A wildcard filter ignores case, so the branches must too.
         return [first.lower() + dot if dot and _PLAIN.fullmatch(first) else rest]
 
     for _, members in _split(rows, branch):

@@ -29,7 +29,7 @@ class GroupTree(LineList):
         self._folded: set[str] = set()
         self._seen: dict[str, int] | None = None
         self.counting = False
-        """The counts are those of another filter than the one that is typed."""
+        """True until the counts for the current filter have loaded."""
         self.regroup("event")
 
     def regroup(self, mode: str) -> None:
@@ -40,7 +40,7 @@ class GroupTree(LineList):
         self.refresh()
 
     def show(self, nodes: list[Node], *, filtered: bool) -> None:
-        if self._seen is None:  # What was there before we looked is not news.
+        if self._seen is None:  # Events that were already there don't count as unread.
             self._seen = {node.filter: node.total for node in nodes}
         elif filtered and all(node.filter != self.selected.filter for node in nodes):
             nodes = [*nodes, self.selected._replace(matching=0, failing=0)]
@@ -85,7 +85,7 @@ class GroupTree(LineList):
             self.post_message(self.Selected())
 
     def select_all(self) -> None:
-        """Without announcing it: the caller goes on to choose the events."""
+        """Select "All events" without posting Selected, because the caller reloads the list."""
         self.selected = self._shown[0]
         self.move_to(0)
 
@@ -97,9 +97,9 @@ class GroupTree(LineList):
         self._folded ^= {self.selected.filter}
         self._arrange()
 
-    def line_clicked(self, place: Position, *, double: bool) -> None:
-        self.move_to(place.line)
-        if double or place.column <= 2 * self.selected.depth + 1:
+    def line_clicked(self, position: Position, *, double: bool) -> None:
+        self.move_to(position.line)
+        if double or position.column <= 2 * self.selected.depth + 1:
             self.action_fold()
 
     def line(self, index: int) -> Line:

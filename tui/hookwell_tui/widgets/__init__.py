@@ -1,1 +1,1 @@
-"""What the panes and the dialogs are built from."""
+"""The widgets that the panes and dialogs are built from."""

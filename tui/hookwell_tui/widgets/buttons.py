@@ -1,4 +1,4 @@
-"""A row of things to click: tabs, or the keys that apply."""
+"""A row of clickable labels, used for tabs and key hints."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -21,21 +21,21 @@ class Buttons(Lines):
         self._buttons = buttons
         self.show([[*(span for label, _ in buttons for span in label), *rest]])
 
-    def clicked(self, place: Position, *, double: bool) -> None:
+    def clicked(self, position: Position, *, double: bool) -> None:
         ends = accumulate(width_of(label) for label, _ in self._buttons)
         for end, (_, press) in zip(ends, self._buttons, strict=True):
-            if place.column < end:
+            if position.column < end:
                 press()
                 return
 
 
 class KeyHints(Buttons):
-    """Unlike Textual's footer, it leaves out what does not fit, and keeps the way out."""
+    """A footer that, unlike Textual's, drops the least important keys if they don't all fit."""
 
     _keys: tuple[Sequence[Binding], Sequence[Binding]] = (), ()
 
     def show_keys(self, keys: Sequence[Binding], always: Sequence[Binding] = ()) -> None:
-        """The first of `keys` matter most."""
+        """Show as many of `keys` as fit, in order, followed by `always`."""
         self._keys = keys, always
         wanted, kept = ([self._button(key) for key in some] for some in self._keys)
         while wanted and sum(width_of(label) for label, _ in wanted + kept) > self.line_width + 2:

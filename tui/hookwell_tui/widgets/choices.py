@@ -36,12 +36,13 @@ class Choices(LineList):
 
     def cursor_style(self, index: int) -> str:
         cursor_style = super().cursor_style(index)
-        return cursor_style if self.can_focus else cursor_style and "cursor"
+        # A list that cannot take the focus is controlled from a text field, so it is always active.
+        return "cursor" if cursor_style and not self.can_focus else cursor_style
 
     def cursor_moved(self) -> None:
         self.post_message(self.Moved())
 
-    def line_clicked(self, place: Position, *, double: bool) -> None:
-        self.move_to(place.line)
+    def line_clicked(self, position: Position, *, double: bool) -> None:
+        self.move_to(position.line)
         if double:
             self.post_message(self.Chosen())

@@ -1,4 +1,4 @@
-"""Any number of lines, with a cursor and a scroll bar. Every pane is one."""
+"""A scrolling list of lines with a cursor. Every pane is built on it."""
 
 from textual import events
 from textual.binding import Binding
@@ -12,15 +12,15 @@ WHEEL_LINES = 2
 
 
 class LineList(LineWidget, can_focus=True):
-    """It draws its own scroll bar, which can then stand for more lines than the list holds."""
+    """It draws its own scroll bar, so that the bar can include lines that are not loaded."""
 
     BINDINGS = [
         Binding("down,j", "move(1)", "Down", show=False),
         Binding("up,k", "move(-1)", "Up", show=False),
-        Binding("pagedown,ctrl+d", "page(1)", "A page down", show=False),
-        Binding("pageup,ctrl+u", "page(-1)", "A page up", show=False),
-        Binding("home,g", "first", "To the start", show=False),
-        Binding("end,G", "last", "To the end; follow new events", show=False),
+        Binding("pagedown,ctrl+d", "page(1)", "Page down", show=False),
+        Binding("pageup,ctrl+u", "page(-1)", "Page up", show=False),
+        Binding("home,g", "first", "Go to the start", show=False),
+        Binding("end,G", "last", "Go to the end, and follow new events", show=False),
     ]
 
     cursor = 0
@@ -29,13 +29,13 @@ class LineList(LineWidget, can_focus=True):
     _thumb = range(0)
 
     def cursor_moved(self) -> None:
-        """The user has moved the cursor."""
+        """Called when the user moves the cursor."""
 
     def shows_cursor(self) -> bool:
         return True
 
     def extent(self) -> tuple[int, int]:
-        """How many lines come before those that the list holds, and how many there are in all."""
+        """The number of lines before the loaded ones, and the total number of lines."""
         return 0, self.count
 
     @property
@@ -50,7 +50,7 @@ class LineList(LineWidget, can_focus=True):
             return ""
         return "cursor" if self.has_focus else "blurred"
 
-    # Placing
+    # Scrolling
 
     def show_lines(self, count: int, cursor: int, top: int | None = None) -> None:
         """Repaint with this many lines. Unless `top` is given, the scroll position stays."""
@@ -66,7 +66,7 @@ class LineList(LineWidget, can_focus=True):
 
     def move_to(self, index: int) -> None:
         previous, index = self.cursor, max(0, min(index, self.count - 1))
-        if self._top_for(index) == self.top:  # Then two lines are all that changes.
+        if self._top_for(index) == self.top:  # Without scrolling, only two lines need repainting.
             self.cursor, first = index, self.index_at(0)
             self.deselect()
             self.refresh(*(Region(0, n - first, self.size.width, 1) for n in (previous, index)))
@@ -78,7 +78,7 @@ class LineList(LineWidget, can_focus=True):
         self.show_lines(self.count, self.cursor, top)
 
     def seek(self, line: int) -> None:
-        """The scroll bar has been dragged to this line of the whole extent."""
+        """Called when the scroll bar is dragged to this line, counted over the whole extent."""
         self.scroll_from(line - self.rows // 2)
 
     def on_resize(self) -> None:
@@ -104,11 +104,11 @@ class LineList(LineWidget, can_focus=True):
     def on_mouse_scroll_up(self) -> None:
         self.scroll_from(self.top - WHEEL_LINES)
 
-    def _on_scrollbar(self, place: Position) -> bool:
-        return bool(self._thumb) and place.column >= self.line_width
+    def _on_scrollbar(self, position: Position) -> bool:
+        return bool(self._thumb) and position.column >= self.line_width
 
-    def _seek_to(self, place: Position) -> None:
-        share = (place.line - self.top) / max(1, self.rows - 1)
+    def _seek_to(self, position: Position) -> None:
+        share = (position.line - self.top) / max(1, self.rows - 1)
         self.seek(round(max(0, min(share, 1)) * (self.extent()[1] - 1)))
 
     def dragged(self, pressed: Position, event: events.MouseMove) -> None:
@@ -117,14 +117,14 @@ class LineList(LineWidget, can_focus=True):
         else:
             super().dragged(pressed, event)
 
-    def clicked(self, place: Position, *, double: bool) -> None:
-        if self._on_scrollbar(place):
-            self._seek_to(place)
-        elif self.top <= place.line < self.count:
-            self.line_clicked(place, double=double)
+    def clicked(self, position: Position, *, double: bool) -> None:
+        if self._on_scrollbar(position):
+            self._seek_to(position)
+        elif self.top <= position.line < self.count:
+            self.line_clicked(position, double=double)
 
-    def line_clicked(self, place: Position, *, double: bool) -> None:
-        self.move_to(place.line)
+    def line_clicked(self, position: Position, *, double: bool) -> None:
+        self.move_to(position.line)
 
     # Painting
 

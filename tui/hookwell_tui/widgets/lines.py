@@ -1,4 +1,4 @@
-"""Painting lines, only those on screen, and selecting their text with the mouse."""
+"""Widgets that paint only their visible lines, and let the mouse select text."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -30,7 +30,7 @@ class Position(NamedTuple):
 
 
 class LineWidget(Widget):
-    """Textual's own selection gives each piece of text a style of its own, which defeats caches."""
+    """It has its own text selection: Textual's styles each segment uniquely, defeating caches."""
 
     count = 0
     _canvas: Canvas
@@ -125,16 +125,16 @@ class LineWidget(Widget):
             self.refresh_bindings()
 
     def on_click(self, event: events.Click) -> None:
-        place = self.position_of(event)
+        position = self.position_of(event)
         if event.get_content_offset(self) is not None and not self._selection:
-            self.clicked(place, double=event.chain > 1)
+            self.clicked(position, double=event.chain > 1)
 
-    def clicked(self, place: Position, *, double: bool) -> None:
+    def clicked(self, position: Position, *, double: bool) -> None:
         pass
 
 
 class Lines(LineWidget):
-    """A few lines, all in view."""
+    """A few lines that don't scroll."""
 
     _lines: Sequence[Line] = ()
 
@@ -153,7 +153,7 @@ class Lines(LineWidget):
 
 @lru_cache(1024)
 def _paint(line: tuple[Span, ...], cursor_style: str, edge: str, canvas: Canvas) -> Strip:
-    """Cached, as most lines of one event's details are also lines of the next one's."""
+    """Cached, because one event's details share most of their lines with the next event's."""
     styles = themes.tones(canvas.colours, cursor_style)
     gutter = ("▌" if cursor_style else " ", "accent" if cursor_style == "cursor" else "dim")
     segments = [Segment(text, _over(canvas.style, styles[tone])) for text, tone in (gutter, *line)]
