@@ -44,10 +44,13 @@ def delivery():
     ("gaps", "grade"),
     [
         ([1, 2, 4], "pass"),
-        ([1, 2], "pass"),
+        ([1, 2, 3], "pass"),
+        ([5, 300, 1800], "pass"),
         ([0, 0.4, 0.8], "pass"),
         ([1, 2, 4, 4, 4, 4], "pass"),
-        ([0.9, 0.2, 3.1], "pass"),
+        ([0.9, 0.2, 3.1], "unknown"),
+        ([1, 2], "unknown"),
+        ([0.03, 0.01, 0.04], "unknown"),
         ([0.002, 0.028, 0.003], "fail"),
         ([1, 1.02, 1.01], "fail"),
         ([300, 300, 301], "warn"),
@@ -60,16 +63,33 @@ def test_backoff(delivery, gaps, grade):
     assert judge("backoff", [delivery(gaps)]).verdict == grade
 
 
-@pytest.mark.parametrize("spread", [(0.9, 1.1), (0.5, 1.5), (0.5, 1), FULL_JITTER])
-def test_jitter_raises_no_false_alarm(delivery, spread):
+def backoff_grades(delivery, gaps, spread):
+    """How often each verdict comes in 300 simulated audits of a sender with this jitter."""
     dice, grades = random.Random(1), Counter()
-    for _ in range(1000):
+    for _ in range(300):
         seen = []
         for _ in stages(["backoff"], seen, 40):
-            seen.append(delivery([wait * dice.uniform(*spread) for wait in (0.5, 1, 2)]))
+            seen.append(delivery([gap * dice.uniform(*spread) for gap in gaps]))
         grades[judge("backoff", seen).verdict] += 1
+    return grades
+
+
+@pytest.mark.parametrize("first", [0.1, 0.5])
+@pytest.mark.parametrize("spread", [(0.9, 1.1), (0.5, 1.5), (0.5, 1), FULL_JITTER])
+def test_jitter_raises_no_false_alarm(delivery, first, spread):
+    grades = backoff_grades(delivery, [first, 2 * first, 4 * first], spread)
     assert grades.keys() <= {"pass", "unknown"}
-    assert grades["pass"] > 900
+    assert grades["pass"] > 270
+
+
+@pytest.mark.parametrize("gaps", [[1, 1], [1, 1, 1]])
+@pytest.mark.parametrize("spread", [(0.5, 1.5), FULL_JITTER])
+def test_jitter_seldom_makes_a_constant_wait_pass(delivery, gaps, spread):
+    assert backoff_grades(delivery, gaps, spread)["pass"] < 15
+
+
+def test_two_waits_show_backoff_once_they_are_seen_again(delivery):
+    assert backoff_grades(delivery, [1, 2], (1, 1)).keys() == {"pass"}
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ class Auditor:
     def audit(self, cases: Sequence[str]) -> Audit:
         opening = RuleSpec(200, self._filter)
         with Watcher(self._control, self._reader, opening) as watch:
-            for stage in stages(cases, self._deliveries, self._limit):
+            for stage in stages(cases, self._deliveries, self._limit, manual=not self._trigger):
                 try:
                     self._play(_Run(stage), watch)
                 finally:

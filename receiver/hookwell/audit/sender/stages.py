@@ -9,7 +9,8 @@ from hookwell.audit.sender.deliveries import Delivery
 from hookwell.audit.sender.grading import HAMMERING, LONGEST_TIMEOUT
 from hookwell.render.units import format_duration
 
-BACKOFF_RUNS = 3
+BACKOFF_RUNS = 12
+MANUAL_BACKOFF_RUNS = 3
 _FAILURES_NEEDED = {
     "retry": 1,
     "same-id": 2,
@@ -31,12 +32,14 @@ class Stage(NamedTuple):
     """Once these cases pass, there is no need to go on failing."""
 
 
-def stages(cases: Sequence[str], seen: list[Delivery], limit: float) -> Iterator[Stage]:
+def stages(
+    cases: Sequence[str], seen: list[Delivery], limit: float, *, manual: bool = False
+) -> Iterator[Stage]:
     """`seen` is kept up to date by the caller, as each stage follows from those before."""
     if needed := {case: _FAILURES_NEEDED[case] for case in cases if case in _FAILURES_NEEDED}:
         yield Stage("retry", "answering 500", "500", max(needed.values()), {}, list(needed))
-    for _ in range(BACKOFF_RUNS - 1):
-        if "backoff" in cases and _could_be_jitter([one.waits for one in seen]):
+    for _ in range(1, MANUAL_BACKOFF_RUNS if manual else BACKOFF_RUNS):
+        if "backoff" in cases and _needs_more_waits([one.waits for one in seen], limit):
             yield Stage("backoff", "answering 500 again", "500", _FAILURES_NEEDED["backoff"])
     if "success" in cases:
         yield Stage("success", "answering 204", "204")
@@ -58,9 +61,10 @@ def stages(cases: Sequence[str], seen: list[Delivery], limit: float) -> Iterator
         yield Stage("gone", "answering 410", "410")
 
 
-def _could_be_jitter(schedules: waits.Schedules) -> bool:
-    """A few random waits can look like anything, so a bad shape must show again."""
+def _needs_more_waits(schedules: waits.Schedules, limit: float) -> bool:
+    """A few random waits can look like anything, so ask for more, for about `limit` seconds."""
     counts = [len(one) for one in schedules]
-    if max(counts, default=0) < 2 or (shape := waits.shape(schedules)) == "growing":
+    if max(counts, default=0) < 2 or sum(map(sum, schedules)) > limit:
         return False
-    return shape == "unclear" or sum(counts) < waits.MANY
+    shape = waits.shape(schedules)
+    return shape == "unclear" or (shape != "growing" and sum(counts) < waits.MANY)

@@ -1,8 +1,9 @@
-"""The shape of a sender's waits. Jitter makes any one of them say little."""
+"""Whether a sender's waits between attempts grow, with an allowance for jitter."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import fmean, median
+from statistics import correlation, fmean
 from typing import Literal
 
 from hookwell.render.units import format_duration
@@ -11,11 +12,13 @@ Schedules = Sequence[Sequence[float]]
 """The waits of each of several deliveries."""
 
 NOISE = 0.03
-"""What a busy machine adds to a wait."""
+"""How many seconds a busy machine may add to a wait."""
 SHORT = 0.1
 MANY = 7
-"""Waits that together say something, however random each is."""
-MOST_LISTED = 10
+"""With fewer waits than this, jitter can make them all short, or all alike, by chance."""
+MAX_CHANCE = 0.01
+"""A trend counts only if random waits would show it less often than this."""
+MAX_LISTED = 10
 
 
 def shape(
@@ -24,24 +27,47 @@ def shape(
     schedules = [waits for waits in schedules if len(waits) > 1]
     if not schedules:
         return "unclear"
-    every, usual = sorted(wait for waits in schedules for wait in waits), typical(schedules)
-    early, late = usual[0], fmean(usual[(len(usual) + 1) // 2 :])
-    steady = all(after >= 1.3 * before for before, after in pairwise(usual))
-    if steady and usual[-1] - early > (NOISE * 0.8 if len(usual) > 2 else SHORT / 2):
+    every, means = [wait for waits in schedules for wait in waits], typical(schedules)
+    early, late = means[0], fmean(means[(len(means) + 1) // 2 :])
+    is_flat = late < 1.2 * early
+    if not is_flat and late - early > NOISE and _grows(schedules):
         return "growing"
-    # A few random waits are too often short, or alike, by chance.
-    many = len(every) >= MANY
-    if late >= 2 * early and late - early > (NOISE if many else 2 * NOISE):
-        return "growing"
-    if many and (every[-1] < SHORT or median(every) < NOISE / 2):
+    if fmean(every) < NOISE / 2 or (len(every) > 2 * MANY and is_flat and max(every) < SHORT):
         return "immediate"
-    if every[-1] < (SHORT / 2 if len(every) > 2 else NOISE):
-        return "immediate"
-    repeats = len(schedules) > 1 and not has_jitter(schedules)
-    if (many or repeats) and all(map(_shrinks, schedules)):
+    if len(schedules) > 1 and all(map(_shrinks, schedules)) and _trend(schedules) < 0:
         return "shrinking"
-    alike = every[-1] <= (1.6 if many else 1.05) * every[0] + NOISE / 2
-    return "constant" if alike and len(every) > 2 and late < 1.2 * early else "unclear"
+    ceiling = 1.6 * min(every) + NOISE / 2 if len(every) >= MANY else 1.05 * min(every)
+    return "constant" if max(every) <= ceiling and is_flat and len(every) > 2 else "unclear"
+
+
+def _grows(schedules: Schedules) -> bool:
+    starts = [waits[:3] for waits in schedules]  # Many senders cap their waits after a few.
+    return all(map(_clearly_grows, starts)) or _trend(starts) > 0 or _trend(schedules) > 0
+
+
+def _clearly_grows(waits: Sequence[float]) -> bool:
+    """Whether the waits double each time, or leap as 5 s, 5 min, 30 min do.
+
+    Random waits do either less than once in a hundred, so one event is enough to show it.
+    """
+    doubles = all(1.6 * before < after < 2.5 * before for before, after in pairwise(waits))
+    return (doubles and len(waits) > 2) or waits[-1] > 200 * (waits[0] + NOISE)
+
+
+def _trend(schedules: Schedules) -> int:
+    """1 if the waits rise from retry to retry, -1 if they fall, and 0 if it may be chance.
+
+    This is a correlation test, on the waits for linear backoff and on their logarithms for
+    exponential backoff. The wider the jitter, the more waits it needs.
+    """
+    positions = [position for waits in schedules for position in range(len(waits))]
+    every = [wait for waits in schedules for wait in waits]
+    if len(every) < 3 or min(every) == max(every):
+        return 0
+    logarithms = [math.log(wait + 0.001) for wait in every]
+    r = max(correlation(positions, every), correlation(positions, logarithms), key=abs)
+    chance = max(0, 1 - r**2) ** ((len(every) - 2) / 2)  # An upper bound on the p-value.
+    return 0 if chance >= MAX_CHANCE else 1 if r > 0 else -1
 
 
 def _shrinks(waits: Sequence[float]) -> bool:
@@ -55,7 +81,7 @@ def typical(schedules: Schedules) -> list[float]:
 
 
 def has_jitter(schedules: Schedules) -> bool:
-    """The same wait differs between deliveries, or waits that were seen once go up and down."""
+    """Whether the same retry's wait differs between deliveries, or the waits go up and down."""
     positions = _by_position(schedules)
     dips = [
         pair
@@ -79,8 +105,8 @@ def _are_alike(waits: Sequence[float]) -> bool:
 
 
 def listed(waits: Sequence[float]) -> str:
-    """`waits of 1, 2 and 4 s`."""
-    shown = waits[:MOST_LISTED]
+    """Such as `waits of 1, 2 and 4 s`."""
+    shown = waits[:MAX_LISTED]
     if SHORT <= max(shown) < 120:
         words = [f"{round(wait, 1 if wait >= 0.95 else 2):g}" for wait in shown]
         words[-1] += " s"
