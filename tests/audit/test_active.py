@@ -49,7 +49,7 @@ def test_a_sender_with_no_flaw_passes_every_case(audits):
     assert str(audit.policy).startswith("4 attempts; waits of ")
 
 
-# Verdicts that hang on exact times are in test_grading.py.
+# Verdicts that depend on exact times are in test_grading.py.
 @pytest.mark.parametrize("flaw", sorted(FLAWS.keys() - {"no-timeout", "no-wait", "constant-wait"}))
 def test_a_flaw_is_found_with_its_evidence_source_and_fix(audits, flaw):
     case, grade = FLAWS[flaw]
@@ -232,7 +232,7 @@ GOOD = github("right", BODY)
         ([(BODY, {}), *[(b"", {})] * 3], "same-payload", "2 had an empty body"),
     ],
 )
-def test_a_spoilt_retry_is_counted_and_its_flaw_named(attempts, case, evidence):
+def test_a_damaged_retry_is_counted_and_its_flaw_named(attempts, case, evidence):
     with Hookwell() as receiver:
         receiver.control.enter_secret(Secret("right"), "github")
 

@@ -65,7 +65,7 @@ def test_no_rule_outlives_the_audit(serve, number):
 def test_a_receiver_that_stops_ends_the_audit(serve):
     process = serve()
     with subprocess.Popen([HOOKWELL, "audit", "--manual"], stderr=subprocess.PIPE) as audit:
-        until(lambda: b"fire one event" in audit.stderr.readline())
+        until(lambda: b"Send one event" in audit.stderr.readline())
         process.kill()
         assert (audit.wait(PATIENCE), b"receiver stopped" in audit.stderr.read()) == (1, True)
 
@@ -74,7 +74,7 @@ def test_with_no_command_it_asks_the_user_to_fire(serve):
     process = serve()
     command = [HOOKWELL, "audit", "--manual", "--case", "success", *QUICK]
     with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.PIPE) as audit:
-        until(lambda: b"fire one event" in audit.stderr.readline())
+        until(lambda: b"Send one event" in audit.stderr.readline())
         assert post(process.url, token()).status == 204
         assert b"1 passed" in audit.communicate(timeout=PATIENCE)[0]
 

@@ -1,4 +1,4 @@
-"""Verdicts that hang on exact times, and so are made from given ones."""
+"""Verdicts that depend on exact times, tested on deliveries with made-up times."""
 
 import random
 import time
@@ -34,7 +34,7 @@ def delivery():
         starts = [sum(gaps[:n]) + n * changes["duration"] for n in range(len(gaps) + 1)]
         moved = (replace(seen.attempt, id=int(start * 1e6), **changes) for start in starts)
         return Delivery(
-            [seen._replace(attempt=one, answer=answer or {}) for one in moved], over=True
+            [seen._replace(attempt=one, answer=answer or {}) for one in moved], finished=True
         )
 
     return make

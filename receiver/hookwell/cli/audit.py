@@ -12,7 +12,7 @@ import click
 from msgspec.structs import asdict, replace
 
 from hookwell.audit.report import Verdict, fails, junit
-from hookwell.audit.sender.active import LIMIT, Auditor
+from hookwell.audit.sender.active import DEFAULT_TIMEOUT, Auditor
 from hookwell.audit.sender.cases import CASES, choose
 from hookwell.audit.sender.passive import audit_stored
 from hookwell.audit.sender.result import Audit
@@ -41,14 +41,14 @@ if TYPE_CHECKING:
 @with_project
 @filter_argument()
 @click.option("--trigger", metavar="CMD",
-              help="A shell command that has one event sent to $HOOKWELL_URL.")  # fmt: skip
-@click.option("--manual", is_flag=True, help="Ask me to make the sender fire, for each case.")
+              help="A shell command that sends one event to $HOOKWELL_URL.")  # fmt: skip
+@click.option("--manual", is_flag=True, help="Ask me to send an event for each case.")
 @click.option("--case", "names", multiple=True, metavar="NAME",
               help=f"Only this case. Repeatable. One of: {', '.join(CASES)}.")  # fmt: skip
 @click.option("--quiet-for", metavar="TIME",
-              help="The silence that ends a case.  [default: from the sender's pace]")  # fmt: skip
+              help="End a case after this long with no attempt.  [default: automatic]")  # fmt: skip
 @click.option("--timeout", metavar="TIME",
-              help=f"How long to keep up one failure.  [default: {LIMIT}s]")  # fmt: skip
+              help=f"How long to fail in each case.  [default: {DEFAULT_TIMEOUT}s]")  # fmt: skip
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N",
               help="Where to listen, if no receiver is running.")  # fmt: skip
 @click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
@@ -70,13 +70,13 @@ def audit(
 ) -> None:
     """Judge how a sender retries.
 
-    With --trigger or --manual, it stages one failure after another for whatever matches FILTER, and
-    watches. Otherwise it judges the stored attempts of the events that match.
+    With --trigger or --manual, it fails the requests that match FILTER in one way after another,
+    and watches what the sender does. Otherwise it judges the stored attempts that match.
     """
 
     cases, wanted = choose(names), Filter(filter)
     quiet = None if quiet_for is None else parse_duration(quiet_for)
-    limit = LIMIT if timeout is None else parse_duration(timeout)
+    seconds = DEFAULT_TIMEOUT if timeout is None else parse_duration(timeout)
     if trigger is not None and (manual or not trigger.strip()):
         raise click.UsageError("Give either a command to --trigger, or --manual.")
     if not (trigger or manual) and (timeout or port is not None):
@@ -88,11 +88,11 @@ def audit(
                 signal.signal(number, lambda number, _: sys.exit(128 + number))
             with _receiver(project, port) as control, project.reader() as reader:
                 url = str(control.address.url)
-                note(f"Auditing what comes to {url}")
+                note(f"Auditing requests to {url}")
                 command = Command(trigger, url) if trigger else None
                 auditor = Auditor(
                     control, reader, senders, command,
-                    filter=filter, quiet_for=quiet, limit=limit, tell=note,
+                    filter=filter, quiet_for=quiet, timeout=seconds, progress=note,
                 )  # fmt: skip
                 audits, problem = [auditor.audit(cases)], auditor.problem
         else:
@@ -118,7 +118,7 @@ def audit(
 def _reporting(report: Path | None, strict: bool) -> Iterator[list[Verdict]]:
     """Writes the verdicts as JUnit XML, with a failure for whatever cut the audit short."""
     verdicts: list[Verdict] = []
-    if report:  # Found out now, and not after minutes of watching.
+    if report:  # If the file cannot be written, fail now and not minutes later.
         report.parent.mkdir(parents=True, exist_ok=True)
         report.write_bytes(b"")
     try:
@@ -134,7 +134,7 @@ def _reporting(report: Path | None, strict: bool) -> Iterator[list[Verdict]]:
 
 @contextmanager
 def _receiver(project: Project, port: int | None) -> Iterator["Control"]:
-    """The running one, or one of our own."""
+    """The running receiver, or else one that lasts as long as the audit."""
     if project.directory.remote or project.await_server("receiver", 0):
         yield project.running()
         return

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
-from hookwell.audit.sender.active import LIMIT, Auditor
+from hookwell.audit.sender.active import DEFAULT_TIMEOUT, Auditor
 from hookwell.audit.sender.cases import choose
 from hookwell.audit.sender.result import Audit
 from hookwell.audit.sender.trigger import Call
@@ -26,11 +26,12 @@ class Auditing(Receiver):
         cases: str | Iterable[str] = (),
         filter: str = "",
         quiet_for: float | str | None = None,
-        timeout: float | str = LIMIT,
+        timeout: float | str = DEFAULT_TIMEOUT,
     ) -> Audit:
         """Stage one failure after another, and call `trigger` in a thread for each.
 
-        What it raises counts only if nothing arrives, as a sender that gives up may well raise.
+        An exception from `trigger` is reported only if nothing arrives, because many senders raise
+        when they give up.
         """
         if inspect.iscoroutinefunction(trigger):
             raise UsageError("This trigger is async: use `await hookwell.audit_async(trigger)`.")
@@ -43,7 +44,7 @@ class Auditing(Receiver):
                 Call(trigger),
                 filter=filter,
                 quiet_for=None if quiet_for is None else seconds(quiet_for),
-                limit=seconds(timeout),
+                timeout=seconds(timeout),
             )
             audit = self.last_audit = auditor.audit(chosen)
         if auditor.problem:
@@ -51,7 +52,7 @@ class Auditing(Receiver):
         return audit
 
     async def audit_async(self, trigger: Callable[[], object], **options: Any) -> Audit:
-        """What `trigger` returns is awaited on your event loop, if it can be awaited."""
+        """Like `audit`. If `trigger` returns an awaitable, it is awaited on your event loop."""
         loop = asyncio.get_running_loop()
 
         async def finish(started: Awaitable[object]) -> None:

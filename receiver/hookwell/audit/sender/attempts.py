@@ -15,13 +15,14 @@ from hookwell.store.reader import Reader
 from hookwell.store.rows import among
 
 RUN_HEADER = "Hookwell-Audit"
-"""On a staged answer. It tells apart the runs of a trigger that sends one id every time."""
+"""Added to staged answers, to tell apart the runs of a trigger that always sends the same id."""
 FOLLOWS_WITHIN = 5
+"""Seconds after a redirect in which a request to its target counts as following it."""
 
 _CONTENT_ID = re.compile(r"sha256-[0-9a-f]{20}")
 _SIGNATURE = re.compile(rb"signature|hmac", re.IGNORECASE)
 _TIME_ENTRY = re.compile(rb"\bts?=([0-9]{9,})")
-_ISSUED = """SELECT attempt, json_extract(payload, '$.iat') FROM attempt_details
+_ISSUED_AT = """SELECT attempt, json_extract(payload, '$.iat') FROM attempt_details
     WHERE json_valid(payload) AND """
 
 
@@ -31,8 +32,8 @@ class ObservedAttempt(NamedTuple):
     head: Request
     answer: dict[str, str]
     """The answer's headers, by their names in lower case."""
-    issued: object
-    """The `iat` of a token."""
+    issued_at: object
+    """The `iat` claim, if the body is a JWT."""
 
     @property
     def start(self) -> float:
@@ -51,11 +52,12 @@ class ObservedAttempt(NamedTuple):
         return not is_success(self.attempt.status)
 
     @property
-    def retry_is_due(self) -> bool:
+    def is_retryable(self) -> bool:
         return self.status >= 500 or self.status in (0, 429)
 
     @property
     def run(self) -> str:
+        """The tag of the audit run that staged its answer, or empty."""
         return self.answer.get(RUN_HEADER.lower(), "")
 
     @property
@@ -64,7 +66,7 @@ class ObservedAttempt(NamedTuple):
 
     @property
     def id(self) -> str:
-        """The sender's id, or else one that equal content shares."""
+        """The id that the sender gave it, or else a hash of its content."""
         content = _CONTENT_ID.match(self.event.id)
         return content[0] if content else self.event.id
 
@@ -74,8 +76,8 @@ class ObservedAttempt(NamedTuple):
         return event.sender, event.verified, attempt.path, attempt.subscription, attempt.secret
 
     @property
-    def proof(self) -> int:
-        """2 if it verified, 1 if it only has a signature, and else 0."""
+    def signature_level(self) -> int:
+        """2 if it verified, 1 if it has a signature that did not verify, and 0 if it has none."""
         if self.attempt.secret:
             return 2
         if self.attempt.reason == "malformed":
@@ -87,7 +89,7 @@ class ObservedAttempt(NamedTuple):
 
     @property
     def retry_after(self) -> float:
-        """How long a failure asked the sender to wait."""
+        """The seconds that the answer's Retry-After asked for, or 0."""
         text = self.answer.get("retry-after", "").strip()
         if not text or not self.failed:
             return 0
@@ -102,19 +104,25 @@ class ObservedAttempt(NamedTuple):
 
     @property
     def signed_time(self) -> object:
-        """A value that changes when the time under the signature does, if there is such a time."""
-        headers, proof = self.head.headers, self.attempt.proof.partition(":")[2].lower().encode()
-        signature = b" ".join(v for n, v in headers if n.lower() == proof or _SIGNATURE.search(n))
-        described = "times" in self.attempt.checks
-        if not described and not (signature and self.event.sender == UNKNOWN):
-            return None
-        stamps = [value for name, value in headers if b"timestamp" in name.lower()]
-        stamps = _TIME_ENTRY.findall(signature) + stamps if signature else []
-        return next(iter(stamps), (signature or self.issued) if described else None)
+        """A value that changes whenever the signed timestamp does, or None if none is signed."""
+        headers = self.head.headers
+        own_header = self.attempt.proof.partition(":")[2].lower().encode()
+        signature = b" ".join(
+            value
+            for name, value in headers
+            if name.lower() == own_header or _SIGNATURE.search(name)
+        )
+        time_is_checked = "times" in self.attempt.checks
+        if signature and (time_is_checked or self.event.sender == UNKNOWN):
+            times = _TIME_ENTRY.findall(signature)
+            times += (value for name, value in headers if b"timestamp" in name.lower())
+            if times:
+                return times[0]
+        return (signature or self.issued_at) if time_is_checked else None
 
     @property
     def redirect(self) -> bytes | None:
-        """The target that a 3xx answer named, if that is another one on this receiver."""
+        """The path and query that a 3xx answer redirects to, if that is on this receiver."""
         if not (300 <= self.status < 400 and "location" in self.answer):
             return None
         host = self.head.header("Host") or ""
@@ -127,12 +135,12 @@ class ObservedAttempt(NamedTuple):
 
 
 def load(reader: Reader, attempts: Sequence[Attempt]) -> list[ObservedAttempt]:
-    """Less those that were not read whole, or have been deleted."""
+    """Leaves out attempts that were not read whole, or have been deleted."""
     events = {event.seq: event for event in reader.events(list({a.event for a in attempts}))}
     whole = among("id", [a.id for a in attempts if a.whole and a.event in events])
     rows = reader.rows(f"SELECT id, head, reply FROM attempts WHERE {whole.text}", whole.params)
     tokens = among("attempt", [a.id for a in attempts if "times" in a.checks and not a.proof])
-    issued = dict(reader.rows(_ISSUED + tokens.text, tokens.params))
+    issued = dict(reader.rows(_ISSUED_AT + tokens.text, tokens.params))
     by_id = {attempt.id: attempt for attempt in attempts}
     observed = []
     for id, head, reply in rows:
@@ -146,7 +154,10 @@ def load(reader: Reader, attempts: Sequence[Attempt]) -> list[ObservedAttempt]:
 
 
 def followers(reader: Reader, redirected: ObservedAttempt) -> dict[int, str]:
-    """The method of each request that followed a redirect. One that became a GET is a probe."""
+    """The method of each request that followed a redirect, by its attempt id.
+
+    This searches all attempts, since a request that became a GET is stored as a probe.
+    """
     if (target := redirected.redirect) is None:
         return {}
     sql = """SELECT id, method FROM attempts WHERE id > ? AND id < ? AND size IN (0, ?)

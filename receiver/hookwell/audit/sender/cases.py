@@ -1,4 +1,4 @@
-"""The cases of an audit: who judges each, where its rule comes from, and the fix."""
+"""The cases of an audit: how each is graded, where its rule comes from, and the fix."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -17,9 +17,9 @@ _WORST_FIRST = ("fail", "warn", "pass", "unknown")
 
 
 class Case(NamedTuple):
-    judge: grading.Grader
+    grader: grading.Grader
     needs: str
-    """What there is no verdict without."""
+    """What must have been seen for the case to get a verdict."""
     source: str
     fix: str
 
@@ -59,7 +59,7 @@ CASES = {
         grading.success,
         "2xx other than 200",
         f"{_STATUSES}; {_CLOUDEVENTS}",
-        "Take every status from 200 to 299 as delivered.",
+        "Treat every status from 200 to 299 as success.",
     ),
     "reset": Case(
         grading.reset,
@@ -93,7 +93,7 @@ CASES = {
     ),
     "gives-up": Case(
         grading.gives_up,
-        "run of failures",
+        "series of failures",
         _RELIABILITY,
         "Limit the number of attempts, and spread them out.",
     ),
@@ -109,9 +109,9 @@ def choose(names: Iterable[str]) -> list[str]:
 
 
 def judge(name: str, deliveries: Sequence[Delivery], *, name_event: bool = False) -> Verdict:
-    """The worst that any delivery shows. What is unknown of one, another may settle."""
+    """The worst grade among the deliveries. It is `unknown` only if none gives any other."""
     case = CASES[name]
-    findings = list(case.judge(deliveries))
+    findings = list(case.grader(deliveries))
     if not findings:
         evidence = f"No {case.needs} was seen."
         return Verdict(case=name, verdict="unknown", evidence=evidence, source=case.source)

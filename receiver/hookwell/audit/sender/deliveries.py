@@ -16,17 +16,17 @@ _TOKEN_TIMES = "iat\nexp\nnbf"
 
 @dataclass
 class Delivery:
-    """A sender's attempts to bring one event to one recipient."""
+    """A sender's attempts to deliver one event to one recipient."""
 
     attempts: list[ObservedAttempt]
     followed: dict[int, str] = field(default_factory=dict)
     """For each attempt whose redirect was followed, the method that was used."""
-    altered: bool = False
-    """A retry was stored as another event, and more of its payload differs than the id."""
+    payload_changed: bool = False
+    """A retry was stored as another event, and its payload differs in more than the id."""
     silence: float = 0
-    """How long nothing more is known to have come."""
-    over: bool = False
-    """That silence is long enough to expect no more."""
+    """For how long after the last attempt we know that nothing more came."""
+    finished: bool = False
+    """The silence is so long that we expect no more attempts."""
 
     @property
     def first(self) -> ObservedAttempt:
@@ -36,7 +36,7 @@ class Delivery:
     def last(self) -> ObservedAttempt:
         return self.attempts[-1]
 
-    def steps(self) -> Iterator[tuple[ObservedAttempt, ObservedAttempt | None]]:
+    def with_next(self) -> Iterator[tuple[ObservedAttempt, ObservedAttempt | None]]:
         """Each attempt, with the one after it."""
         return zip_longest(self.attempts, self.attempts[1:])
 
@@ -45,24 +45,24 @@ class Delivery:
         return [pair for pair in pairwise(self.attempts) if pair[0].failed]
 
     @property
-    def emptied(self) -> ObservedAttempt | None:
+    def empty_retry(self) -> ObservedAttempt | None:
         """The first retry that came without the body."""
         return next((one for one in self.attempts if one.lost_body_of(self.first)), None)
 
     @property
-    def unproven(self) -> ObservedAttempt | None:
+    def badly_signed_retry(self) -> ObservedAttempt | None:
         """The first retry that lost its signature or was signed wrongly, and kept its body."""
         kept = (after for _, after in self.retries() if not after.lost_body_of(self.first))
-        return next((one for one in kept if one.proof < self.first.proof), None)
+        return next((one for one in kept if one.signature_level < self.first.signature_level), None)
 
     @property
     def failures(self) -> list[ObservedAttempt]:
-        """Those before the first 2xx."""
+        """The attempts before the first 2xx."""
         return list(takewhile(lambda one: one.failed, self.attempts))
 
     @property
     def waits(self) -> list[float]:
-        """The sender's own schedule, so only up to any answer that told it what to do."""
+        """The waits that the sender chose itself: those before any Retry-After or redirect."""
         own = takewhile(lambda pair: _is_plain_failure(pair[0]), pairwise(self.attempts))
         return [wait(before, after) for before, after in own]
 
@@ -72,19 +72,19 @@ def wait(before: ObservedAttempt, after: ObservedAttempt) -> float:
 
 
 def _is_plain_failure(one: ObservedAttempt) -> bool:
-    told = one.retry_after or 300 <= one.status < 400
-    return one.failed and not told and one.attempt.outcome not in ("stalling", "interrupted")
+    directed = one.retry_after or 300 <= one.status < 400
+    return one.failed and not directed and one.attempt.outcome not in ("stalling", "interrupted")
 
 
 def group(reader: Reader, attempts: Sequence[ObservedAttempt]) -> list[Delivery]:
-    """In the order of their first attempts."""
+    """The deliveries that these attempts make up, in the order in which they began."""
     follows = {one.attempt.id: found for one in attempts if (found := followers(reader, one))}
     following = {id for found in follows.values() for id in found}
-    # With no id, equal requests that were all turned away may as well be a monitor's pings.
-    telling = (one for one in attempts if one.has_id or one.event.state != "rejected")
-    own = [one for one in telling if one.attempt.id not in following]
+    # Equal requests with no id that were all rejected may be a health check, and not retries.
+    relevant = (one for one in attempts if one.has_id or one.event.state != "rejected")
+    own = [one for one in relevant if one.attempt.id not in following]
     deliveries = _by_id(sorted(own, key=lambda one: one.attempt.id))
-    deliveries = list(_join_new_ids(reader, _join_spoilt(reader, deliveries)))
+    deliveries = list(_join_new_ids(reader, _join_damaged(reader, deliveries)))
     for delivery in deliveries:
         redirected = (one.attempt.id for one in delivery.attempts if one.attempt.id in follows)
         delivery.followed = {id: next(iter(follows[id].values())) for id in redirected}
@@ -93,27 +93,27 @@ def group(reader: Reader, attempts: Sequence[ObservedAttempt]) -> list[Delivery]
 
 def _by_id(attempts: Sequence[ObservedAttempt]) -> list[Delivery]:
     def is_blank(one: ObservedAttempt) -> bool:
-        """Such requests are equal, whatever events they were meant to carry."""
+        """Requests with no body and no id all look the same, even for different events."""
         return not (one.attempt.size or one.has_id)
 
     def key(one: ObservedAttempt) -> tuple[object, ...]:
-        # A trigger fires once, so within its run, equal content with no id is one event.
+        # A trigger sends one event, so within a run, equal content with no id is that event.
         return one.id if one.run else one.event.seq, one.recipient, is_blank(one) and one.run
 
     firsts: dict[tuple[object, ...], ObservedAttempt] = {}
     for one in attempts:
         firsts.setdefault(key(one), one)
-    # A run with a new event shows that the trigger makes new ones, so old ones are late retries.
-    with_news = {(one.run, one.recipient) for one in firsts.values() if not is_blank(one)}
+    # If a run has a new event, the trigger makes new ids, so an old id there is a late retry.
+    with_new_events = {(one.run, one.recipient) for one in firsts.values() if not is_blank(one)}
     deliveries: defaultdict[object, list[ObservedAttempt]] = defaultdict(list)
     for one in attempts:
-        run = firsts[key(one)].run if (one.run, one.recipient) in with_news else one.run
+        run = firsts[key(one)].run if (one.run, one.recipient) in with_new_events else one.run
         deliveries[key(one), run].append(one)
     return [Delivery(attempts) for attempts in deliveries.values()]
 
 
-def _join_spoilt(reader: Reader, deliveries: Sequence[Delivery]) -> list[Delivery]:
-    """Give back the retries that were stored apart because they lost their body or their proof."""
+def _join_damaged(reader: Reader, deliveries: Sequence[Delivery]) -> list[Delivery]:
+    """Join retries that were stored as other events because they lost their body or signature."""
     joined: list[Delivery] = []
     latest: dict[object, Delivery] = {}
     for delivery in deliveries:
@@ -122,8 +122,8 @@ def _join_spoilt(reader: Reader, deliveries: Sequence[Delivery]) -> list[Deliver
         # Outside a run, nothing but an id ties two requests together.
         keys = [(place, new.id), *([place] if new.run else [])]
         earlier = next((latest[key] for key in keys if key in latest), None)
-        if earlier and _is_spoilt_retry(reader, earlier, delivery):
-            earlier.altered |= _is_altered(reader, earlier.first, new)
+        if earlier and _is_damaged_retry(reader, earlier, delivery):
+            earlier.payload_changed |= _payload_differs(reader, earlier.first, new)
             earlier.attempts += delivery.attempts
             earlier.attempts.sort(key=lambda one: one.attempt.id)
         else:
@@ -132,24 +132,24 @@ def _join_spoilt(reader: Reader, deliveries: Sequence[Delivery]) -> list[Deliver
     return joined
 
 
-def _is_spoilt_retry(reader: Reader, earlier: Delivery, later: Delivery) -> bool:
+def _is_damaged_retry(reader: Reader, earlier: Delivery, later: Delivery) -> bool:
     first, new = earlier.first, later.first
     before = [one for one in earlier.attempts if one.start < new.start]
-    # Two that each retry, side by side, go to two recipients.
+    # If both go on retrying at the same time, they are deliveries to two recipients.
     side_by_side = len(later.attempts) > 1 and len(earlier.attempts) > len(before)
     if side_by_side or not before or not before[-1].failed:
         return False
     if new.lost_body_of(first):
         return new.id == first.id or not new.has_id
-    if new.proof >= first.proof:
+    if new.signature_level >= first.signature_level:
         return False
     return new.id == first.id or _is_same_body(reader, first, new)
 
 
-def _is_altered(reader: Reader, first: ObservedAttempt, new: ObservedAttempt) -> bool:
-    return not _is_same_body(reader, first, new) and _content(reader, first) != _content(
-        reader, new
-    )
+def _payload_differs(reader: Reader, first: ObservedAttempt, new: ObservedAttempt) -> bool:
+    if _is_same_body(reader, first, new):
+        return False
+    return _content(reader, first) != _content(reader, new)
 
 
 def _is_same_body(reader: Reader, *pair: ObservedAttempt) -> bool:
@@ -160,27 +160,27 @@ def _is_same_body(reader: Reader, *pair: ObservedAttempt) -> bool:
 
 
 def _join_new_ids(reader: Reader, deliveries: Sequence[Delivery]) -> Iterator[Delivery]:
-    """Take a new event for the retry of a failed one, unless its sender is seen to keep its ids.
+    """Count a new event as the retry of a failed one, unless the sender is seen to keep its ids.
 
-    Only within a run: anywhere else it may as well be the sender's next event.
+    This holds only within a run. Anywhere else, it could simply be the sender's next event.
     """
-    keep_ids = {one.first.recipient for one in deliveries if one.retries()}
+    ids_are_kept = {one.first.recipient for one in deliveries if one.retries()}
     accepted_runs = [one.first.run for one in deliveries if one.first.status == 204]
     fires_several = max(Counter(filter(None, accepted_runs)).values(), default=0) > 1
     failed: defaultdict[object, dict[str, Delivery]] = defaultdict(dict)
     for delivery in deliveries:
         new = delivery.first
-        if not new.run or new.recipient in keep_ids:
+        if not new.run or new.recipient in ids_are_kept:
             yield delivery
             continue
         waiting = failed[new.recipient, new.attempt.name, new.run]
-        content = likest = _content(reader, new)
+        content = match = _content(reader, new)
         if content not in waiting and not fires_several:
-            likest = next(reversed(waiting), content)
-        if likest in waiting and waiting[likest].last.start < new.start:
-            earlier = waiting.pop(likest)
+            match = next(reversed(waiting), content)
+        if match in waiting and waiting[match].last.start < new.start:
+            earlier = waiting.pop(match)
             earlier.attempts += delivery.attempts
-            earlier.altered |= likest != content
+            earlier.payload_changed |= match != content
             delivery = earlier
         else:
             yield delivery
@@ -189,7 +189,7 @@ def _join_new_ids(reader: Reader, deliveries: Sequence[Delivery]) -> Iterator[De
 
 
 def _content(reader: Reader, one: ObservedAttempt) -> str:
-    """The same for payloads that differ only in their ids and a token's times."""
+    """A fingerprint of the payload that ignores the event's id and a JWT's times."""
     try:
         payload = reader.payload(one.attempt.id)
         if payload is None:

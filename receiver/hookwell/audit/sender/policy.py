@@ -1,4 +1,4 @@
-"""The retry policy that a sender was seen to have, beside the one in its description."""
+"""A sender's retry policy, as observed or as described."""
 
 from collections.abc import Iterator, Sequence
 from statistics import median
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 class Policy(NamedTuple):
     attempts: int
-    """The most that one event had, up to its first 2xx."""
+    """The most attempts that one event had, up to its first 2xx."""
     stopped: bool
     """The sender was seen to give up after that many."""
     waits: tuple[float, ...]
@@ -25,16 +25,16 @@ class Policy(NamedTuple):
 
     @classmethod
     def observed(cls, deliveries: Sequence[Delivery]) -> Self:
-        def tried(delivery: Delivery) -> tuple[int, bool]:
+        def attempts_made(delivery: Delivery) -> tuple[int, bool]:
             failures, status = len(delivery.failures), delivery.last.status
             ran_out = failures == len(delivery.attempts) and (status >= 500 or not status)
-            return min(failures + 1, len(delivery.attempts)), ran_out and delivery.over
+            return min(failures + 1, len(delivery.attempts)), ran_out and delivery.finished
 
         schedules = [one.waits for one in deliveries]
         attempts = (one.attempt for delivery in deliveries for one in delivery.attempts)
         timeouts = [attempt.duration for attempt in attempts if attempt.outcome == "gave-up"]
         return cls(
-            *max((tried(one) for one in deliveries if one.failures), default=(0, False)),
+            *max((attempts_made(one) for one in deliveries if one.failures), default=(0, False)),
             tuple(waits.typical(schedules)),
             waits.has_jitter(schedules),
             median(timeouts) if timeouts else None,
@@ -42,7 +42,7 @@ class Policy(NamedTuple):
 
     @classmethod
     def described(cls, sender: "Sender | None") -> Self | None:
-        """None if the sender's description is silent, so that it only has our defaults."""
+        """None if the sender's description has no `retry_waits`."""
         if sender is None or sender.definition.retry_waits is None:
             return None
         retries = sender.retries
@@ -55,20 +55,21 @@ class Policy(NamedTuple):
     def __str__(self) -> str:
         at_least = "" if self.stopped else "at least "
         parts = [at_least + plural(self.attempts, "attempt")] if self.attempts else []
-        parts += [waits.listed(self.waits) + ", with jitter" * self.jitter] if self.waits else []
+        if self.waits:
+            parts.append(waits.listed(self.waits) + (", with jitter" if self.jitter else ""))
         if self.timeout:
             parts.append(f"gives up on an answer after {format_duration(self.timeout)}")
         return "; ".join(parts) or "nothing yet, as no attempt has failed"
 
     def differences(self, described: "Policy") -> Iterator[tuple[str, str]]:
-        """What is described and was not seen, each with the case that it belongs to."""
+        """Each part of the described policy that this one contradicts, with its case's name."""
         too_few = self.stopped and self.attempts < described.attempts
         if too_few or self.attempts > described.attempts:
             yield "gives-up", plural(described.attempts, "attempt")
-        share = 0.6 if self.jitter else 0.25
+        tolerance = 0.6 if self.jitter else 0.25
         pairs = zip(self.waits, described.waits, strict=False)
-        if any(abs(seen - told) > share * told + 0.1 for seen, told in pairs):
+        if any(abs(seen - expected) > tolerance * expected + 0.1 for seen, expected in pairs):
             yield "backoff", waits.listed(described.waits)
-        seen, told = self.timeout, described.timeout
-        if seen and told and abs(seen - told) > 0.1 * told + 0.3:
-            yield "timeout", f"a timeout of {format_duration(told)}"
+        seen, expected = self.timeout, described.timeout
+        if seen and expected and abs(seen - expected) > 0.1 * expected + 0.3:
+            yield "timeout", f"a timeout of {format_duration(expected)}"

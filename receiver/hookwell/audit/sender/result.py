@@ -30,20 +30,24 @@ class Audit:
         self.sender = deliveries[0].first.event.sender if deliveries else ""
         self.policy = Policy.observed(deliveries)
         self.notes: list[str] = []
-        if "retry" in cases:  # A retry that no receiver can use must not pass in silence.
-            cases = [*cases, *["same-payload"] * any(one.emptied for one in deliveries)]
-            cases += ["fresh-signature"] * any(one.unproven for one in deliveries)
+        # A retry that no receiver could accept must be reported, even if only `retry` was chosen.
+        if "retry" in cases and any(one.empty_retry for one in deliveries):
+            cases = [*cases, "same-payload"]
+        if "retry" in cases and any(one.badly_signed_retry for one in deliveries):
+            cases = [*cases, "fresh-signature"]
         verdicts = {name: judge(name, deliveries, name_event=name_events) for name in cases}
         if sender and (described := Policy.described(sender)):
             claim = "states" if sender.retries.stated else "is assumed to have"
             differences = dict(self.policy.differences(described))
             for name in differences.keys() & verdicts.keys():
-                told = f"{verdicts[name].evidence}\nBut {sender.title} {claim} {differences[name]}."
-                verdicts[name] = replace(verdicts[name], evidence=told)
+                evidence = (
+                    f"{verdicts[name].evidence}\nBut {sender.title} {claim} {differences[name]}."
+                )
+                verdicts[name] = replace(verdicts[name], evidence=evidence)
             self.notes.append(f"{sender.title} {claim}: {described}.")
             unlike = ", and ".join(differences.values())
             differs = f"What was seen does not fit its description, which has {unlike}."
-            self.notes.append(differs if unlike else "Nothing seen differs.")
+            self.notes.append(differs if unlike else "What was seen fits that.")
         self.verdicts = list(verdicts.values())
 
     @property
@@ -64,7 +68,7 @@ class Audit:
         return "\n".join(map(printable, lines))
 
     def text(self, paint: Paint = plain) -> str:
-        # A rule is worth its line only where it was broken.
+        # Show a rule's source only where the rule was broken.
         shown = (verdict if verdict.fix else replace(verdict, source=None) for verdict in self)
         return "\n".join([*(verdict_text(one, paint, 16) for one in shown), "", self.summary()])
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hookwell.audit.sender import waits
 from hookwell.audit.sender.deliveries import Delivery
-from hookwell.audit.sender.grading import HAMMERING, LONGEST_TIMEOUT
+from hookwell.audit.sender.grading import LONGEST_TIMEOUT, TOO_MANY_ATTEMPTS
 from hookwell.render.units import format_duration
 
 BACKOFF_RUNS = 12
@@ -17,16 +17,17 @@ _FAILURES_NEEDED = {
     "same-payload": 2,
     "backoff": 6,
     "fresh-signature": 6,
-    "gives-up": HAMMERING,
+    "gives-up": TOO_MANY_ATTEMPTS,
 }
 
 
 class Stage(NamedTuple):
     name: str
-    doing: str
+    description: str
     step: str
+    """A step of a fault plan, such as `500` or `reset`."""
     times: int = 1
-    """How many attempts at an event meet the step. Later ones get a 200."""
+    """How many attempts at an event get that step. Later ones get a 200."""
     headers: dict[str, str] = {}
     until_passed: Sequence[str] = ()
     """Once these cases pass, there is no need to go on failing."""
@@ -35,7 +36,7 @@ class Stage(NamedTuple):
 def stages(
     cases: Sequence[str], seen: list[Delivery], limit: float, *, manual: bool = False
 ) -> Iterator[Stage]:
-    """`seen` is kept up to date by the caller, as each stage follows from those before."""
+    """The caller keeps `seen` up to date, since later stages depend on what earlier ones showed."""
     if needed := {case: _FAILURES_NEEDED[case] for case in cases if case in _FAILURES_NEEDED}:
         yield Stage("retry", "answering 500", "500", max(needed.values()), {}, list(needed))
     for _ in range(1, MANUAL_BACKOFF_RUNS if manual else BACKOFF_RUNS):

@@ -1,4 +1,4 @@
-"""What makes a sender fire."""
+"""The user's command or function that makes the sender send an event."""
 
 import os
 import signal
@@ -15,7 +15,7 @@ SHOWN_OUTPUT = 1000
 
 class Trigger(Protocol):
     def fire(self) -> str:
-        """Block until it has ended, and say how. A sender that we fail may well fail too."""
+        """Run it, and say how it ended. It may well fail, since we fail its requests."""
 
     def stop(self) -> None:
         """End it early, if that can be done."""

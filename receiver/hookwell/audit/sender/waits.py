@@ -112,5 +112,7 @@ def listed(waits: Sequence[float]) -> str:
         words[-1] += " s"
     else:
         words = [format_duration(wait) for wait in shown]
-    *others, last = words + [f"{len(waits) - len(shown):,} more"] * (len(waits) > len(shown))
+    if len(waits) > len(shown):
+        words.append(f"{len(waits) - len(shown):,} more")
+    *others, last = words
     return f"waits of {', '.join(others)} and {last}" if others else f"a wait of {last}"

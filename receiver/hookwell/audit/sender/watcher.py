@@ -1,4 +1,4 @@
-"""Holding a receiver's stage, and hearing what meets it."""
+"""Keeps a staged failure in place on the receiver, and collects the attempts that get it."""
 
 import queue
 import threading
@@ -16,7 +16,7 @@ from hookwell.store.reader import Reader
 class Watcher:
     def __init__(self, control: Control, reader: Reader, rule: RuleSpec) -> None:
         self._reader, self._stream = reader, control.hold_stage(rule)
-        self._news: queue.SimpleQueue[list[int] | HookwellError] = queue.SimpleQueue()
+        self._updates: queue.SimpleQueue[list[int] | HookwellError] = queue.SimpleQueue()
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self.attempts: dict[int, ObservedAttempt] = {}
 
@@ -31,29 +31,29 @@ class Watcher:
     def _listen(self) -> None:
         with suppress(HookwellError):
             for ids in self._stream:
-                self._news.put(ids)
-        self._news.put(NotRunning("The receiver stopped during the audit."))
+                self._updates.put(ids)
+        self._updates.put(NotRunning("The receiver stopped during the audit."))
 
-    def meanwhile(self, work: Callable[[], None]) -> None:
+    def run_in_background(self, work: Callable[[], None]) -> None:
         """Run it in a thread, and wake `next` when it ends."""
 
         def run() -> None:
             try:
                 work()
             finally:
-                self._news.put([])
+                self._updates.put([])
 
         threading.Thread(target=run, daemon=True).start()
 
     def next(self, timeout: float) -> list[ObservedAttempt]:
-        """The staged attempts that have come or ended, as soon as anything happens."""
+        """Wait for something to happen, and return the staged attempts that arrived or ended."""
         ids: list[int] = []
         with suppress(queue.Empty):
-            first = self._news.get(timeout=max(0, timeout))
-            for news in [first, *(self._news.get() for _ in range(self._news.qsize()))]:
-                if isinstance(news, HookwellError):
-                    raise news
-                ids += news
+            first = self._updates.get(timeout=max(0, timeout))
+            for update in [first, *(self._updates.get() for _ in range(self._updates.qsize()))]:
+                if isinstance(update, HookwellError):
+                    raise update
+                ids += update
         if not ids:
             return []
         planned = [attempt for attempt in self._reader.attempts_by_id(ids) if attempt.step]
