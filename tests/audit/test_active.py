@@ -116,6 +116,24 @@ def test_a_trigger_that_fires_two_events_raises_no_false_alarm(receiver):
     assert set(grades(audit).values()) == {"pass"}, audit
 
 
+@pytest.mark.parametrize("samples", [("a", "b"), ("a", "a")], ids=["different", "equal"])
+def test_a_second_event_does_not_pass_for_a_retry_with_a_new_id(receiver, samples):
+    ids = itertools.count()
+
+    def send():
+        for sample in samples:
+            post(receiver.url, sample.encode(), {"X-Event-Id": f"e{next(ids)}"})
+
+    audit = receiver.audit(send, cases=["retry", "same-id"], **QUICK)
+    assert grades(audit) == {"retry": "fail", "same-id": "unknown"}
+
+
+def test_a_request_that_is_sent_twice_whatever_the_answer_fails_the_audit(receiver):
+    audit = receiver.audit(lambda: [post(receiver.url, b"x") for _ in "12"], cases="retry", **QUICK)
+    assert "after a 200" in audit["success"].evidence
+    assert not audit
+
+
 def test_a_retry_that_comes_during_a_later_case_still_counts(receiver):
     ids = itertools.count()
 

@@ -79,6 +79,15 @@ def test_with_no_command_it_asks_the_user_to_fire(serve):
         assert b"1 passed" in audit.communicate(timeout=PATIENCE)[0]
 
 
+def test_a_sender_fired_by_hand_does_not_fail_for_five_seconds_without_a_retry(serve):
+    process = serve()
+    command = [HOOKWELL, "audit", "--manual", "--case", "retry"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.PIPE) as audit:
+        until(lambda: b"Send one event" in audit.stderr.readline())
+        assert post(process.url, b"x").status == 500
+        assert b"0 failed, 1 unknown" in audit.communicate(timeout=PATIENCE)[0]
+
+
 def test_stored_attempts_get_verdicts_and_show_has_the_findings(serve):
     process = serve()
     run("respond", "429,410", "--when", "id:rude", "--header", "Retry-After: 50")

@@ -124,6 +124,9 @@ class Auditor:
         silence = time.monotonic() - run.last_heard
         for one in current:
             enough = silence >= self._quiet_time.after(one, self._deliveries)
+            # A service that is fired from its dashboard often retries only after minutes.
+            if not self._trigger and self._quiet_time.may_retry_much_later(one, self._deliveries):
+                enough = False
             self._silences[one.last.attempt.id] = silence, enough and run.exited is not None
 
     def _start(self, run: _Run, watcher: Watcher) -> None:

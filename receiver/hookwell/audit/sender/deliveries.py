@@ -1,6 +1,6 @@
 """Working out which attempts are retries of which, also when the sender changes its id."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile, zip_longest
@@ -43,6 +43,11 @@ class Delivery:
     def retries(self) -> list[tuple[ObservedAttempt, ObservedAttempt]]:
         """Each failure, with the attempt after it."""
         return [pair for pair in pairwise(self.attempts) if pair[0].failed]
+
+    @property
+    def is_inferred(self) -> bool:
+        """No common id shows that the later attempts are retries, and not other events."""
+        return any(not one.has_id or one.id != self.first.id for one in self.attempts[1:])
 
     @property
     def empty_retry(self) -> ObservedAttempt | None:
@@ -165,17 +170,17 @@ def _join_new_ids(reader: Reader, deliveries: Sequence[Delivery]) -> Iterator[De
     This holds only within a run. Anywhere else, it could simply be the sender's next event.
     """
     ids_are_kept = {one.first.recipient for one in deliveries if one.retries()}
-    accepted_runs = [one.first.run for one in deliveries if one.first.status == 204]
-    fires_several = max(Counter(filter(None, accepted_runs)).values(), default=0) > 1
+    triggered = _triggered_events(reader, deliveries)
+    sends_several, sends_copies = len(triggered) > 1, len(set(triggered)) < len(triggered)
     failed: defaultdict[object, dict[str, Delivery]] = defaultdict(dict)
     for delivery in deliveries:
         new = delivery.first
-        if not new.run or new.recipient in ids_are_kept:
+        if not new.run or new.recipient in ids_are_kept or sends_copies:
             yield delivery
             continue
         waiting = failed[new.recipient, new.attempt.name, new.run]
         content = match = _content(reader, new)
-        if content not in waiting and not fires_several:
+        if content not in waiting and not sends_several:
             match = next(reversed(waiting), content)
         if match in waiting and waiting[match].last.start < new.start:
             earlier = waiting.pop(match)
@@ -186,6 +191,16 @@ def _join_new_ids(reader: Reader, deliveries: Sequence[Delivery]) -> Iterator[De
             yield delivery
         if delivery.last.failed:
             waiting[content] = delivery
+
+
+def _triggered_events(reader: Reader, deliveries: Sequence[Delivery]) -> list[object]:
+    """The recipient and content of each event that the trigger sends when there is nothing to retry."""
+    runs: defaultdict[str, list[ObservedAttempt]] = defaultdict(list)
+    for delivery in deliveries:
+        if delivery.first.run:
+            runs[delivery.first.run].append(delivery.first)
+    accepted = (run for run in runs.values() if all(one.status == 200 for one in run))
+    return [(one.recipient, _content(reader, one)) for one in max(accepted, key=len, default=[])]
 
 
 def _content(reader: Reader, one: ObservedAttempt) -> str:

@@ -46,6 +46,13 @@ class QuietTime:
             expected += [FIRST_RETRY, described if described <= limit else 0]
         return last.retry_after + max(expected)
 
+    def may_retry_much_later(self, delivery: Delivery, seen: Sequence[Delivery]) -> bool:
+        """Whether the quiet time is only our guess, with no retry or stated policy to go by."""
+        sender = self._senders.get(delivery.first.event.sender)
+        if self._quiet_for is not None or (sender and sender.retries.stated):
+            return False
+        return delivery.last.is_retryable and not any(one.retries() for one in seen)
+
     def _described_wait(self, delivery: Delivery, first_waits: Sequence[float]) -> float:
         """The next wait in the sender's description, or 0 if its waits so far do not fit that."""
         described = Policy.described(self._senders.get(delivery.first.event.sender))

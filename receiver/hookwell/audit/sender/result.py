@@ -35,6 +35,9 @@ class Audit:
             cases = [*cases, "same-payload"]
         if "retry" in cases and any(one.badly_signed_retry for one in deliveries):
             cases = [*cases, "fresh-signature"]
+        # If requests with no id come again after a 200, the ones after a failure prove nothing.
+        if any(one.first.run and one.first.status == 200 and one.is_inferred for one in deliveries):
+            cases = [*cases, "success"]
         verdicts = {name: judge(name, deliveries, name_event=name_events) for name in cases}
         if sender and (described := Policy.described(sender)):
             claim = "states" if sender.retries.stated else "is assumed to have"

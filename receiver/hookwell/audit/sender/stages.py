@@ -37,6 +37,18 @@ def stages(
     cases: Sequence[str], seen: list[Delivery], limit: float, *, manual: bool = False
 ) -> Iterator[Stage]:
     """The caller keeps `seen` up to date, since later stages depend on what earlier ones showed."""
+    counted = False
+    for stage in _failures(cases, seen, limit, manual):
+        yield stage
+        # What looks like a retry may be a second event. If so, it also comes after a 200.
+        if not counted and any(one.is_inferred for one in seen):
+            counted = True
+            yield Stage("count", "answering 200, to tell retries from other events", "200")
+
+
+def _failures(
+    cases: Sequence[str], seen: list[Delivery], limit: float, manual: bool
+) -> Iterator[Stage]:
     if needed := {case: _FAILURES_NEEDED[case] for case in cases if case in _FAILURES_NEEDED}:
         yield Stage("retry", "answering 500", "500", max(needed.values()), {}, list(needed))
     for _ in range(1, MANUAL_BACKOFF_RUNS if manual else BACKOFF_RUNS):
@@ -58,7 +70,7 @@ def stages(
     if "timeout" in cases:
         late = min(limit, LONGEST_TIMEOUT + 1)
         yield Stage("timeout", f"giving no answer for {format_duration(late)}", f"200@{late:g}s")
-    if "gone" in cases:  # Last, as a good sender never comes back.
+    if "gone" in cases:  # Last, because a good sender may disable the endpoint.
         yield Stage("gone", "answering 410", "410")
 
 
