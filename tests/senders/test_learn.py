@@ -242,7 +242,7 @@ CAUSES = {
         "square",
         request(BODY, {SQUARE: mac(URL.replace("https", "http") + BODY, encoding="base64")}),
     ),
-    'signs is "{body}", not "{url}{body}"': (
+    'It signs "{body}", not "{url}{body}"': (
         "square",
         request(BODY, {SQUARE: mac(BODY, encoding="base64")}),
     ),
@@ -283,9 +283,9 @@ ORDER = {"id": "ord_7", "type": "order.paid"}
         ([ORDER | {"object": "event"}], "body:id", "A guess"),
         ([ORDER | {"order": 7, "event_id": 7}], "body:event_id", "A guess"),
         ([{"event": ORDER}], "body:event.id", "A guess"),
-        ([{"id": "evt_1", "n": n} for n in (1, 2)], None, "body:id is no id"),
+        ([{"id": "evt_1", "n": n} for n in (1, 2)], None, "body:id is not the id"),
         ([{"event_id": 1, "delivery_id": n} for n in (1, 2)], "body:delivery_id", "A guess"),
-        ([ORDER | {"delivery": way} for way in ("post", "van")], None, "No sure id"),
+        ([ORDER | {"delivery": way} for way in ("post", "van")], None, "No certain id"),
         ([{"uid": "u1", "kind": "paid"}], None, "No event name was found"),
     ],
 )
@@ -304,7 +304,7 @@ def test_events_that_share_an_orders_id_are_both_forwarded_once_saved(serve, app
         post(server.url, body, {"X-Kite-Signature": mac(body)})
     result = run("learn", "ord_7", "--name", "kite", "--save", input=KEY)
     assert ('id = "body:delivery"' in result.stdout) == (field == "delivery")
-    assert ("No sure id" in result.stderr) == (field == "note")
+    assert ("No certain id" in result.stderr) == (field == "note")
     until(lambda: sorted(one.body.decode() for one in app.received) == bodies)
 
 
@@ -329,6 +329,6 @@ def test_a_digest_in_any_header_gets_the_advice_to_learn(layout, algorithm, enco
         {"X-Topic": "OrderPaymentWasCapturedAndSettledByTheStore"},
     ],
 )
-def test_an_id_is_no_digest(headers):
+def test_an_id_is_not_taken_for_a_digest(headers):
     found = Verifier(built_in(), KEYRING, 2**20).verify(request(BODY, headers), NOW)
     assert found.reason == "unsigned"

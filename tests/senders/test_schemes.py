@@ -360,5 +360,5 @@ def test_a_post_dressed_as_a_handshake_does_not_choose_its_path_in_the_app(app):
     ],
 )
 def test_a_handshake_that_would_sign_a_strangers_text_is_refused(table):
-    with pytest.raises(HookwellError, match="stranger's text"):
+    with pytest.raises(HookwellError, match="text that anyone can send"):
         Hookwell(senders={"mine": {"header": "X-Sig"} | table}).__enter__()

@@ -26,7 +26,7 @@ from hookwell.senders.learning import explain, learn
 @click.option("--name", metavar="NAME", help="What to call the sender.")
 @click.option("--save", is_flag=True,
               help="Add it to hookwell.toml, store the secret and recover its events.")  # fmt: skip
-@click.option("--sender", metavar="NAME", help="Whose event, if several senders use the id.")
+@click.option("--sender", metavar="NAME", help="The event's sender, if several use that id.")
 @attempt_option
 @json_option
 def learn_sender(
@@ -40,8 +40,8 @@ def learn_sender(
 ) -> None:
     """Work out a stored request's scheme from its secret, and print the TOML.
 
-    The secret is read from a hidden prompt or stdin. With no --name, it reads none, and looks for
-    the reason why a bad signature does not match the secrets that you have entered.
+    The secret is read from a hidden prompt or stdin. Without --name, it asks for no secret, and
+    explains why a bad signature does not match the secrets that you have entered.
     """
     from hookwell.server.save_sender import other_requests, save_sender
 
@@ -64,7 +64,7 @@ def learn_sender(
     name, recovered = learned.sender.name, None
     if not as_json:
         say(learned.toml.rstrip())
-        note(_verdict(learned))
+        note(_summary(learned))
     if save:
         recovered = save_sender(project.directory, sources, learned, secret)
     if as_json:
@@ -77,17 +77,17 @@ def learn_sender(
         note(f"Saved in {sources.file}, with its secret. Recovered {plural(recovered, 'event')}.")
 
 
-def _verdict(learned: learn.Learned) -> str:
-    said = ["The request verifies with this definition."]
+def _summary(learned: learn.Learned) -> str:
+    sentences = ["The request verifies with this definition."]
     if guesses := learned.guesses:
         keys = " and ".join(f"`{key}`" for key in guesses)
-        said.append(f"Only {keys} {'are guesses' if len(guesses) > 1 else 'is a guess'}.")
-    said += learned.gaps
+        sentences.append(f"Only {keys} {'are guesses' if len(guesses) > 1 else 'is a guess'}.")
+    sentences += learned.gaps
     if not learned.sender.scheme.covers_body:
-        said.append("This scheme leaves the body unsigned.")
+        sentences.append("This scheme leaves the body unsigned.")
     if learned.sender.name in catalog.built_in():
-        said.append(f"It would take the place of the built-in {learned.sender.name}.")
-    return " ".join(said)
+        sentences.append(f"It would replace the built-in {learned.sender.name}.")
+    return " ".join(sentences)
 
 
 def why_bad_signature(project: Project, event: Event, request: Request) -> str | None:
@@ -99,7 +99,7 @@ def why_bad_signature(project: Project, event: Event, request: Request) -> str |
 def _explain(project: Project, event: Event, request: Request, as_json: bool) -> None:
     if not (cause := why_bad_signature(project, event, request)):
         raise HookwellError(
-            "None of your secrets made that signature, in any usual way. Enter the right one with "
+            "That signature matches none of your secrets. Enter the right one with "
             "`hookwell secret set`, or add --name NAME to search with a secret that you type."
         )
     say_json({"id": event.id, "sender": event.sender, "cause": cause}) if as_json else say(cause)

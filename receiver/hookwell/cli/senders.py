@@ -1,4 +1,4 @@
-"""`hookwell senders`: who can be verified, and how each is defined."""
+"""`hookwell senders`: list the senders, or print one's definition."""
 
 from collections.abc import Container
 
@@ -20,7 +20,7 @@ def senders(project: Project, name: str | None, as_json: bool) -> None:
     """List the senders and how each was confirmed, or print one's definition."""
     known = project.sources().load().senders
     if project.directory.remote:
-        _tell_of_the_receivers(project, known, name)
+        _note_remote_senders(project, known, name)
     if name is not None:
         sender = catalog.choose(known, name)
         if as_json:
@@ -35,11 +35,11 @@ def senders(project: Project, name: str | None, as_json: bool) -> None:
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         headings, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
         say("\n".join([paint(headings, "strong"), *map(printable, lines)]))
-        note("`hookwell senders NAME` prints a definition. For any other, see `hookwell learn`.")
+        note("`hookwell senders NAME` prints a definition. `hookwell learn` adds another sender.")
 
 
-def _tell_of_the_receivers(project: Project, known: Container[str], name: str | None) -> None:
-    """A receiver elsewhere tells the names of its senders, and not their definitions."""
+def _note_remote_senders(project: Project, known: Container[str], name: str | None) -> None:
+    """A remote receiver reports only its senders' names, and not their definitions."""
     note(
         "HOOKWELL_CONTROL_URL is set, but this lists this directory's senders, not that receiver's."
     )

@@ -1,6 +1,6 @@
-"""Senders are data, in `catalog/` or the user's settings. Only their schemes are code."""
+"""Each sender is a TOML definition, in `catalog/` or the settings. Only the schemes are code."""
 
 DEFAULT_SENDER = "epoch"
-"""Whom a command means when it names no sender."""
+"""Used when a command names no sender."""
 UNKNOWN = "unknown"
-"""The sender of whatever no other claims."""
+"""The sender of any request that is not recognised."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 Several = str | list[str]
-"""One value, or alternatives of which the first that is there counts."""
+"""One value, or a list of alternatives. The first one that the request has is used."""
 Algorithm = Literal["sha1", "sha256", "sha384", "sha512"]
 Encoding = Literal["hex", "base64", "base64url"]
 TimeFormat = Literal["seconds", "milliseconds", "rfc3339"]
@@ -18,7 +18,7 @@ def as_list(value: Several) -> list[str]:
 
 
 class ExtraSignature(Struct, frozen=True, forbid_unknown_fields=True):
-    """An older signature that the sender still writes, and that we write but never trust."""
+    """An older signature that the sender still adds. We add it too, but never verify with it."""
 
     header: str
     algorithm: Algorithm
@@ -27,10 +27,10 @@ class ExtraSignature(Struct, frozen=True, forbid_unknown_fields=True):
 
 class HandshakeDefinition(Struct, frozen=True, forbid_unknown_fields=True):
     when: Several
-    """Conditions that all hold for this handshake. The first names its challenge."""
+    """Conditions that must all hold. The place of the first one holds the challenge."""
     method: str | None = None
     signed: bool = True
-    """If not, it is a probe, and is answered whatever its signature."""
+    """If false, the request is stored as a probe, and is answered without being verified."""
     name: str = "(handshake)"
     token: str | None = None
     """The place of a token that must match the sender's `verify-token` secret, if it has one."""
@@ -41,7 +41,7 @@ class HandshakeDefinition(Struct, frozen=True, forbid_unknown_fields=True):
     hmac: str | None = None
     """The place whose HMAC `{hmac}` stands for in the answer."""
     hmac_label: str | None = None
-    """The key for that is the HMAC of this text, so that no answer is a delivery's signature."""
+    """If given, the key is derived from this label, so that no answer can sign a delivery."""
 
 
 class ExtraCase(Struct, frozen=True, forbid_unknown_fields=True):
@@ -63,7 +63,7 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     path: str | None = None
     recognise: Several = []
     requires: Several = []
-    """Conditions that tell it from others with the same header."""
+    """Conditions that tell it apart from other senders with the same header."""
 
     # Its scheme
     verify: Literal["hmac", "ed25519", "ecdsa", "jwt", "token", "basic", "certificate", "none"] = (
@@ -92,7 +92,7 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     public_url: str | None = None
     endpoint_id: str | None = None
     variants: list[dict[str, Any]] = []
-    """Other ways in which it signs: each is what differs from the keys above."""
+    """Other ways in which it signs. Each table has the keys that differ from those above."""
     mask: Several = []
     """Places that hold a credential, besides the token's own."""
 
@@ -121,7 +121,7 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     retries_assumed: bool = False
     retry_headers: dict[str, str] = {}
 
-    # Sending as it does
+    # Imitating it
     content_type: str = "application/json"
     headers: dict[str, str] = {}
     all_headers: bool = False

@@ -1,4 +1,4 @@
-"""Where a sender keeps an event's id, its name and the rest."""
+"""Reading an event's id, name and other labels from a request."""
 
 from hookwell.model import Verification
 from hookwell.payload import search
@@ -28,9 +28,9 @@ class Extraction:
         self.volatile = "\n".join(as_list(definition.volatile))
 
     def describe(self, message: Message) -> Verification:
-        """What the request says about itself. Whether that is true is for the scheme to add."""
+        """What the request says about itself. The caller adds the result of verifying it."""
         payload = message.payload
-        # Without a signature there is nothing that a wrong guess could weaken.
+        # Guess only for unsigned senders: a wrong guess must not merge genuine events.
         id = as_label(self.id.read(message) if self._signed or self.id else guess.guess_id(message))
         described = Verification(
             self._sender,
@@ -66,12 +66,13 @@ class Extraction:
         return self._message.read(message) or guess.guess_message(message)
 
     def _content_id(self, message: Message) -> str:
-        """With volatile fields left out, it stays the same when a retry is signed afresh."""
+        """It leaves out volatile fields, so a retry that is signed again gets the same id."""
         request = message.request
         if message.payload and self.volatile:
             return content_id(fingerprint(message.payload.text, self.volatile).encode())
-        whole = self._signed and request.body  # A signed body says it all, wherever it was sent.
-        return content_id(request.body if whole else request.target + request.body)
+        if self._signed and request.body:  # The same signed body is one event, at any path.
+            return content_id(request.body)
+        return content_id(request.target + request.body)
 
 
 def excerpt(body: bytes) -> str:

@@ -1,7 +1,8 @@
-"""Guessing the id, name and message of a request whose sender has not said where they are."""
+"""Guessing a request's id, name and message, when no definition says where they are."""
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from hookwell.senders.message import Message
@@ -17,7 +18,7 @@ _MESSAGES = ("message", "summary", "title", "subject", "text", "description")
 ID_HEADER = re.compile(rb"idempotency-key|ce-id|x-(.+-)?(delivery|delivery-id|event-id)", re.I)
 _NAME_HEADER = re.compile(rb"ce-type|x-(.+-)?(event|event-type|event-name|event-key|topic)", re.I)
 _ENVELOPES = ("event", "notification", "meta")
-_MOST_KEYS = 200
+_MAX_KEYS = 200
 
 
 def guess_id(message: Message) -> Any:
@@ -47,13 +48,13 @@ def _header(message: Message, name: re.Pattern[bytes]) -> str | None:
 
 
 def _levels(message: Message, envelopes: tuple[str, ...]) -> Iterator[dict[str, Any]]:
-    """The payload's top level, and then what the usual envelopes hold."""
+    """The payload's top level, and then the objects under the usual wrapper keys."""
     top = next(iter(message.document.values())) if is_xml(message) else message.document
     pending = [top]
     for level in pending:
         if isinstance(level, dict):
-            keys = zip(range(_MOST_KEYS), level, strict=False)
-            fields = {re.sub("[_@-]", "", key[:40].lower()): level[key] for _, key in keys}
+            keys = islice(level, _MAX_KEYS)
+            fields = {re.sub("[_@-]", "", key[:40].lower()): level[key] for key in keys}
             yield fields
             pending += (fields[name] for name in envelopes if name in fields)
 

@@ -25,11 +25,11 @@ class Handshake:
         self._token = Place(definition.token) if definition.token else None
         self._hmac = Place(definition.hmac) if definition.hmac else None
         if self._hmac:
-            vouched_for = self.signed and scheme.covers_body and self._hmac.kind == "body"
-            if not scheme.uses_secret or not (vouched_for or definition.hmac_label):
+            is_verified = self.signed and scheme.covers_body and self._hmac.kind == "body"
+            if not scheme.uses_secret or not (is_verified or definition.hmac_label):
                 raise UsageError(
-                    "That handshake would sign a stranger's text. Its `hmac` must be a place in "
-                    "a signed body, or else it needs an `hmac_label`."
+                    "That handshake would sign text that anyone can send. Its `hmac` must be a "
+                    "place in a signed body, or else it needs an `hmac_label`."
                 )
 
     def applies(self, message: Message) -> bool:
@@ -39,12 +39,12 @@ class Handshake:
         return all(condition.holds(message) for condition in self._when)
 
     def reply(self, message: Message, key: Key | None, keyring: Keyring) -> Reply:
-        """Raises Rejection if the handshake needs a secret that it does not have."""
+        """Raises Rejection if the token is wrong, or if the answer needs a missing secret."""
         self._check_token(message, keyring)
-        definition, own = self._definition, self._own_values(message, key)
+        definition, values = self._definition, self._hmac_values(message, key)
 
         def fill(text: str) -> str:
-            for name, value in own.items():
+            for name, value in values.items():
                 text = text.replace(name, value)
             return Template(text).read(message) or ""
 
@@ -57,8 +57,8 @@ class Handshake:
 
     def _check_token(self, message: Message, keyring: Keyring) -> None:
         if self._token and (expected := keyring.verify_token(self._scheme.sender)):
-            offered = str(self._token.read(message) or "").encode(errors="replace")
-            if not hmac.compare_digest(offered, expected.reveal().encode()):
+            received = str(self._token.read(message) or "").encode(errors="replace")
+            if not hmac.compare_digest(received, expected.reveal().encode()):
                 raise Rejection(
                     "bad-signature",
                     f"Its {self._token.name} is not the one that was entered: give the sender "
@@ -66,7 +66,7 @@ class Handshake:
                     "signature",
                 )
 
-    def _own_values(self, message: Message, key: Key | None) -> dict[str, str]:
+    def _hmac_values(self, message: Message, key: Key | None) -> dict[str, str]:
         """What `{hmac}` and `{prefix}` stand for."""
         if not self._hmac:
             return {}

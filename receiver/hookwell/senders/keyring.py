@@ -9,11 +9,11 @@ from hookwell.model import DEFAULT_SECRET
 from hookwell.senders import DEFAULT_SENDER
 
 LOCAL_SUBSCRIPTION = "hookwell-local"
-"""What we sign for when no subscription is known."""
+"""The subscription that we sign for when no other is known."""
 GENERATED = "generated"
 ENTERED = "secret set"
 OWN_KEY = "own-key"
-"""The name of the private key that we sign with, in place of a sender that keeps its own."""
+"""The name of the private key that we generate for a sender that signs with a key pair."""
 VERIFY_TOKEN = "verify-token"
 """The name of a secret that only a handshake asks for. It verifies no delivery."""
 
@@ -58,7 +58,7 @@ class Key(Struct, frozen=True):
     """Earlier secrets. They verify nothing, and only explain a rejection."""
     name: str = DEFAULT_SECRET
     made_up: tuple[Secret, ...] = ()
-    """Those of the retired secrets that we generated."""
+    """The retired secrets that we had generated."""
 
     @property
     def slot(self) -> tuple[str, str, str]:
@@ -76,7 +76,7 @@ class Keyring:
     def __init__(self, keys: Iterable[Key], subscriptions: Iterable[str] = ()) -> None:
         self.keys = list(keys)
         self.subscriptions = list(subscriptions)
-        """Those that the settings name. Empty admits any."""
+        """The subscriptions in the settings. If there are none, any is accepted."""
         self._by_scope: dict[tuple[str, str], list[Key]] = {}
         self._own: dict[str, list[str]] = {}
         for key in self.keys:
@@ -87,7 +87,7 @@ class Keyring:
                 self._own.setdefault(key.sender, []).append(key.subscription)
 
     def keys_for(self, sender: str, subscription: str = "") -> Sequence[Key]:
-        """Any of these verifies."""
+        """The keys that can verify this subscription's requests."""
         return self._by_scope.get((sender, subscription)) or self._by_scope.get((sender, ""), ())
 
     def signing_key(
@@ -104,26 +104,24 @@ class Keyring:
         return next((key.secret for key in self.keys if key.slot == slot), None)
 
     def own_subscriptions(self, sender: str) -> Sequence[str]:
-        """Those that have secrets of their own."""
+        """The subscriptions that have secrets of their own."""
         return self._own.get(sender, ())
 
     def admits(self, sender: str, subscription: str) -> bool:
         return subscription in self.subscriptions or subscription in self.own_subscriptions(sender)
 
     def usual_subscription(self, sender: str) -> str:
-        """The one to sign for when none is named: the one that the user most likely means."""
+        """The subscription to sign for when the user names none."""
         if self.subscriptions:
             return self.subscriptions[0]
         shared, own = self.signing_key(sender), self.own_subscriptions(sender)
-        return (
-            own[-1]
-            if own and (shared is None or shared.origin == GENERATED)
-            else LOCAL_SUBSCRIPTION
-        )
+        if own and (shared is None or shared.origin == GENERATED):
+            return own[-1]
+        return LOCAL_SUBSCRIPTION
 
 
 def preferred(keys: Iterable[Key]) -> Key | None:
-    """One that the user entered goes before our own, and the default before a named one."""
+    """An entered key wins over a generated one, and then the default over a named one."""
     return min(keys, key=lambda k: (k.origin == GENERATED, k.name != DEFAULT_SECRET), default=None)
 
 

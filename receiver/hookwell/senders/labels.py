@@ -28,12 +28,12 @@ def as_message(value: Any) -> str:
 
 
 def content_id(content: bytes) -> str:
-    """The id of something that carries none: equal content makes one event."""
+    """An id for a request that has none. Equal content gets the same id."""
     return "sha256-" + hashlib.sha256(content).hexdigest()[:20]
 
 
 def anonymous_id(content_id: str, seq: int) -> str:
-    """Tells apart events with equal content. Those of one content sort by their arrival."""
+    """A distinct id for each event with the same content. The ids sort by arrival."""
     return f"{content_id}-{seq:013x}"
 
 

@@ -1,4 +1,4 @@
-"""The senders at a glance, for `hookwell senders` and the table in the docs."""
+"""A summary of each sender, for `hookwell senders` and the table in the docs."""
 
 from typing import Self
 
@@ -19,13 +19,13 @@ _CONFIRMED = {
 }
 
 
-class Listed(Struct, frozen=True):
+class SenderSummary(Struct, frozen=True):
     name: str
     title: str
     scheme: str
     where: str
     confirmed: str | None
-    """None for the user's own."""
+    """None for the user's own senders."""
     source: str
     built_in: bool
 
@@ -47,14 +47,14 @@ class Listed(Struct, frozen=True):
 
     @property
     def row(self) -> tuple[str, ...]:
-        """Under HEADINGS."""
+        """The cells under HEADINGS."""
         confirmed = _CONFIRMED.get(self.confirmed or "", "Yours, in the settings")
         confirmed += f", {self.source}" if self.confirmed == "library" else ""
         return self.name, self.title, self.scheme, self.where, confirmed
 
 
-def listing(senders: Catalog) -> list[Listed]:
-    return [Listed.of(senders[n], is_own=senders.is_own(n)) for n in senders if n != UNKNOWN]
+def listing(senders: Catalog) -> list[SenderSummary]:
+    return [SenderSummary.of(senders[n], is_own=senders.is_own(n)) for n in senders if n != UNKNOWN]
 
 
 def table_rows() -> list[tuple[str, ...]]:
@@ -67,4 +67,4 @@ def _scheme(sender: Sender) -> str:
     kinds = [definition.verify, *(one.get("verify") for one in definition.variants)]
     hmac = f"HMAC-{definition.algorithm.upper()}"
     names = dict.fromkeys(_SCHEMES.get(kind, hmac) for kind in kinds if kind)
-    return " or ".join(names) + ", with the URL" * sender.scheme.signs_url
+    return " or ".join(names) + (", with the URL" if sender.scheme.signs_url else "")

@@ -21,13 +21,13 @@ _TEXT = frozenset({str, int})
 
 
 class Message(Struct, gc=False):
-    """While it is being changed or signed, its body is the payload alone, with no token around."""
+    """In a draft, the body is the bare payload, even if signing will wrap it in a JWT."""
 
     request: Request
     payload: Payload | None = None
     json_field: str = ""
     url: str | None = None
-    """What it is signed for, by a scheme that signs the URL."""
+    """The URL to sign, for schemes that sign one."""
 
     def to(self, url: str | None) -> Self:
         """A copy to be signed for this URL, query included."""
@@ -78,9 +78,9 @@ class Place:
     def __init__(self, text: str) -> None:
         kind, _, name = (part.strip() for part in text.partition(":"))
         self.kind, self.name, self.path = kind.lower(), name, name.split(".")
-        self._of_each = "*" in self.path
-        names_only = not self._of_each and not any(map(str.isdecimal, self.path))
-        self._in_objects = self.kind == "body" and names_only
+        self._has_wildcard = "*" in self.path
+        names_only = not self._has_wildcard and not any(map(str.isdecimal, self.path))
+        self._is_plain_path = self.kind == "body" and names_only
         if not _PLACE.fullmatch(f"{self.kind}:{name}"):
             raise UsageError(f'{text!r} is not a place. Write "header:NAME" or "body:dotted.path".')
 
@@ -88,13 +88,13 @@ class Place:
         return f"{self.kind}:{self.name}"
 
     def read(self, message: Message) -> Any:
-        """The value there, or None. The items of a batch give their distinct values, joined."""
-        if self._in_objects and message.payload:  # The usual case, read for every request.
+        """The value there, or None. With a `*`, the distinct values joined by commas."""
+        if self._is_plain_path and message.payload:  # A fast path for the usual case.
             try:
                 return reduce(getitem, self.path, message.payload.document)
             except (KeyError, TypeError):
                 return None
-        if self.kind == "body" and not self._of_each:
+        if self.kind == "body" and not self._has_wildcard:
             try:
                 return paths.lookup(message.payload and message.payload.document, self.path)
             except LookupError:
@@ -111,16 +111,16 @@ class Place:
         return ", ".join(dict.fromkeys(str(v) for v in values if type(v) in (str, int))) or None
 
     def write(self, message: Message, value: str) -> Message:
-        """In a batch, to its first item."""
+        """A copy with the value set. With a `*`, it is set in the first item only."""
         if self.kind == "header":
             return message.with_headers({self.name: value})
         if self.kind == "query":
             return message.with_parameter(self.name, value)
         if self.kind == "other":
             return self._rename(message, value)
-        if self._of_each:
+        if self._has_wildcard:
             first = Place(str(self).replace("*", "0"))
-            # With no item there, a "0" would be taken for a field's name.
+            # If the list is empty, the "0" would be taken for a field's name.
             item = Place(f"body:{'.'.join(first.path[: self.path.index('*') + 1])}")
             return message if item.read(message) is None else first.write(message, value)
         was_number = type(self.read(message)) in (int, float) and value.isdecimal()
@@ -185,7 +185,7 @@ class Template:
 
 
 class Field:
-    """Where one fact may be. The first place or template that has text or an integer counts."""
+    """Alternative places or templates for one value. The first with text or an integer wins."""
 
     def __init__(self, alternatives: Iterable[str], *, all_headers: bool = False) -> None:
         self._alternatives = [
@@ -205,7 +205,7 @@ class Field:
         return None
 
     def write(self, message: Message, value: str) -> Message:
-        """Into the headers that hold a value already, or else into the first alternative."""
+        """Write to the headers that have a value already, or else to the first alternative."""
         if not self._alternatives:
             return message
         if isinstance(first := self._alternatives[0], Template):
@@ -216,7 +216,7 @@ class Field:
         return first.write(message, value)
 
     def overwrite(self, message: Message, value: str) -> Message:
-        """Like `write`, but where there is a value in the payload or the query, it goes there."""
+        """Like `write`, but replaces a value in the payload or the query if there is one."""
         for one in self._alternatives:
             if type(one.read(message)) in (str, int):
                 in_header = isinstance(one, Place) and one.kind == "header"

@@ -35,7 +35,7 @@ class Drafted(NamedTuple):
     sender: "Sender"
     draft: Message
     notes: list[str]
-    """What the user may not have meant."""
+    """Warnings about likely mistakes."""
 
 
 class Outgoing(Struct, frozen=True, forbid_unknown_fields=True):
@@ -43,7 +43,7 @@ class Outgoing(Struct, frozen=True, forbid_unknown_fields=True):
     payload: str | None = None
     """JSON text."""
     request: Request | None = None
-    """One that was captured."""
+    """A captured request."""
     sender: str | None = None
     event: str | None = None
     id: str | None = None
@@ -51,7 +51,7 @@ class Outgoing(Struct, frozen=True, forbid_unknown_fields=True):
     subscription: str | None = None
     set: list[str] = []
     format: BodyFormat | None = None
-    """How the payload travels, if not as its sender's usually do."""
+    """The body's format, if it is not the sender's usual one."""
 
     @property
     def sender_name(self) -> str:
@@ -74,8 +74,10 @@ class Outgoing(Struct, frozen=True, forbid_unknown_fields=True):
             raise UsageError(f"That sample is {title}'s. Leave out --sender.")
         return named or known[path.parent.name], path
 
-    def draft(self, known: "Mapping[str, Sender]", usual: str | None = None) -> Drafted:
-        """`usual` is the user's own subscription. A capture may name a colleague's."""
+    def draft(
+        self, known: "Mapping[str, Sender]", default_subscription: str | None = None
+    ) -> Drafted:
+        """`default_subscription` also replaces a captured one, which may be someone else's."""
         if [self.sample, self.payload, self.request].count(None) != 2:
             raise UsageError("Give either a sample or a payload.")
         sender, path = self._locate(known)
@@ -86,8 +88,8 @@ class Outgoing(Struct, frozen=True, forbid_unknown_fields=True):
             draft = _in_format(sender, draft, self.format) if self.format else draft
         # A sample gets a fresh id each time; the user's own payload keeps the one it has.
         own_id, own_name = sender.identity(draft)
-        fresh = path or self.new_id or not (own_id or self.request)
-        if id := self.id or (sender.new_id() if fresh else None):
+        needs_id = path or self.new_id or not (own_id or self.request)
+        if id := self.id or (sender.new_id() if needs_id else None):
             draft = with_id(sender, draft, id)
         name = self.event
         if not (name or own_name) and sender.extraction.name.headers:
@@ -98,13 +100,13 @@ class Outgoing(Struct, frozen=True, forbid_unknown_fields=True):
         notes = list(added_keys(unedited.document, draft.document)) if self.set else []
         field, subscription = sender.extraction.subscription, self.subscription
         if field and (self.request or not field.read(draft)):
-            subscription = subscription or usual
+            subscription = subscription or default_subscription
         draft = sender.addressed(draft, subscription) if subscription else draft
         return Drafted(sender, draft, notes)
 
 
 def with_id(sender: "Sender", draft: Message, id: str) -> Message:
-    """A sender's other ids follow from this one, so that the same id makes the same event."""
+    """Also derives the sender's other id headers from it, so one id always makes one event."""
     draft, derived = sender.label(draft, id=id), str(uuid.uuid5(uuid.NAMESPACE_OID, ascii(id)))
     others = (name for name, value in sender.definition.headers.items() if value == "{uuid}")
     return draft.with_headers({name: derived for name in others if draft.request.header(name)})

@@ -1,4 +1,4 @@
-"""The URL that a sender called, which some sign. Behind a tunnel it is not the one we listen on."""
+"""The URL that a sender called. Some senders sign it, and behind a tunnel it is not ours."""
 
 import re
 from urllib.parse import urlsplit
@@ -11,9 +11,9 @@ _USUAL_PORTS = {"http": ":80", "https": ":443"}
 
 
 def candidates(request: Request, configured: str | None) -> list[str]:
-    """The likeliest first. Senders differ in whether they keep the port and a lone slash."""
+    """Possible URLs, likeliest first. Senders differ on keeping the port and a lone slash."""
     target = request.target.decode(errors="replace")
-    urls = [_under(configured, target)] if configured else []
+    urls = [_public(configured, target)] if configured else []
     host = _forwarded(request, "host") or request.header("Host") or "localhost"
     bare, stated = _PORT.sub("", host), _forwarded(request, "proto").lower()
     for scheme in [stated] if stated in _USUAL_PORTS else ["https", "http"]:
@@ -26,16 +26,16 @@ def candidates(request: Request, configured: str | None) -> list[str]:
 
 
 def to_sign(url: str, configured: str | None) -> str:
-    """What we sign when we send to `url`: that, less its credentials, or its public form."""
+    """The URL to sign when sending to `url`: its public form, or it without credentials."""
     parts = urlsplit(url)
     target = (parts.path or "") + "?" * bool(parts.query) + parts.query
     if configured and not url.startswith(configured):
-        return _under(configured, target)
+        return _public(configured, target)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{target}"
 
 
-def _under(configured: str, target: str) -> str:
-    """A setting with a path of its own is the whole URL, unless it ends in a slash."""
+def _public(configured: str, target: str) -> str:
+    """Adds the path to `public_url`, unless that has a path which does not end in a slash."""
     if configured.endswith("/") or not urlsplit(configured).path:
         return configured.rstrip("/") + target
     query = target.partition("?")[2]

@@ -1,4 +1,4 @@
-"""What gives a sender away. It is read from a definition, without building the sender."""
+"""The headers and fields that identify a sender's requests, read from its definition."""
 
 from contextlib import suppress
 
@@ -8,42 +8,44 @@ from hookwell.senders.definition import Definition, as_list
 from hookwell.senders.message import Condition, Field, Message, Place
 
 AUTHORIZATION = "authorization"
-"""Anyone may send this header, so it tells least."""
+"""Too many senders use this header for it to identify one."""
 
 
 class Recogniser:
     def __init__(self, definition: Definition) -> None:
         self.markers = [Place(place) for place in as_list(definition.recognise)]
-        """Any of these makes a request a candidate."""
+        """A request with a value in any of these places may be from this sender."""
         self._conditions = [Condition(text) for text in as_list(definition.requires)]
         self._needs_payload = any(one.place.kind == "body" for one in self._conditions)
-        carriers = [f"header:{header}" for header in as_list(definition.header)]
-        carriers += as_list(definition.place)
+        locations = [f"header:{header}" for header in as_list(definition.header)]
+        locations += as_list(definition.place)
         if definition.verify == "basic":
-            carriers = carriers or [f"header:{AUTHORIZATION}"]
+            locations = locations or [f"header:{AUTHORIZATION}"]
         if definition.verify != "none":
-            places = [Place(place) for place in carriers]
-            telling = [p for p in places if p.kind == "header" and p.name.lower() != AUTHORIZATION]
-            self.markers += telling if self.markers else places
+            places = [Place(place) for place in locations]
+            distinctive = [
+                p for p in places if p.kind == "header" and p.name.lower() != AUTHORIZATION
+            ]
+            self.markers += distinctive if self.markers else places
         self.marker_headers = _header_names(self.markers)
         others = [*as_list(definition.id), *as_list(definition.event)]
         others += (f"header:{extra.header}" for extra in definition.also_signs)
         self.headers = self.marker_headers | _header_names(Field(others).places)
-        """All that it is known to send. The more of them a request has, the likelier it is."""
+        """All its known headers. The more of them a request has, the likelier this sender is."""
 
     @property
-    def is_specific(self) -> bool:
+    def has_conditions(self) -> bool:
         return bool(self._conditions)
 
-    def fit(self, request: Request, message: Message | None = None) -> bool:
-        """Whether the request has all that the sender `requires`. `message` is it, decoded."""
+    def matches(self, request: Request, message: Message | None = None) -> bool:
+        """Whether the `requires` conditions hold. Pass `message` if it is decoded already."""
         if not self._conditions:
             return True
-        message = message or (decoded(request) if self._needs_payload else Message(request))
+        message = message or (decode_message(request) if self._needs_payload else Message(request))
         return all(condition.holds(message) for condition in self._conditions)
 
 
-def decoded(request: Request, json_field: str = "") -> Message:
+def decode_message(request: Request, json_field: str = "") -> Message:
     message = Message(request, None, json_field)
     with suppress(jsontext.TooDeep):
         message.payload = formats.decode(request, json_field)

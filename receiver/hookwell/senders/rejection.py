@@ -16,18 +16,18 @@ class Rejection(Exception):
         self.explanation, self.check = explanation, check
         self._checks: tuple[str, ...] | None = None
 
-    def by(self, checks: tuple[str, ...]) -> Self:
-        """Name the checks of the variant that raised it."""
+    def with_checks(self, checks: tuple[str, ...]) -> Self:
+        """Use these checks in place of the scheme's, for a variant that has its own."""
         self._checks = checks
         return self
 
     @property
-    def knows_the_secret(self) -> bool:
-        """The signature itself was good, or once was."""
+    def signature_matched(self) -> bool:
+        """The signature matched a current or retired secret, and something else failed."""
         return self.check in ("claims", "issuer", "subject", "times") or self.reason == "old-secret"
 
     def mark(self, verification: Verification, checks: tuple[str, ...] = ()) -> Verification:
-        """`checks` are the scheme's, in the order in which it runs them."""
+        """Record this on a verification. `checks` are the scheme's, in the order they run."""
         verification.reason, verification.explanation = self.reason, self.explanation
         verification.checks = _stopped_at(self.check, ("request", *(self._checks or checks)))
         return verification

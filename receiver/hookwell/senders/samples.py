@@ -19,7 +19,7 @@ SCENARIOS = FOLDER / "scenarios"
 
 @cache
 def catalog() -> dict[str, Path]:
-    """The samples by name: `ingestion` for Epoch, `github/push` for the others."""
+    """The samples by name: `checkout.paid` for Epoch, `github/push` for the others."""
     paths = [path for path in sorted(FOLDER.glob("*/*.json")) if path.parent != SCENARIOS]
     paths.sort(key=lambda path: path.parent.name != DEFAULT_SENDER)
     return {
@@ -33,10 +33,10 @@ def locate(name: str, sender: str | None = None) -> Path:
     if (qualified := f"{sender}/{wanted}".lower()) in catalog():
         return catalog()[qualified]
     if wanted not in catalog():
-        stories = [path.relative_to(SCENARIOS).as_posix() for path in SCENARIOS.rglob("*.json")]
-        if f"{wanted}.json" in stories:
+        scenarios = [path.relative_to(SCENARIOS).as_posix() for path in SCENARIOS.rglob("*.json")]
+        if f"{wanted}.json" in scenarios:
             raise UsageError(f"{wanted} is a scenario. Play it with `hookwell send {wanted}`.")
-        names = [*catalog(), *(story.removesuffix(".json") for story in stories)]
+        names = [*catalog(), *(one.removesuffix(".json") for one in scenarios)]
         elsewhere = [known for known in names if known.endswith(f"/{wanted}")]
         hint = f"Did you mean {elsewhere[0]}?" if elsewhere else suggest(wanted, names)
         hint = hint if hint.endswith("?") else "`hookwell samples` lists the names."

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from hookwell.senders.sender import Sender
 
 LABEL = "hookwell"
-"""The key under which a payload's file says what the payload cannot. It is not sent."""
+"""In a payload's file, the key that holds its sender, event name and so on. It is not sent."""
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
@@ -45,12 +45,12 @@ class _Scenario(Struct):
     sender: str | None = None
     events: list[str | _Step] = []
     notifications: list[dict[str, Any]] = []
-    """Bare payloads, in Epoch's own word for them."""
+    """Epoch's payloads, which it calls notifications."""
 
 
 _KEYS = {"description", "sender", "events"}
 _STEP_KEYS = set(_Step.__struct_fields__)
-_OR_A_PAYLOAD = "If it is a payload, say whose with --sender."
+_OR_A_PAYLOAD = "If it is a payload, name its sender with --sender."
 
 
 def description(path: Path) -> str:
@@ -82,8 +82,8 @@ def read(text: str, source: object, sender: str | None = None) -> list[Outgoing]
         if _is_scenario(document, sender):
             document = jsontext.parse_exact(with_fresh_ids(text))
             return _events(msgspec.convert(document, _Scenario), source, sender)
-        if not sender and (slip := _slip(document)):
-            raise UsageError(f"{source} looks like a scenario, but {slip}. {_OR_A_PAYLOAD}")
+        if not sender and (mistake := _scenario_mistake(document)):
+            raise UsageError(f"{source} looks like a scenario, but {mistake}. {_OR_A_PAYLOAD}")
         label = document.get(LABEL) if isinstance(document, dict) else None
         if not isinstance(label, dict) or "sender" not in label:
             return [Outgoing(payload=text)]
@@ -94,14 +94,14 @@ def read(text: str, source: object, sender: str | None = None) -> list[Outgoing]
 
 
 def naming_note(event: Outgoing, known: "Mapping[str, Sender]") -> str | None:
-    """For a payload that goes as the default sender's, though it has none of that one's names."""
+    """A warning if a payload is sent as the default sender's, and does not look like one."""
     if event.payload is None or event.sender or event.event:
         return None
     sender, draft, _ = event.draft(known)
     if sender.identity(draft)[1] != sender.identity(sender.draft("{}"))[1]:
         return None
     return (
-        f"This payload goes as {sender.title}'s, but has no event name as such. "
+        f"This payload is sent as {sender.title}'s, but has no event name in the usual place. "
         "If it is another sender's, add --sender NAME."
     )
 
@@ -119,16 +119,16 @@ def _is_scenario(document: Any, sender: str | None) -> bool:
     return document.keys() <= _KEYS and _are_steps(steps)
 
 
-def _slip(document: Any) -> str | None:
-    """What is wrong with an object that has nothing but a scenario's keys, more or less."""
+def _scenario_mistake(document: Any) -> str | None:
+    """What is wrong with an object that is nearly a scenario, such as a mistyped key."""
     if not isinstance(document, dict):
         return None
-    meant = {key: _meant(key) for key in document}
-    if None in meant.values() or "events" not in meant.values():
+    intended = {key: _intended_key(key) for key in document}
+    if None in intended.values() or "events" not in intended.values():
         return None
-    if typed := next((key for key in document if key != meant[key]), None):
-        plain = any(map(_are_steps, document.values()))
-        return f'it has "{typed}" in place of "{meant[typed]}"' if plain else None
+    if typed := next((key for key in document if key != intended[key]), None):
+        has_steps = any(map(_are_steps, document.values()))
+        return f'it has "{typed}" in place of "{intended[typed]}"' if has_steps else None
     if "sender" not in document:
         return None
     if not isinstance(document["events"], list):
@@ -136,7 +136,7 @@ def _slip(document: Any) -> str | None:
     return 'its "sender" is not a name'
 
 
-def _meant(key: str) -> str | None:
+def _intended_key(key: str) -> str | None:
     word = key.strip().lower()
     near = ["events"] if word in ("steps", "samples") else get_close_matches(word, _KEYS, 1, 0.8)
     return near[0] if near else None
@@ -160,8 +160,8 @@ def _events(scenario: _Scenario, source: object, named: str | None) -> list[Outg
     for number, step in enumerate(steps, 1):
         if (step.sample is None) == (step.payload is None):
             raise UsageError(f'{source}: event {number} needs either a "sample" or a "payload".')
-        whose = (named or step.sender or scenario.sender or "").strip()
-        if not whose and step.payload is not None and number <= len(scenario.events):
+        sender = (named or step.sender or scenario.sender or "").strip()
+        if not sender and step.payload is not None and number <= len(scenario.events):
             raise UsageError(
                 f'{source}: event {number} is a payload with no sender. Add one, as in "sender": '
                 '"stripe", or give --sender.'

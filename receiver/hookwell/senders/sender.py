@@ -1,4 +1,4 @@
-"""A service that sends webhooks: a scheme, an extraction and a retry policy."""
+"""A service that sends webhooks: verifying its requests, and making requests like them."""
 
 import re
 import secrets
@@ -52,7 +52,9 @@ class Sender:
             verification = rejection.mark(self.extraction.describe(message), self.scheme.checks)
             verification.anonymous &= self.repeats or rejection.reason == "unsigned"
             if rejection.reason == "expired" and message.payload:
-                verification.explanation = f"{rejection.explanation} {self._resend(verification)}"
+                verification.explanation = (
+                    f"{rejection.explanation} {self._resend_advice(verification)}"
+                )
         else:
             verification = self.extraction.describe(message)
             verification.checks, verification.reply = scheme.passed, self._answer
@@ -81,7 +83,7 @@ class Sender:
         return next((self._probe(handshake, message, keyring) for handshake in found), None)
 
     def _probe(self, handshake: Handshake, message: Message, keyring: Keyring) -> Verification:
-        """A handshake that is no delivery, and is answered whatever its own signature."""
+        """Answer an unsigned handshake. It is stored as a probe, and not as a delivery."""
         id = content_id(jsontext.dump(handshake.challenge.read(message)).encode())
         verification = Verification(self.name, id, handshake.name, proof=self.scheme.proof)
         try:
@@ -91,15 +93,15 @@ class Sender:
         verification.probe, verification.status = True, handshake.status
         return verification
 
-    def _resend(self, expired: Verification) -> str:
-        """We sign nothing that was rejected, but the user may sign its payload as their own."""
+    def _resend_advice(self, expired: Verification) -> str:
+        """We never sign a rejected request, but the user can export its payload and send that."""
         id = quote_if_needed(expired.id)
         export = ["hookwell", "export", "reason:expired", f"id:{id}", "--format", "sample"]
         send = ["hookwell", "send", "-"]
         send += [] if self.name == DEFAULT_SENDER else ["--sender", self.name]
         send += [f"--id={expired.id}"] if self.extraction.id.headers else []
         send += [f"--event={expired.name}"] if self.extraction.name.headers else []
-        return f"To use an old delivery all the same: `{shlex.join(export)} | {shlex.join(send)}`."
+        return f"To use an old delivery anyway: `{shlex.join(export)} | {shlex.join(send)}`."
 
     # Drafts, which are messages that have yet to be signed
 
@@ -178,10 +180,12 @@ class Sender:
 
     def subscription(self, draft: Message, keyring: Keyring) -> str:
         """The subscription that a draft names, or else the likeliest; empty if there are none."""
-        field = self.extraction.subscription
-        return as_label(field.read(draft)) or keyring.usual_subscription(self.name) if field else ""
+        if not (field := self.extraction.subscription):
+            return ""
+        return as_label(field.read(draft)) or keyring.usual_subscription(self.name)
 
     def addressed(self, draft: Message, subscription: str) -> Message:
+        """A copy of the draft that names this subscription."""
         field = self.extraction.subscription
         if subscription and not field:
             raise UsageError(f"{self.title} has no subscriptions: leave out --subscription.")
@@ -191,12 +195,12 @@ class Sender:
     def signing_key(
         self, keyring: Keyring, subscription: str = "", name: str | None = None
     ) -> Key | None:
-        """Never a public key, which can only verify."""
+        """The key to sign with. It is never a public key, since that can only verify."""
         keys = [k for k in keyring.keys_for(self.name, subscription) if name in (None, k.name)]
         return preferred(key for key in keys if self.scheme.can_sign(key.secret))
 
     def public_key(self, keyring: Keyring) -> str | None:
-        """What an app must trust to accept what we sign, if we sign with a key pair."""
+        """If we sign with a key pair, the public key that the app must trust."""
         key = self.signing_key(keyring)
         return self.scheme.public_key(key.secret) if key else None
 
@@ -235,14 +239,14 @@ class Sender:
         return f"{self.title} has no {which} to sign with: run {command}."
 
     def keeps_its_key(self, key: Key | None) -> bool:
-        """Whether that key is a public one, with which nothing can be signed."""
+        """Whether this is a public key whose private half only the sender has."""
         if key is None:
             return False
         scheme = self.scheme.variant(key.secret)
         return scheme.key_pair and not scheme.can_sign(key.secret)
 
     def missing_key(self, keyring: Keyring) -> Key | None:
-        """A key to sign with, made up, if the sender needs one and has none."""
+        """A newly generated key, if the sender needs one to sign with and has none."""
         keys = keyring.keys_for(self.name)
         if not self.scheme.uses_secret or any(self.scheme.can_sign(key.secret) for key in keys):
             return None
@@ -252,7 +256,7 @@ class Sender:
 
 
 def _is_flat(document: Any) -> bool:
-    """Whether a form can hold it."""
+    """Whether it can be encoded as a form."""
     values = document.values() if isinstance(document, dict) else ()
     return bool(values) and not any(isinstance(value, (dict, list)) for value in values)
 
@@ -261,5 +265,5 @@ def _fill(template: str) -> str:
     """`{uuid}`, `{hex}`, `{HEX}` and `{digits}` stand for fresh random values."""
     digits = secrets.token_hex(12)
     fresh = {"{uuid}": str(uuid.uuid4()), "{hex}": digits, "{HEX}": digits[:12].upper()}
-    fresh["{digits}"] = str(10**8 + secrets.randbelow(2 * 10**9))  # It fits 32 bits.
+    fresh["{digits}"] = str(10**8 + secrets.randbelow(2 * 10**9))  # Fits in 32 bits.
     return re.sub("|".join(map(re.escape, fresh)), lambda found: fresh[found[0]], template)

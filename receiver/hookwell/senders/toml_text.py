@@ -14,16 +14,16 @@ _TABLE_START = re.compile(r"^(\[+)(?=[\w.]+\]+$)", re.MULTILINE)
 
 
 def definition_text(name: str, senders: catalog.Catalog) -> str:
-    """A table for hookwell.toml. A built-in sender's comes with its comments."""
-    if senders.is_written(name):
+    """A table for hookwell.toml. A built-in sender's table keeps its comments."""
+    if senders.is_configured(name):
         return table_text(name, stated_keys(senders.definition(name)))
     return f"[senders.{name}]\n" + _TABLE_START.sub(rf"\1senders.{name}.", catalog.source(name))
 
 
 def stated_keys(definition: Definition) -> dict[str, Any]:
-    """Those that differ from their defaults."""
-    usual, table = msgspec.to_builtins(Definition()), msgspec.to_builtins(definition)
-    return {key: value for key, value in table.items() if value != usual[key]}
+    """The keys that differ from their defaults."""
+    defaults, table = msgspec.to_builtins(Definition()), msgspec.to_builtins(definition)
+    return {key: value for key, value in table.items() if value != defaults[key]}
 
 
 def table_text(name: str, table: Mapping[str, Any], comments: Mapping[str, str] = {}) -> str:
@@ -40,6 +40,6 @@ def _value(value: Any) -> str:
         return "{ " + ", ".join(pairs) + " }"
     if isinstance(value, (list, tuple)):
         return "[" + ", ".join(map(_value, value)) + "]"
-    # TOML spells the rest as JSON does, except that it has no surrogates.
+    # TOML writes other values as JSON does, except that it has no surrogate escapes.
     text = json.dumps(value, ensure_ascii=False)
     return "".join(one if one.isprintable() else f"\\U{ord(one):08x}" for one in text)

@@ -194,7 +194,7 @@ def _join_new_ids(reader: Reader, deliveries: Sequence[Delivery]) -> Iterator[De
 
 
 def _triggered_events(reader: Reader, deliveries: Sequence[Delivery]) -> list[object]:
-    """The recipient and content of each event that the trigger sends when there is nothing to retry."""
+    """The recipient and content of each event that the trigger sends when all get a 200."""
     runs: defaultdict[str, list[ObservedAttempt]] = defaultdict(list)
     for delivery in deliveries:
         if delivery.first.run:

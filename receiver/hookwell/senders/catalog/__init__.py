@@ -1,6 +1,6 @@
-"""The built-in senders, a TOML file each, and the user's own beside them.
+"""The built-in senders, one TOML file each, together with those in the user's settings.
 
-A file is read only when its sender is needed, so that nothing starts slower as the catalog grows.
+A file is read only when its sender is needed, so a larger catalog does not slow start-up.
 """
 
 import re
@@ -24,14 +24,14 @@ _RESERVED = (DEFAULT_SENDER, UNKNOWN, "probe")
 
 class Catalog(Mapping[str, "Sender"]):
     def __init__(
-        self, written: "Mapping[str, Sender] | None" = None, public_url: str | None = None
+        self, configured: "Mapping[str, Sender] | None" = None, public_url: str | None = None
     ) -> None:
-        """`written` are those in the user's settings."""
-        self._written, self.public_url = written or {}, public_url
-        self._names = dict.fromkeys((*_files(), *self._written))
+        """`configured` are the senders in the user's settings."""
+        self._configured, self.public_url = configured or {}, public_url
+        self._names = dict.fromkeys((*_files(), *self._configured))
 
     def __getitem__(self, name: str) -> "Sender":
-        return self._written.get(name) or _build(name, self.public_url)
+        return self._configured.get(name) or _build(name, self.public_url)
 
     def __contains__(self, name: object) -> bool:
         return name in self._names
@@ -44,17 +44,17 @@ class Catalog(Mapping[str, "Sender"]):
 
     def definition(self, name: str) -> "Definition":
         """Quicker than building the sender."""
-        return self._written[name].definition if name in self._written else _definition(name)
+        return self._configured[name].definition if name in self._configured else _definition(name)
 
-    def is_written(self, name: str) -> bool:
-        return name in self._written
+    def is_configured(self, name: str) -> bool:
+        return name in self._configured
 
     def is_own(self, name: str) -> bool:
-        """It is the user's, and no built-in one with a few changes."""
-        return name in self._written and self._written[name].definition.like != name
+        """Whether the user defined it, as opposed to changing a few keys of a built-in one."""
+        return name in self._configured and self._configured[name].definition.like != name
 
     def including(self, sender: "Sender") -> "Catalog":
-        return Catalog({**self._written, sender.name: sender}, self.public_url)
+        return Catalog({**self._configured, sender.name: sender}, self.public_url)
 
 
 @cache
@@ -91,35 +91,35 @@ def _build(name: str, public_url: str | None) -> "Sender":
 
 
 def envelopes() -> list[str]:
-    """The names that a path may start with, beside `data` and `payload`."""
-    return [_table(DEFAULT_SENDER)["envelope"]]  # A test sees to it that no other has one.
+    """The names that a field path may start with, besides `data` and `payload`."""
+    return [_table(DEFAULT_SENDER)["envelope"]]  # A test checks that no other has one.
 
 
 def built_in() -> Catalog:
     return Catalog()
 
 
-def with_inherited(name: str, written: Mapping[str, Any]) -> dict[str, Any]:
+def with_inherited(name: str, table: Mapping[str, Any]) -> dict[str, Any]:
     """A user's table, with the rest filled in from the built-in sender that it is `like`.
 
-    One that has a built-in's name changes that sender, unless it describes a scheme of its own.
+    A table with a built-in sender's name inherits from it, unless it has a `header` or a `place`.
     """
-    changes_built_in = name in _files() and not written.keys() & {"header", "place"}
-    if not isinstance(like := written.get("like", name if changes_built_in else None), str):
-        return dict(written)
+    changes_built_in = name in _files() and not table.keys() & {"header", "place"}
+    if not isinstance(like := table.get("like", name if changes_built_in else None), str):
+        return dict(table)
     like = choose(built_in(), like).name
-    model, dropped = _table(like), set()
+    base, dropped = _table(like), set()
     if like != name:
         dropped |= {"title", "confirmed", "source"}
-    if "header" in written:  # Then the model's other headers are no sign of this sender.
+    if "header" in table:  # Then the base's other headers do not identify this sender.
         dropped |= {"recognise", "requires"}
-    if written.get("verify", model.get("verify")) != model.get("verify"):
+    if table.get("verify", base.get("verify")) != base.get("verify"):
         dropped.add("variants")
-        handshakes = [one for one in model.get("handshakes", ()) if "hmac" not in one]
-        model = model | {"handshakes": handshakes}
+        handshakes = [one for one in base.get("handshakes", ()) if "hmac" not in one]
+        base = base | {"handshakes": handshakes}
         if like == name:  # It is still recognised by its signature's header.
-            model["recognise"] = [str(marker) for marker in built_in()[name].markers]
-    return {k: v for k, v in model.items() if k not in dropped} | dict(written) | {"like": like}
+            base["recognise"] = [str(marker) for marker in built_in()[name].markers]
+    return {k: v for k, v in base.items() if k not in dropped} | dict(table) | {"like": like}
 
 
 def check_name(name: str) -> None:
@@ -136,7 +136,7 @@ def check_public_url(url: str | None) -> None:
 
 
 def define(name: str, definition: "Definition") -> "Sender":
-    """A sender of the user's own."""
+    """Check a definition from the user, and build its sender."""
     from hookwell.senders.sender import Sender
 
     check_name(name)

@@ -17,15 +17,15 @@ from hookwell.senders.learning import search
 from hookwell.senders.learning.candidates import Candidates
 from hookwell.senders.learning.search import KeyForm
 from hookwell.senders.message import Message
-from hookwell.senders.recogniser import decoded
+from hookwell.senders.recogniser import decode_message
 from hookwell.senders.rejection import Rejection
 from hookwell.senders.schemes import jwt
 from hookwell.senders.sender import Sender
 from hookwell.senders.verifier import inflate
 
 _SECONDS = 0.2
-_LARGEST_BODY = 2**30
-_LARGEST_REWRITTEN = 2**20
+_MAX_BODY = 2**30
+_MAX_RESERIALISED = 2**20
 _LAYOUTS = ((None, (",", ":")), (None, None), (2, None), (4, None))
 
 
@@ -34,7 +34,7 @@ def explain(request: Request, sender: str, senders: Catalog, keyring: Keyring) -
     if sender not in senders:
         return None
     with suppress(Rejection):
-        causes = _causes(inflate(request, _LARGEST_BODY), senders[sender], senders, keyring)
+        causes = _causes(inflate(request, _MAX_BODY), senders[sender], senders, keyring)
         return next(map(printable, causes), None)
     return None
 
@@ -53,9 +53,9 @@ def _causes(request: Request, sender: Sender, senders: Catalog, keyring: Keyring
                 f"enter it with {sender.scheme.secret_command()}."
             )
         tried.add(key.secret)
-    for change, body in _earlier_bodies(request.body):
+    for change, body in _original_bodies(request.body):
         if any(signed(request.with_body(body), key.secret) for key in own):
-            yield f"It matches the body before {change}: pass the bytes on as they are signed."
+            yield f"It matches the body before {change}: a proxy must pass the body on unchanged."
     for secret in dict.fromkeys(key.secret for key in own):
         yield from _other_schemes(request, sender, secret, senders.public_url)
 
@@ -65,9 +65,9 @@ def _describe(key: Key, senders: Catalog) -> str:
     return f"{title} secret" + ("" if key.label == key.sender else f" ({key.label})")
 
 
-def _earlier_bodies(body: bytes) -> Iterator[tuple[str, bytes]]:
+def _original_bodies(body: bytes) -> Iterator[tuple[str, bytes]]:
     """What the body may have been when it was signed."""
-    if len(body) > _LARGEST_REWRITTEN:
+    if len(body) > _MAX_RESERIALISED:
         return
     unix = body.replace(b"\r\n", b"\n")
     bodies = {
@@ -87,45 +87,49 @@ def _earlier_bodies(body: bytes) -> Iterator[tuple[str, bytes]]:
         texts += [text.replace("/", "\\/") for text in texts[:3]]  # As PHP writes it.
         for text in texts:
             bodies.setdefault(text.encode(errors="replace"), "it was re-serialised")
-    yield from ((change, earlier) for earlier, change in bodies.items() if earlier != body)
+    yield from ((change, original) for original, change in bodies.items() if original != body)
 
 
 def _other_schemes(
     request: Request, sender: Sender, secret: Secret, public_url: str | None
 ) -> Iterator[str]:
-    definition, forms = sender.definition, [*search.key_forms(secret), *_slips(secret)]
+    definition, forms = sender.definition, [*search.key_forms(secret), *_mangled_forms(secret)]
     if definition.verify == "jwt":
         yield from _jwt_key_forms(request, sender, forms[1:])
         return
     candidates = Candidates(
-        decoded(request, definition.json_field), definition.public_url or public_url
+        decode_message(request, definition.json_field), definition.public_url or public_url
     )
     places = {str(place).lower() for place in sender.scheme.places}
-    offers = [offer for offer in candidates.offers if offer.place.lower() in places]
+    signatures = [
+        signature for signature in candidates.signatures if signature.place.lower() in places
+    ]
     is_form = bool(
         candidates.message.payload and candidates.message.payload.format.startswith("form")
     )
-    for match in search.Search(candidates).matches(search.hmac_matchers(forms, offers), _SECONDS):
+    for match in search.Search(candidates).matches(
+        search.hmac_matchers(forms, signatures), _SECONDS
+    ):
         if differences := list(_differences(match, sender, is_form)):
             yield " ".join(differences)
         return
 
 
-def _slips(secret: Secret) -> Iterator[KeyForm]:
-    """What becomes of a secret that is copied about."""
+def _mangled_forms(secret: Secret) -> Iterator[KeyForm]:
+    """Ways in which a secret is changed by copying and pasting."""
     text = secret.reveal()
-    yield KeyForm("followed by a newline", f"{text}\n".encode(), {"key": "slip"})
-    yield KeyForm("followed by CRLF", f"{text}\r\n".encode(), {"key": "slip"})
-    yield KeyForm("in quotes", f'"{text}"'.encode(), {"key": "slip"})
+    yield KeyForm("followed by a newline", f"{text}\n".encode(), {"key": "mangled"})
+    yield KeyForm("followed by CRLF", f"{text}\r\n".encode(), {"key": "mangled"})
+    yield KeyForm("in quotes", f'"{text}"'.encode(), {"key": "mangled"})
     if (bare := text.strip("\"'")) != text:
-        yield KeyForm("without its quotes", bare.encode(), {"key": "slip"})
+        yield KeyForm("without its quotes", bare.encode(), {"key": "mangled"})
     if rest := text.partition("_")[2]:
-        yield KeyForm("without its prefix", rest.encode(), {"key": "slip"})
+        yield KeyForm("without its prefix", rest.encode(), {"key": "mangled"})
 
 
 def _jwt_key_forms(request: Request, sender: Sender, forms: list[KeyForm]) -> Iterator[str]:
-    carried = (str(place.read(Message(request)) or "") for place in sender.scheme.places)
-    token = next(carried, "").removeprefix(sender.definition.prefix).encode() or request.body
+    values = (str(place.read(Message(request)) or "") for place in sender.scheme.places)
+    token = next(values, "").removeprefix(sender.definition.prefix).encode() or request.body
     for form in forms:
         if jwt.tokens().verified_payload(token.strip(), form.key) is not None:
             yield f"It matches if the secret is {form.name}."
@@ -137,8 +141,8 @@ def _differences(match: search.Match, sender: Sender, is_form: bool) -> Iterator
         yield f"It matches if the secret is {form.name}."
     if (algorithm := match.matcher.settings["algorithm"]) != definition.algorithm:
         yield f"It is signed with {algorithm}, where {sender.title} uses {definition.algorithm}."
-    if (match.offer.encoding == "hex") != (definition.encoding == "hex"):
-        yield f"Its signature is in {match.offer.encoding}, not {definition.encoding}."
+    if (match.signature.encoding == "hex") != (definition.encoding == "hex"):
+        yield f"Its signature is in {match.signature.encoding}, not {definition.encoding}."
     for part in match.parts:
         if part.template == "{url}" and part.place:
             url = mask_url(part.place, sender.scheme.proof)
@@ -149,4 +153,4 @@ def _differences(match: search.Match, sender: Sender, is_form: bool) -> Iterator
     # With no form to read, `{payload}` is the body, and `{fields}` is the body or nothing.
     expected = (re.sub(r"\{(payload|fields)\}", body, definition.signed) for body in ("{body}", ""))
     if signed not in (definition.signed, *(() if is_form else expected)):
-        yield f"What it signs is {jsontext.dump(signed)}, not {jsontext.dump(definition.signed)}."
+        yield f"It signs {jsontext.dump(signed)}, not {jsontext.dump(definition.signed)}."

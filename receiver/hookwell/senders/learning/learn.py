@@ -1,4 +1,4 @@
-"""From a stored request and its secret to a sender's definition."""
+"""Working out a sender's definition from a stored request and its secret."""
 
 import base64
 import re
@@ -18,7 +18,7 @@ from hookwell.senders.detection import Detector
 from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.learning import ids, search
 from hookwell.senders.learning.candidates import Candidates
-from hookwell.senders.recogniser import decoded
+from hookwell.senders.recogniser import decode_message
 from hookwell.senders.rejection import Rejection
 from hookwell.senders.schemes import header_jwt
 from hookwell.senders.schemes.signed_text import CONTENT
@@ -29,22 +29,22 @@ from hookwell.senders.verifier import Verifier, inflate
 Table = dict[str, Any]
 
 _SECONDS = 1.0
-_LARGEST_BODY = 2**30
-"""It is stored already, so it was within the user's own limit."""
+_MAX_BODY = 2**30
+"""No real limit is needed: a stored request has passed the user's own."""
 _NONCE = re.compile(r"nonce|token|salt", re.IGNORECASE)
 _JWT = re.compile(r"(.{0,20} )?(eyJ[\w-]+\.[\w-]+\.[\w-]+)", re.ASCII)
-_USUAL = {"algorithm": "sha256", "encoding": "hex", "signed": "{body}"}
-_USUAL |= {"timestamp_format": "seconds", "prefix": ""}
+_DEFAULTS = {"algorithm": "sha256", "encoding": "hex", "signed": "{body}"}
+_DEFAULTS |= {"timestamp_format": "seconds", "prefix": ""}
 _COMMENTS = {
     "id": "A guess: it must be the same on a retry, and differ between events.",
     "event": "A guess.",
-    "tolerance": "The request had no fresh time to check.",
-    "path": "Its headers alone do not tell it from another sender.",
+    "tolerance": "The request's time was missing or too far off, so times are not checked.",
+    "path": "Its headers alone do not tell it apart from another sender.",
 }
 
 
 class NoMatch(HookwellError):
-    """Its text says what was tried."""
+    """The message says what was tried."""
 
 
 class Learned(NamedTuple):
@@ -52,25 +52,31 @@ class Learned(NamedTuple):
     table: Table
     guesses: list[str]
     """The keys that the match does not prove."""
-    id: ids.Choice
+    id: ids.IdChoice
 
     @property
     def gaps(self) -> list[str]:
         """A sentence for each thing that was looked for and is not in the table."""
-        said, definition = [], self.sender.definition
+        sentences, definition = [], self.sender.definition
         if not definition.id and "like" not in self.table:
-            if self.id.refuted:
-                said.append(f"{self.id.refuted} is no id: different requests share its value.")
-            said.append("No sure id was found, so a retry with another body is a new event.")
+            if self.id.rejected:
+                sentences.append(
+                    f"{self.id.rejected} is not the id: different requests share its value."
+                )
+            sentences.append(
+                "No certain id was found, so a retry with a different body counts as a new event."
+            )
         if not definition.event and "like" not in self.table:
-            said.append('No event name was found. If it has one, add event = "body:FIELD".')
-        return said
+            sentences.append('No event name was found. If it has one, add event = "body:FIELD".')
+        return sentences
 
     @property
     def toml(self) -> str:
         lines = [f"# {gap}\n" for gap in self.gaps]
-        if self.id.doubted:
-            lines.append(f'# id = "{self.id.doubted}"  # Only if no two events ever share it.\n')
+        if self.id.suggested:
+            lines.append(
+                f'# id = "{self.id.suggested}"  # Use this if no two events ever share it.\n'
+            )
         return table_text(self.sender.name, self.table, _COMMENTS) + "".join(lines)
 
 
@@ -84,31 +90,31 @@ def learn(
 ) -> Learned:
     """The definition under which the request verifies as of its arrival, or NoMatch.
 
-    `others` are the stored requests of the same event, which can show a guessed id to be wrong.
+    `others` are the same event's other stored requests. They can rule out a guessed id.
     """
     catalog.check_name(name := name.strip().lower())
     if not secret.reveal():
         raise UsageError("The secret is empty. Type it at the prompt, or pipe it in.")
     try:
-        request = inflate(request, _LARGEST_BODY)
+        request = inflate(request, _MAX_BODY)
     except Rejection as rejection:
         raise HookwellError(rejection.explanation) from None
-    candidates = Candidates(message := decoded(request, "payload"), senders.public_url)
+    candidates = Candidates(message := decode_message(request, "payload"), senders.public_url)
     is_wrapped = message.payload and message.payload.format == "form-field"
-    searching, stored = search.Search(candidates), []
+    searcher, stored = search.Search(candidates), []
     for other in others:
         with suppress(Rejection):
-            stored.append(Candidates(decoded(inflate(other, _LARGEST_BODY), "payload"), None))
+            stored.append(Candidates(decode_message(inflate(other, _MAX_BODY), "payload"), None))
 
     def verify(table: Table) -> tuple[Sender, Verification]:
         written = {"public_url": senders.public_url} | catalog.with_inherited(name, table)
         sender = catalog.define(name, msgspec.convert(written, Definition))
-        verifier = Verifier(senders.including(sender), Keyring([Key(name, secret)]), _LARGEST_BODY)
+        verifier = Verifier(senders.including(sender), Keyring([Key(name, secret)]), _MAX_BODY)
         return sender, verifier.verify(request, received)
 
-    for table, id in _tables(candidates, stored, searching, secret, senders):
+    for table, id in _tables(candidates, stored, searcher, secret, senders):
         table |= {"json_field": message.json_field} if is_wrapped else {}
-        # Each match is proven by the very code that will verify, and mended where that objects.
+        # Confirm each match with the real verifier, and add any setting that it turns out to need.
         with suppress(UsageError):
             sender, found = verify(table)
             if found.sender != name:
@@ -117,34 +123,34 @@ def learn(
                 sender, found = verify(table := table | {"tolerance": "none"})
             if found.sender == name and found.verified:
                 return Learned(sender, table, [key for key in ("id", "event") if key in table], id)
-    raise NoMatch(_what_was_tried(candidates, searching, secret))
+    raise NoMatch(_what_was_tried(candidates, searcher, secret))
 
 
 def _tables(
     candidates: Candidates,
     others: list[Candidates],
-    searching: search.Search,
+    searcher: search.Search,
     secret: Secret,
     senders: catalog.Catalog,
-) -> Iterator[tuple[Table, ids.Choice]]:
-    """A signature proves more than a token, so it goes first."""
+) -> Iterator[tuple[Table, ids.IdChoice]]:
+    """Definitions to try. Signatures come before tokens, because they prove more."""
     id, forms = ids.choose(candidates, others), search.key_forms(secret)
 
-    def signature(match: search.Match) -> tuple[Table, ids.Choice]:
+    def from_match(match: search.Match) -> tuple[Table, ids.IdChoice]:
         id = ids.choose(candidates, others, [part.place for part in match.parts])
         return _signature_table(match, _guesses(candidates, id)), id
 
     yield from ((table | _guesses(candidates, id), id) for table in _jwts(candidates))
-    for match in searching.matches(search.hmac_matchers(forms, candidates.offers), _SECONDS):
-        yield signature(match)
-    for match in searching.matches(
-        search.key_pair_matchers(forms, candidates.offers), _SECONDS / 4
+    for match in searcher.matches(search.hmac_matchers(forms, candidates.signatures), _SECONDS):
+        yield from_match(match)
+    for match in searcher.matches(
+        search.key_pair_matchers(forms, candidates.signatures), _SECONDS / 4
     ):
-        yield signature(match)
+        yield from_match(match)
     yield from ((table | _guesses(candidates, id), id) for table in _tokens(candidates, secret))
     likeliest = Detector(senders).candidates(candidates.message.request)
     yield from (
-        ({"like": name}, ids.Choice(None)) for name in likeliest if not senders.is_own(name)
+        ({"like": name}, ids.IdChoice(None)) for name in likeliest if not senders.is_own(name)
     )
 
 
@@ -165,7 +171,7 @@ def _tokens(candidates: Candidates, secret: Secret) -> Iterator[Table]:
 
 
 def _jwts(candidates: Candidates) -> Iterator[Table]:
-    """Only their shapes. Whether the secret signed one is for the verifier to say."""
+    """A definition for each value that looks like a JWT. The verifier checks the secret."""
     for place, value in candidates.values:
         if (found := _JWT.fullmatch(value)) and (claims := header_jwt.claims_of(found[2])):
             table = (
@@ -178,9 +184,13 @@ def _jwts(candidates: Candidates) -> Iterator[Table]:
 
 
 def _signature_table(match: search.Match, guesses: Table) -> Table:
-    offer = match.offer
-    table = _location(offer.place) | match.matcher.settings
-    table |= {"encoding": offer.encoding, "prefix": offer.prefix, "separator": offer.separator}
+    signature = match.signature
+    table = _location(signature.place) | match.matcher.settings
+    table |= {
+        "encoding": signature.encoding,
+        "prefix": signature.prefix,
+        "separator": signature.separator,
+    }
     table |= {"signed": ""} | match.matcher.form.settings
     covers_body = any(part.template[1:-1] in CONTENT for part in match.parts)
     for part in match.parts:
@@ -192,35 +202,35 @@ def _signature_table(match: search.Match, guesses: Table) -> Table:
             table["nonce"] = part.place
     names = {f"{{{guesses['id']}}}": "{id}"} if covers_body and "id" in guesses else {}
     table["signed"] = match.template(names)
-    stated = {key: value for key, value in table.items() if value not in (None, _USUAL.get(key))}
+    stated = {key: value for key, value in table.items() if value not in (None, _DEFAULTS.get(key))}
     return stated | guesses
 
 
-def _guesses(candidates: Candidates, id: ids.Choice) -> Table:
-    """The places of what an unknown sender's id and name are taken to be."""
+def _guesses(candidates: Candidates, id: ids.IdChoice) -> Table:
+    """The guessed places of the id and the event name."""
     places = {value: place for place, value in reversed(candidates.values)}
     guessed = {"id": id.place, "event": places.get(guess.guess_name(candidates.message))}
     return {key: place for key, place in guessed.items() if place}
 
 
-def _what_was_tried(candidates: Candidates, searching: search.Search, secret: Secret) -> str:
+def _what_was_tried(candidates: Candidates, searcher: search.Search, secret: Secret) -> str:
     tried = ["No scheme matches. Tried:", "- the secret as a token, as Basic, and as a JWT's key"]
-    if places := dict.fromkeys(offer.place for offer in candidates.offers):
+    if places := dict.fromkeys(signature.place for signature in candidates.signatures):
         forms = dict.fromkeys(form.name for form in search.key_forms(secret))
-        sizes = {len(offer.data) for offer in candidates.offers}
+        sizes = {len(signature.data) for signature in candidates.signatures}
         algorithms = [f"HMAC-{a.upper()}" for size, a in search.ALGORITHMS.items() if size in sizes]
         algorithms += ["Ed25519", "ECDSA"] * (max(sizes) >= 64)
         parts = [part.place or part.template for part in (*candidates.times(), *candidates.ids())]
         tried += [
             f"- signatures in {', '.join(places)}",
             f"- {', '.join(algorithms)}, with the secret {', '.join(forms)}",
-            f"- {plural(searching.tried, 'combination')} of the body, the method, the URL, "
+            f"- {plural(searcher.tried, 'combination')} of the body, the method, the URL, "
             f"{', '.join([*parts, 'the version label'])}, in any order, with the usual separators"
-            + ("" if searching.complete else " (the likeliest: time ran out for the rest)"),
+            + ("" if searcher.complete else " (only the likeliest, as time ran out)"),
         ]
     else:
         tried.append(
-            "- no signature: nothing in the request has the length of one in hex or base64"
+            "- no HMAC or key pair: nothing in the request looks like a signature in hex or base64"
         )
     if any(value == MASK for _, value in candidates.values):
         tried.append(

@@ -13,13 +13,13 @@ from hookwell.senders.definition import Encoding
 from hookwell.senders.keyring import Secret
 from hookwell.senders.learning.candidates import Candidates, CandidateSignature, Part
 from hookwell.senders.schemes import encodings
-from hookwell.senders.schemes.base import ASYMMETRIC
+from hookwell.senders.schemes.base import KEY_PAIR_PREFIXES
 from hookwell.senders.schemes.signed_text import CONTENT, content
 
 SEPARATORS = (".", "", ":", "\n", "|", ",", " ", ";", "-", "_", "&", "+")
 ALGORITHMS = {20: "sha1", 32: "sha256", 48: "sha384", 64: "sha512"}
 _COMMON_SEPARATORS = SEPARATORS[:5]
-_MOST_DOUBT = 9
+_MAX_COST = 9
 _KEY_PREFIX = re.compile(r"^[A-Za-z]+(?:_[a-z]+)?_")
 _KEY_ENCODINGS: tuple[Encoding, ...] = ("hex", "base64")
 
@@ -28,25 +28,25 @@ class KeyForm(NamedTuple):
     name: str
     key: bytes
     settings: dict[str, Any]
-    """What a definition says to read the secret so."""
+    """The definition's keys that decode the secret in this way."""
 
 
 class Matcher(NamedTuple):
     form: KeyForm
     settings: dict[str, Any]
     find: Callable[[bytes], CandidateSignature | None]
-    """The signature that covers this text."""
+    """Returns the signature that matches a text, if any does."""
 
 
 class Match(NamedTuple):
-    offer: CandidateSignature
+    signature: CandidateSignature
     matcher: Matcher
     parts: Sequence[Part]
     separators: Sequence[str]
-    """The one after each part."""
+    """The separator after each part."""
 
     def template(self, names: dict[str, str]) -> str:
-        """`names` has other spellings for some parts."""
+        """The definition's `signed`. `names` replaces some parts, such as a header by `{id}`."""
         pairs = zip(self.parts, self.separators, strict=True)
         return "".join(names.get(part.template, part.template) + after for part, after in pairs)
 
@@ -61,38 +61,40 @@ def key_forms(secret: Secret) -> list[KeyForm]:
     return forms
 
 
-def hmac_matchers(forms: Sequence[KeyForm], offers: Sequence[CandidateSignature]) -> list[Matcher]:
-    by_digest = {offer.data: offer for offer in reversed(offers)}
+def hmac_matchers(
+    forms: Sequence[KeyForm], signatures: Sequence[CandidateSignature]
+) -> list[Matcher]:
+    by_digest = {signature.data: signature for signature in reversed(signatures)}
 
     def find(key: bytes, algorithm: str, text: bytes) -> CandidateSignature | None:
         return by_digest.get(hmac.digest(key, text, algorithm))
 
-    sizes = dict.fromkeys(len(offer.data) for offer in offers)
+    sizes = dict.fromkeys(len(signature.data) for signature in signatures)
     return [
         Matcher(form, {"algorithm": algorithm}, partial(find, form.key, algorithm))
         for algorithm in filter(None, map(ALGORITHMS.get, sizes))
         for form in forms
-        if not form.settings.get("key_prefix", "").startswith(ASYMMETRIC)
+        if not form.settings.get("key_prefix", "").startswith(KEY_PAIR_PREFIXES)
     ]
 
 
 def key_pair_matchers(
-    forms: Sequence[KeyForm], offers: Sequence[CandidateSignature]
+    forms: Sequence[KeyForm], signatures: Sequence[CandidateSignature]
 ) -> list[Matcher]:
-    """None, unless the secret may be a public key and the request has a signature of its size."""
-    if not (offers := [offer for offer in offers if len(offer.data) >= 64]):
+    """Empty unless the secret is a public key and the request has a long enough signature."""
+    if not (signatures := [signature for signature in signatures if len(signature.data) >= 64]):
         return []
     from hookwell.senders.schemes import curves
 
     def find(key: curves.Public, text: bytes) -> CandidateSignature | None:
-        return next((one for one in offers if curves.verifies(key, one.data, text, "sha256")), None)
+        valid = (one for one in signatures if curves.verifies(key, one.data, text, "sha256"))
+        return next(valid, None)
 
     matchers = []
     for form, kind in product(forms[1:], ("ed25519", "ecdsa")):
         with suppress(ValueError):
-            matchers.append(
-                Matcher(form, {"verify": kind}, partial(find, curves.load(kind, form.key)))
-            )
+            key = curves.load(kind, form.key)
+            matchers.append(Matcher(form, {"verify": kind}, partial(find, key)))
     return matchers
 
 
@@ -101,10 +103,10 @@ class Search:
         self._candidates = candidates
         self.tried = 0
         self.complete = True
-        """It never ran out of time."""
+        """False once a search has run out of time."""
 
     def matches(self, matchers: Sequence[Matcher], seconds: float) -> Iterator[Match]:
-        """A large body gets more time, within reason. It is CPU time, so load changes nothing."""
+        """`seconds` is CPU time, so load does not matter. A large body gets up to 8 times it."""
         size = len(self._candidates.message.request.body)
         deadline = time.thread_time() + seconds * min(max(1, size / 20_000), 8)
         for parts, separators in self._texts() if matchers else ():
@@ -117,29 +119,29 @@ class Search:
             )
             self.tried += len(matchers)
             for matcher in matchers:
-                if offer := matcher.find(text):
-                    yield Match(offer, matcher, parts, separators)
+                if signature := matcher.find(text):
+                    yield Match(signature, matcher, parts, separators)
 
     def _texts(self) -> Iterator[tuple[Sequence[Part], Sequence[str]]]:
         choices = list(self._choices())
-        for level in range(_MOST_DOUBT + 1):
-            for doubt, parts in choices:
-                # A mix of separators waits until other parts have had their turn.
+        for level in range(_MAX_COST + 1):
+            for cost, parts in choices:
+                # Mixed separators are rare, so they cost 3 more.
                 gaps = len(parts) - 1
-                if level == doubt:
-                    joints = [(*[one] * gaps, "") for one in SEPARATORS[: None if gaps else 1]]
-                elif level == doubt + 3:
+                if level == cost:
+                    layouts = [(*[one] * gaps, "") for one in SEPARATORS[: None if gaps else 1]]
+                elif level == cost + 3:
                     mixed = product(_COMMON_SEPARATORS, repeat=gaps) if gaps in (2, 3) else ()
-                    joints = [(*some, "") for some in mixed if len(set(some)) > 1]
-                    joints.append(("\n",) * len(parts))
+                    layouts = [(*some, "") for some in mixed if len(set(some)) > 1]
+                    layouts.append(("\n",) * len(parts))
                 else:
                     continue
-                yield from product(permutations(parts), joints)
+                yield from product(permutations(parts), layouts)
 
     def _choices(self) -> Iterator[tuple[int, list[Part]]]:
-        """Each set of parts that may be signed together, with how much it is doubted."""
+        """Each set of parts that may be signed together, with its cost."""
         candidates, message = self._candidates, self._candidates.message
-        # Where `{payload}` and `{fields}` are the body itself, the plain name wins.
+        # If `{payload}` or `{fields}` equals the body, call it `{body}`.
         bodies = {content(name, message): name for name in reversed(CONTENT)}
         contents = [([Part(f"{{{name}}}", value)], 0) for value, name in bodies.items()]
         ids, method = candidates.ids(), Part("{method}", message.request.method.encode())
@@ -154,6 +156,6 @@ class Search:
         ]
         for chosen in product(*groups):
             parts = [part for some, _ in chosen for part in some]
-            doubt = sum(extra for _, extra in chosen) + sum(part.doubt for part in parts)
-            if 0 < len(parts) <= 5 and (doubt := doubt + len(parts) - 1) <= _MOST_DOUBT:
-                yield doubt, parts
+            cost = sum(extra for _, extra in chosen) + sum(part.cost for part in parts)
+            if 0 < len(parts) <= 5 and (cost := cost + len(parts) - 1) <= _MAX_COST:
+                yield cost, parts

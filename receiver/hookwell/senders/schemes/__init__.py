@@ -1,1 +1,1 @@
-"""The ways of signing. Each is written once, and a sender's definition sets its details."""
+"""The signature schemes. A sender's definition chooses one and sets its details."""

@@ -1,4 +1,4 @@
-"""What every scheme does, and the advice that they share."""
+"""The base class of all schemes, with the error messages that they share."""
 
 import itertools
 import secrets
@@ -17,13 +17,13 @@ from hookwell.senders.keyring import GENERATED, Key, Keyring, Secret
 from hookwell.senders.message import Message, Place
 from hookwell.senders.rejection import Rejection, too_deep
 
-PRIVATE = "whsk_"
-ASYMMETRIC = ("whpk_", PRIVATE)
-"""How the halves of a key pair start, as Standard Webhooks writes them."""
+PRIVATE_PREFIX = "whsk_"
+KEY_PAIR_PREFIXES = ("whpk_", PRIVATE_PREFIX)
+"""The prefixes that Standard Webhooks gives to public and private keys."""
 
 
 class Forgery(NamedTuple):
-    """A request that a handler must refuse, and what to tell the author of one that does not."""
+    """A request that a handler must refuse, and the fix for a handler that accepts it."""
 
     name: str
     fix: str
@@ -34,13 +34,13 @@ class Scheme(ABC):
     checks: tuple[str, ...]
     """In the order in which `verify` runs them."""
     places: Sequence[Place] = ()
-    """Those that carry the signature or the token."""
+    """Where the signature or token is."""
     proof = ""
     """See `Verification.proof`."""
     tolerance: float | None = None
-    """How long a signature lasts, if it covers a time."""
+    """How many seconds a signature stays valid, if it covers a time."""
     too_old = "an old timestamp"
-    """What a request is called that has outlived that."""
+    """The name of the forgery that is older than that."""
     noun = "signature"
     uses_secret = True
     covers_body = True
@@ -54,7 +54,7 @@ class Scheme(ABC):
 
     @cached_property
     def passed(self) -> str:
-        """The checks of a request that `verify` let through."""
+        """The encoded check results for a request that verified."""
         checks: dict[str, CheckResult] = dict.fromkeys(("request", *self.checks), "passed")
         return encode_checks(checks if self.covers_body else checks | {"body": "skipped"})
 
@@ -63,7 +63,7 @@ class Scheme(ABC):
         return False
 
     def recognises(self, request: Request) -> bool:
-        """Whether the body has this scheme's own shape."""
+        """Whether the body alone shows that it uses this scheme, as a JWT does."""
         return False
 
     def decode(self, message: Message) -> None:
@@ -78,23 +78,23 @@ class Scheme(ABC):
         """Decode the message. Return the key and variant that signed it, or raise Rejection."""
 
     def was_signed_with(self, message: Message, secret: Secret) -> bool:
-        """Whatever its age."""
+        """Whether the signature matches, even if it has expired."""
         try:
             self.verify(message, Keyring([Key(self.sender, secret)]), 0)
         except Rejection as rejection:
-            return rejection.knows_the_secret
+            return rejection.signature_matched
         return True
 
     def variant(self, secret: Secret, original: Message | None = None) -> "Scheme":
-        """The scheme to sign in with this secret, where a sender has several."""
+        """The scheme that signs with this secret, for a sender that has several."""
         return self
 
     @abstractmethod
     def sign(self, message: Message, keys: Sequence[bytes], now: float) -> Request:
-        """Sign with the first key, and with the others too where the scheme has room."""
+        """Sign with the first key, and with the others if the scheme allows several signatures."""
 
     def signing_keys(self, original: Message, key: Key, keyring: Keyring) -> list[bytes]:
-        """What to sign a stored request with again. `key` comes first."""
+        """The keys with which to sign a stored request again. `key` comes first."""
         return [self.key_bytes(key.secret)]
 
     def signed_url(self, original: Message, keyring: Keyring) -> str | None:
@@ -102,7 +102,7 @@ class Scheme(ABC):
         return None
 
     def forgeries(self, new: Callable[[], Message], key: bytes, now: float) -> Iterator[Forgery]:
-        """Beyond a wrong secret and an old time, which every scheme has. `new` drafts an event."""
+        """Forgeries other than a wrong secret and an old time. `new` makes a draft."""
         return iter(())
 
     def generate_secret(self) -> Secret:
@@ -113,6 +113,7 @@ class Scheme(ABC):
         return secret.reveal().encode()
 
     def takes(self, secret: Secret) -> bool:
+        """Whether the secret has a form that this scheme can use."""
         try:
             return self.uses_secret and bool(self.key_bytes(secret))
         except ValueError:
@@ -122,14 +123,14 @@ class Scheme(ABC):
         return self.key_bytes(secret)
 
     def can_sign(self, secret: Secret) -> bool:
-        """A public key cannot, nor can a secret that was entered for an earlier definition."""
+        """False for a public key, and for a secret that no longer fits the definition."""
         return self.takes(secret)
 
     def public_key(self, secret: Secret) -> str | None:
         """The public half of a private key, as the sender would hand it out."""
         return None
 
-    # Advice
+    # Error messages
 
     def secret_command(self, subscription: str = "", name: str = DEFAULT_SECRET) -> str:
         words = ["hookwell secret set"]
@@ -139,7 +140,7 @@ class Scheme(ABC):
         return f"`{' '.join(words)}`"
 
     def _add_command(self, keys: Sequence[Key]) -> str:
-        """The command that enters a secret beside these."""
+        """The command that adds another secret, under a name that is still free."""
         names = itertools.chain(["second"], (f"secret{n}" for n in itertools.count(3)))
         free = next(name for name in names if name not in {key.name for key in keys})
         return self.secret_command(keys[0].subscription, free)
@@ -161,7 +162,7 @@ class Scheme(ABC):
                 f"another endpoint's with {self._add_command(keys)}"
             )
         explanation = f"{problem}: {fix}. This delivery will then be recovered if it is genuine."
-        return Rejection("bad-signature", explanation + remark * bool(entered), "signature")
+        return Rejection("bad-signature", explanation + (remark if entered else ""), "signature")
 
     def old_secret(self, keys: Sequence[Key]) -> Rejection:
         return Rejection(

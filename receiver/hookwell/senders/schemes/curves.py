@@ -1,4 +1,4 @@
-"""Ed25519 and ECDSA, through `cryptography`. It is slow to import, so import this late."""
+"""Ed25519 and ECDSA, through `cryptography`. That is slow to import, so import this on demand."""
 
 from functools import lru_cache
 
@@ -12,7 +12,7 @@ _HASHES = {h.name: h for h in (hashes.SHA1(), hashes.SHA256(), hashes.SHA384(), 
 
 @lru_cache(64)
 def load(kind: str, key: bytes) -> Public:
-    """From DER or, for Ed25519, its 32 bytes. Raises ValueError."""
+    """Load a public key from DER or, for Ed25519, from its 32 raw bytes. Raises ValueError."""
     if kind == "ed25519" and len(key) == 32:
         return ed25519.Ed25519PublicKey.from_public_bytes(key)
     try:
@@ -44,7 +44,7 @@ def sign(kind: str, seed: bytes, text: bytes, algorithm: str) -> bytes:
 
 
 def public_half(kind: str, seed: bytes) -> bytes:
-    """In the form that `load` takes."""
+    """The public key, in the form that `load` takes."""
     if kind == "ed25519":
         return ed25519.Ed25519PrivateKey.from_private_bytes(seed).public_key().public_bytes_raw()
     form = serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
@@ -52,5 +52,5 @@ def public_half(kind: str, seed: bytes) -> bytes:
 
 
 def _p256(seed: bytes) -> ec.EllipticCurvePrivateKey:
-    # One bit less keeps the number under the curve's order.
+    # Halving keeps the number below the curve's order.
     return ec.derive_private_key(int.from_bytes(seed) // 2 + 1, ec.SECP256R1())

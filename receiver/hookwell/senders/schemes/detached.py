@@ -1,4 +1,4 @@
-"""Schemes whose signature or token has a place of its own: a header, a parameter or a field."""
+"""Schemes whose signature or token is in a header, a query parameter or a field of the body."""
 
 import re
 from abc import abstractmethod
@@ -35,15 +35,15 @@ class DetachedScheme(Scheme):
             raise UsageError('`place` is one place, with no braces: write it like "query:token".')
         self.places, first = self.location.places, self.location.places[0]
         self.where = f"{first.name} header" if first.kind == "header" else str(first)
-        shown = self.places if self.role == "credential" else self.places[:1]
-        proofs = [(self.role, place) for place in shown]
+        reported = self.places if self.role == "credential" else self.places[:1]
+        proofs = [(self.role, place) for place in reported]
         proofs += (("credential", Place(place)) for place in as_list(definition.mask))
         self.proof = " ".join(f"{role}:{str(one).removeprefix('header:')}" for role, one in proofs)
         self._headers = {header.lower().encode() for header in headers}
 
     @property
     def is_configured(self) -> bool:
-        """The settings give all that it needs."""
+        """Whether the definition has every setting that the scheme needs."""
         return True
 
     def verify(self, message: Message, keyring: Keyring, now: float) -> tuple[Key | None, Scheme]:
@@ -58,17 +58,19 @@ class DetachedScheme(Scheme):
         return bool(self._read(message))
 
     def _read(self, message: Message) -> str:
-        """A header that comes several times counts as one list."""
+        """The signature or token. The values of a repeated header are joined into one list."""
         headers = message.request.headers
         if values := [value for name, value in headers if name.lower() in self._headers]:
             return b" ".join(values).decode(errors="replace").strip()
         return str(self.location.read(message) or "")
 
-    def _find(self, keys: Sequence[Key], fits: Callable[[Secret], object], remark: str = "") -> Key:
+    def _matching_key(
+        self, keys: Sequence[Key], matches: Callable[[Secret], object], remark: str = ""
+    ) -> Key:
         for key in keys:
-            if fits(key.secret):
+            if matches(key.secret):
                 return key
-        if any(fits(secret) for key in keys for secret in key.retired):
+        if any(matches(secret) for key in keys for secret in key.retired):
             raise self.old_secret(keys)
         raise self.bad_signature(keys, remark)
 
@@ -76,7 +78,7 @@ class DetachedScheme(Scheme):
         return Rejection(
             "unsigned",
             f"It has no {self.where}: give {self.title} a secret and run {self.secret_command()}. "
-            f'Or, to take it without one, write verify = "none" under [senders.{self.sender}] in '
+            f'Or, to accept it without one, write verify = "none" under [senders.{self.sender}] in '
             "hookwell.toml.",
             "headers",
         )

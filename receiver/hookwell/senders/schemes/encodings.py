@@ -25,7 +25,7 @@ def encode(data: bytes, encoding: Encoding) -> str:
 
 
 def decode(text: str, encoding: Encoding) -> bytes:
-    """Empty if the text is not in that encoding. Either base64 will do, padded or not."""
+    """Empty if the text is not in that encoding. Both base64 alphabets work, padded or not."""
     with suppress(ValueError):
         if encoding == "hex":
             return bytes.fromhex(text)

@@ -1,4 +1,4 @@
-"""From a definition to its scheme."""
+"""Building the scheme that a definition describes."""
 
 import msgspec
 
@@ -32,16 +32,16 @@ def scheme_for(sender: str, definition: Definition) -> Scheme:
         return Unknown(sender, definition)
     if not definition.variants:
         return _single(sender, definition)
-    usual = msgspec.to_builtins(definition)
+    base = msgspec.to_builtins(definition)
     try:
-        definitions = [msgspec.convert(usual | one, Definition) for one in definition.variants]
+        definitions = [msgspec.convert(base | one, Definition) for one in definition.variants]
     except msgspec.ValidationError as error:
         raise UsageError(f"In `variants`: {error}. See docs/senders.md.") from None
     schemes = [_single(sender, one) for one in (definition, *definitions)]
-    carried = [scheme for scheme in schemes if isinstance(scheme, DetachedScheme)]
-    if carried != schemes:
+    detached = [scheme for scheme in schemes if isinstance(scheme, DetachedScheme)]
+    if detached != schemes:
         raise UsageError("With `variants`, each way of signing needs a `header` or a `place`.")
-    return Variants(carried[0], carried[1:])
+    return Variants(detached[0], detached[1:])
 
 
 def _single(sender: str, definition: Definition) -> Scheme:

@@ -1,4 +1,4 @@
-"""An HS256 JWT beside the body, which may hold the body's hash."""
+"""An HS256 JWT in a header or another place. One of its claims may be the body's hash."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -21,33 +21,35 @@ class HeaderJwt(DetachedScheme):
 
     def __init__(self, sender: str, definition: Definition) -> None:
         self.covers_body = bool(definition.body_hash)
-        self.role = "signature" if self.covers_body else "credential"  # It then fits any body.
+        # With no hash, the token is valid for any body, so it must be masked like a password.
+        self.role = "signature" if self.covers_body else "credential"
         super().__init__(sender, definition)
         if definition.body_hash and not definition.body_hash.startswith("claim:"):
             raise UsageError('A token holds the hash in a claim: write body_hash = "claim:NAME".')
         self._hash_claim = (definition.body_hash or "").removeprefix("claim:")
         self.tolerance = read_tolerance(definition)
-        self.checks = ("headers", "algorithm", "signature", *["issuer"] * bool(definition.issuer))
-        self.checks += ("times",) * bool(self.tolerance)
+        self.checks = ("headers", "algorithm", "signature")
+        self.checks += ("issuer",) if definition.issuer else ()
+        self.checks += ("times",) if self.tolerance else ()
 
     def authenticate(self, message: Message, keyring: Keyring, now: float) -> Key:
         if not (text := self._token(message)):
             raise self.unsigned()
         if (claims := claims_of(text)) is None:
-            problem = f"Its {self.where} is no JWT: check what stands between the sender and here."
+            problem = f"Its {self.where} is not a JWT: check whether a proxy changes it."
             raise Rejection("malformed", problem, "headers")
         token = text.encode()
         if (algorithm := jwt.tokens().algorithm(token)) != "HS256":
             raise jwt.wrong_algorithm(algorithm, self.title)
-        key = self._find(
+        key = self._matching_key(
             keyring.keys_for(self.sender),
             lambda secret: jwt.tokens().verified_payload(token, secret.reveal().encode()),
         )
         if self._hash_claim and claims.get(self._hash_claim) != body_hash(message):
             raise Rejection(
                 "bad-signature",
-                f"The body does not match the hash in the token's `{self._hash_claim}`: check what "
-                "stands between the sender and here.",
+                f"The body does not match the hash in the token's `{self._hash_claim}`: check "
+                "whether a proxy changes the body.",
                 "signature",
             )
         if (issuer := self.definition.issuer) and claims.get("iss") != issuer:
@@ -75,7 +77,7 @@ class HeaderJwt(DetachedScheme):
         return self._signed(message, keys[0], now).request
 
     def _signed(self, message: Message, key: bytes | None, now: float, **changes: str) -> Message:
-        claims = claims_of(self._token(message)) or {}  # One that is signed again keeps its own.
+        claims = claims_of(self._token(message)) or {}  # A replay keeps its other claims.
         claims |= {"iss": self.definition.issuer} if self.definition.issuer else {}
         claims |= {self._hash_claim: body_hash(message)} if self._hash_claim else {}
         claims |= {"iat": int(now), "exp": int(now + self.tolerance)} if self.tolerance else {}
@@ -105,7 +107,7 @@ def body_hash(message: Message) -> str:
 
 
 def claims_of(token: str) -> dict[str, Any] | None:
-    """Unverified."""
+    """The claims, not verified, or None if this is not a JWT."""
     try:
         return dict(jwt.read_claims(jwt.tokens().unverified_payload(token.encode())).document)
     except (ValueError, Rejection):

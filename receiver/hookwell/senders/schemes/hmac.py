@@ -6,7 +6,7 @@ import secrets
 from hookwell.senders.keyring import Secret
 from hookwell.senders.message import Message
 from hookwell.senders.schemes import encodings
-from hookwell.senders.schemes.base import ASYMMETRIC
+from hookwell.senders.schemes.base import KEY_PAIR_PREFIXES
 from hookwell.senders.schemes.signature import Signature
 
 _URL_SAFE = str.maketrans("+/", "-_")
@@ -20,21 +20,19 @@ class Hmac(Signature):
         return hmac.digest(key, text, self.definition.algorithm)
 
     def _matching(self, secret: Secret, text: bytes, signatures: list[str]) -> bytes | None:
-        encoding = self.definition.encoding
+        is_hex = self.definition.encoding == "hex"
         for key in self._key_forms(secret):
             digest = self._signature(key, text)
-            expected = encodings.encode(
-                digest, "hex" if encoding == "hex" else "base64url"
-            ).encode()
+            expected = encodings.encode(digest, "hex" if is_hex else "base64url").encode()
             for one in signatures:
-                # One signature seldom shows which base64 a sender uses, so either will do.
-                one = one.lower() if encoding == "hex" else one.rstrip("=").translate(_URL_SAFE)
+                # A sample seldom shows which base64 alphabet a sender uses, so accept both.
+                one = one.lower() if is_hex else one.rstrip("=").translate(_URL_SAFE)
                 if hmac.compare_digest(expected, one.encode(errors="replace")):
                     return key
         return None
 
     def _also_signed(self, message: Message, key: bytes, text: bytes) -> Message:
-        """A request that is signed again keeps to the headers that it came with."""
+        """Add the `also_signs` headers. A replay gets only those that it came with."""
         is_new, encoding = not self._read(message), self.definition.encoding
         headers: dict[str, str | None] = {}
         for extra in self.definition.also_signs:
@@ -44,16 +42,16 @@ class Hmac(Signature):
         return message.with_headers(headers)
 
     def key_bytes(self, secret: Secret) -> bytes:
-        if secret.reveal().startswith(ASYMMETRIC):
+        if secret.reveal().startswith(KEY_PAIR_PREFIXES):
             raise ValueError("it is one half of a key pair, and this sender shares a secret")
         if not (forms := self._key_forms(secret)):
             raise ValueError("it is not in hex")
         return forms[0]
 
     def _key_forms(self, secret: Secret) -> list[bytes]:
-        """Some services that hand out a secret in base64 sign with its text all the same."""
+        """The keys to try. Some services hand out a base64 secret but sign with its text."""
         definition, text = self.definition, secret.reveal()
-        if text.startswith(ASYMMETRIC):  # Anyone may know a public key.
+        if text.startswith(KEY_PAIR_PREFIXES):  # A public key is no secret, so it must not verify.
             return []
         if definition.key == "text":
             return [text.encode()]

@@ -6,7 +6,7 @@ import secrets
 
 from hookwell.senders.keyring import Secret
 from hookwell.senders.schemes import encodings
-from hookwell.senders.schemes.base import PRIVATE
+from hookwell.senders.schemes.base import PRIVATE_PREFIX
 from hookwell.senders.schemes.signature import Signature
 
 _PEM_LINES = re.compile(r"-----[A-Z ]+-----|\\n|\s")
@@ -34,7 +34,7 @@ class KeyPair(Signature):
             return None
         definition, text = self.definition, self._prehashed(text)
         public = curves.load(definition.verify, self._public_bytes(secret))
-        # Each try is slow, and a header has room for hundreds.
+        # Each check is slow, and one header could hold hundreds of signatures.
         decoded = (encodings.decode(one, definition.encoding) for one in signatures[:8])
         if any(curves.verifies(public, one, text, definition.algorithm) for one in decoded):
             return self.key_bytes(secret)
@@ -43,10 +43,13 @@ class KeyPair(Signature):
     def key_bytes(self, secret: Secret) -> bytes:
         """A private key's seed, or a public key."""
         text, prefix = _PEM_LINES.sub("", secret.reveal()), self.definition.key_prefix
-        if text.startswith(PRIVATE):
-            if len(key := encodings.decode(text.removeprefix(PRIVATE), "base64")) in (32, 64):
+        if text.startswith(PRIVATE_PREFIX):
+            if len(key := encodings.decode(text.removeprefix(PRIVATE_PREFIX), "base64")) in (
+                32,
+                64,
+            ):
                 return key[:32]  # Svix appends the public half.
-        elif text.startswith(prefix):  # The prefix tells it from the sender's shared secrets.
+        elif text.startswith(prefix):  # The prefix tells it apart from a shared secret.
             text = text.removeprefix(prefix)
             key = encodings.decode(text, "hex") or encodings.decode(text, "base64")
             if self._is_public_key(key):
@@ -54,7 +57,7 @@ class KeyPair(Signature):
         raise ValueError(f"it is not an {self._algorithm()} public key")
 
     def _is_public_key(self, key: bytes) -> bool:
-        if len(key) != 32 and not key.startswith(b"0"):  # As DER does.
+        if len(key) != 32 and not key.startswith(b"0"):  # DER starts with 0x30.
             return False
         from hookwell.senders.schemes import curves
 
@@ -71,7 +74,7 @@ class KeyPair(Signature):
         return curves.public_half(self.definition.verify, key) if self.can_sign(secret) else key
 
     def can_sign(self, secret: Secret) -> bool:
-        return secret.reveal().startswith(PRIVATE) and self.takes(secret)
+        return secret.reveal().startswith(PRIVATE_PREFIX) and self.takes(secret)
 
     def public_key(self, secret: Secret) -> str | None:
         if not self.can_sign(secret):
@@ -84,4 +87,4 @@ class KeyPair(Signature):
         return self._public_bytes(secret) + b"." + (self.definition.endpoint_id or "").encode()
 
     def generate_secret(self) -> Secret:
-        return Secret(PRIVATE + encodings.encode(secrets.token_bytes(32), "base64"))
+        return Secret(PRIVATE_PREFIX + encodings.encode(secrets.token_bytes(32), "base64"))

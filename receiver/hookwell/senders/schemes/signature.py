@@ -1,4 +1,4 @@
-"""A signature over some text, beside the body or in it. Subclasses bring the mathematics."""
+"""What HMAC and key-pair signatures share. Subclasses supply the algorithm."""
 
 import hashlib
 import re
@@ -30,13 +30,13 @@ With no key after it, the time is the first entry.
 
 
 class SignedRequest(NamedTuple):
-    """What a request asks us to believe."""
+    """A request with the signatures and the timestamp that it carries."""
 
     message: Message
     timestamp: str
     signatures: list[str]
     urls: list[str]
-    """Those that it may have been signed for."""
+    """The URLs that it may have been signed for."""
 
 
 class Signature(DetachedScheme):
@@ -60,12 +60,12 @@ class Signature(DetachedScheme):
         ):
             raise UsageError("`body_hash` proves nothing unless `signed` covers its place.")
         self._nonce = Place(definition.nonce) if definition.nonce else None
-        self._entries = entries(definition.prefix, definition.separator)
-        self._times = entries(self._time_prefix or "", definition.separator)
+        self._entries = entry_pattern(definition.prefix, definition.separator)
+        self._times = entry_pattern(self._time_prefix or "", definition.separator)
 
     @abstractmethod
     def _matching(self, secret: Secret, text: bytes, signatures: list[str]) -> bytes | None:
-        """The form of the secret that made one of these signatures."""
+        """The key, derived from this secret, that made one of these signatures."""
 
     @abstractmethod
     def _signature(self, key: bytes, text: bytes) -> bytes: ...
@@ -79,27 +79,26 @@ class Signature(DetachedScheme):
         return bool(self._entries.search(self._read(message)))
 
     def authenticate(self, message: Message, keyring: Keyring, now: float) -> Key:
-        keys, claim = keyring.keys_for(self.sender), self._claim(message)
-        remark = _url_remark(claim.urls[0]) if self.signs_url else ""
-        key = self._find(keys, lambda secret: self._match(secret, claim), remark)
-        if self._body_hash and not self._has_its_hash(message, self._body_hash):
+        keys, signed = keyring.keys_for(self.sender), self._parse(message)
+        remark = _url_remark(signed.urls[0]) if self.signs_url else ""
+        key = self._matching_key(keys, lambda secret: self._match(secret, signed), remark)
+        if self._body_hash and not self._body_hash_matches(message, self._body_hash):
             raise Rejection(
                 "bad-signature",
-                f"The body does not match the signed hash in {self._body_hash}: check what stands "
-                "between the sender and here.",
+                f"The body does not match the signed hash in {self._body_hash}: check whether a "
+                "proxy changes the body.",
                 "signature",
             )
         if self.tolerance:
-            age = now - (
-                encodings.read_time(claim.timestamp, self.definition.timestamp_format) or 0
-            )
+            signed_at = encodings.read_time(signed.timestamp, self.definition.timestamp_format)
+            age = now - (signed_at or 0)
             if age > self.tolerance:
                 raise expired(age - self.tolerance)
             if -age > self.tolerance:
                 raise not_yet_valid(-age)
         return key
 
-    def _has_its_hash(self, message: Message, place: Place) -> bool:
+    def _body_hash_matches(self, message: Message, place: Place) -> bool:
         if (stated := place.read(message)) is None:
             return not message.request.body or self._signs_fields_of(message)
         return str(stated).lower() == hashlib.sha256(message.request.body).hexdigest()
@@ -107,34 +106,33 @@ class Signature(DetachedScheme):
     def _signs_fields_of(self, message: Message) -> bool:
         return "fields" in self._text.parts and is_form(message)
 
-    def _match(self, secret: Secret, claim: SignedRequest) -> tuple[bytes, str] | None:
+    def _match(self, secret: Secret, signed: SignedRequest) -> tuple[bytes, str] | None:
         """The key and the URL that it was signed with."""
-        for url in claim.urls:
-            text = self._text.build(claim.message, claim.timestamp, url)
-            if key := self._matching(secret, text, claim.signatures):
+        for url in signed.urls:
+            text = self._text.build(signed.message, signed.timestamp, url)
+            if key := self._matching(secret, text, signed.signatures):
                 return key, url
         return None
 
-    def _claim(self, message: Message) -> SignedRequest:
-        definition, carried = self.definition, self._read(message)
-        if not (signatures := self._entries.findall(carried)):
-            raise self._unusable(message, carried)
-        timestamp = self._read_timestamp(message, carried) if definition.timestamp else ""
+    def _parse(self, message: Message) -> SignedRequest:
+        definition, value = self.definition, self._read(message)
+        if not (signatures := self._entries.findall(value)):
+            raise self._no_signature(message, value)
+        timestamp = self._read_timestamp(message, value) if definition.timestamp else ""
         if not self.is_configured:
-            raise Rejection("bad-signature", self._needs_endpoint_id(), "signature")
+            raise Rejection("bad-signature", self._endpoint_id_advice(), "signature")
         urls = [""]
         if self.signs_url:
             urls = public_url.candidates(message.request, definition.public_url)
         return SignedRequest(message, timestamp, signatures, urls)
 
-    def _unusable(self, message: Message, carried: str) -> Rejection:
-        """Some senders that have no secret still send their headers, with nothing in them."""
-        values = [(carried, self.definition.prefix)]
+    def _no_signature(self, message: Message, value: str) -> Rejection:
+        """An empty header counts as unsigned: some senders send one when they have no secret."""
+        values = [(value, self.definition.prefix)]
         for older in self.definition.also_signs:
             values.append((message.request.header(older.header) or "", older.prefix))
-        if not (
-            other := next((value for value, prefix in values if value not in ("", prefix)), "")
-        ):
+        other = next((text for text, prefix in values if text not in ("", prefix)), "")
+        if not other:
             return self.unsigned()
         return Rejection(
             "wrong-algorithm",
@@ -143,16 +141,16 @@ class Signature(DetachedScheme):
             "algorithm",
         )
 
-    def _read_timestamp(self, message: Message, carried: str) -> str:
+    def _read_timestamp(self, message: Message, value: str) -> str:
         timestamp, format = as_label(self._time.read(message)), self.definition.timestamp_format
         if self._time_prefix is not None:
-            timestamp = next(iter(self._times.findall(carried)), "")
+            timestamp = next(iter(self._times.findall(value)), "")
         if not timestamp or (self.tolerance and encodings.read_time(timestamp, format) is None):
             raise Rejection(
                 "malformed" if timestamp else "missing-claim",
                 f"Its timestamp is {quoted(timestamp) if timestamp else 'missing'}, where "
-                f"{self.title} sends {encodings.TIME_FORMATS[format]}: check what stands between "
-                "the sender and here.",
+                f"{self.title} sends {encodings.TIME_FORMATS[format]}: check whether a proxy "
+                "changes it.",
                 "headers",
             )
         return timestamp
@@ -161,7 +159,7 @@ class Signature(DetachedScheme):
     def is_configured(self) -> bool:
         return bool(self.definition.endpoint_id) or "endpoint_id" not in self._text.parts
 
-    def _needs_endpoint_id(self) -> str:
+    def _endpoint_id_advice(self) -> str:
         return (
             "Its signature covers the id of your endpoint: in hookwell.toml, write "
             f'endpoint_id = "ID" under [senders.{self.sender}].'
@@ -175,7 +173,7 @@ class Signature(DetachedScheme):
     def _signed(self, message: Message, keys: Sequence[bytes], now: float) -> Message:
         definition = self.definition
         if not self.is_configured:
-            raise HookwellError(self._needs_endpoint_id())
+            raise HookwellError(self._endpoint_id_advice())
         timestamp = encodings.write_time(now, definition.timestamp_format)
         message, url = self._prepared(message, timestamp), ""
         if self.signs_url:
@@ -193,7 +191,7 @@ class Signature(DetachedScheme):
         )
 
     def _prepared(self, message: Message, timestamp: str) -> Message:
-        """With all that the signature covers in place."""
+        """A copy with the timestamp, nonce and body hash filled in."""
         is_number = timestamp.isdecimal() and type(self._time.read(message)) is not str
         message = self._time.overwrite(
             message, jsontext.Number(timestamp) if is_number else timestamp
@@ -209,20 +207,20 @@ class Signature(DetachedScheme):
         return message
 
     def signing_keys(self, original: Message, key: Key, keyring: Keyring) -> list[bytes]:
-        """A request that several of our secrets signed, as during a rotation, keeps them all."""
+        """If several secrets signed the request, as during a rotation, sign with them all."""
         matches, first = [], self.key_bytes(key.secret)
-        with suppress(Rejection):  # It was signed in another of the sender's ways.
-            claim = self._claim(original)
-            first = (self._match(key.secret, claim) or (first,))[0]
-            others = keyring.keys_for(self.sender) if len(claim.signatures) > 1 else ()
-            matches = [self._match(k.secret, claim) for k in others if self.can_sign(k.secret)]
+        with suppress(Rejection):  # Another variant signed it.
+            signed = self._parse(original)
+            first = (self._match(key.secret, signed) or (first,))[0]
+            others = keyring.keys_for(self.sender) if len(signed.signatures) > 1 else ()
+            matches = [self._match(k.secret, signed) for k in others if self.can_sign(k.secret)]
         return list(dict.fromkeys([first, *(match[0] for match in matches if match)]))
 
     def signed_url(self, original: Message, keyring: Keyring) -> str | None:
         if not self.signs_url:
             return None
-        claim, keys = self._claim(original), keyring.keys_for(self.sender)
-        matches = (self._match(one, claim) for key in keys for one in (key.secret, *key.retired))
+        signed, keys = self._parse(original), keyring.keys_for(self.sender)
+        matches = (self._match(one, signed) for key in keys for one in (key.secret, *key.retired))
         return next((match[1] for match in matches if match), None)
 
     def forgeries(self, new: Callable[[], Message], key: bytes, now: float) -> Iterator[Forgery]:
@@ -238,7 +236,7 @@ class Signature(DetachedScheme):
         yield from super().forgeries(new, key, now)
 
 
-def entries(prefix: str, separator: str | None) -> re.Pattern[str]:
+def entry_pattern(prefix: str, separator: str | None) -> re.Pattern[str]:
     """Finds the values that follow this prefix in a list, with or without quotes around them."""
     breaks = rf"\s,;{re.escape(separator or '')}"
     return re.compile(rf'(?:^|[{breaks}]){re.escape(prefix)}"?([^"{breaks}]+)')

@@ -10,7 +10,7 @@ from hookwell.senders.definition import Definition, as_list
 from hookwell.senders.message import Field, Message, Place
 
 CONTENT = ("body", "payload", "fields")
-"""The parts that cover all that a request says."""
+"""The parts that cover the request's whole content."""
 _NAMES = (*CONTENT, "timestamp", "id", "method", "url", "path", "endpoint_id")
 _PART = re.compile(r"\{([^{}]*)\}")
 
@@ -18,7 +18,7 @@ _PART = re.compile(r"\{([^{}]*)\}")
 class SignedText:
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
-        self._pieces = _PART.split(definition.signed)  # Literals and names take turns.
+        self._pieces = _PART.split(definition.signed)  # Literals and names alternate.
         self.parts = self._pieces[1::2]
         self.places = {part: Place(part) for part in self.parts if ":" in part}
         self._id = Field(as_list(definition.id))
@@ -28,7 +28,7 @@ class SignedText:
                 raise UsageError(f"`signed` cannot hold {{{part}}}. {suggest(part, _NAMES)}")
             if part in ("timestamp", "id") and not getattr(definition, part):
                 raise UsageError(f'`signed` holds {{{part}}}: add {part} = "header:NAME".')
-        # One that forgot the body would let anything through, so leaving it out must be meant.
+        # Forgetting {body} would let any body verify, so require something else in its place.
         if not (self.covers_body or self.places):
             raise UsageError("`signed` must hold {body}, or else the places that are signed.")
 

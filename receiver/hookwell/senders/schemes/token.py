@@ -1,4 +1,4 @@
-"""The secret itself travels with each request: as a static token, or as HTTP Basic."""
+"""Schemes that send the secret itself with each request: a static token, or HTTP Basic."""
 
 import base64
 import hmac
@@ -24,9 +24,9 @@ class Token(DetachedScheme):
         return self.definition.prefix
 
     def authenticate(self, message: Message, keyring: Keyring, now: float) -> Key:
-        if not (carried := str(self.location.read(message) or "")):
+        if not (value := str(self.location.read(message) or "")):
             raise self.unsigned()
-        if carried == MASK:
+        if value == MASK:
             raise Rejection(
                 "bad-signature",
                 "Its token was masked when it was exported, so it cannot be verified again: "
@@ -34,22 +34,23 @@ class Token(DetachedScheme):
                 "signature",
             )
         # The name of an HTTP authentication scheme may come in any case.
-        if carried.lower().startswith(self._prefix.lower()):
-            carried = carried[len(self._prefix) :].strip()
-        offered = carried.encode(errors="replace")
-        return self._find(
+        if value.lower().startswith(self._prefix.lower()):
+            value = value[len(self._prefix) :].strip()
+        received = value.encode(errors="replace")
+        return self._matching_key(
             keyring.keys_for(self.sender),
-            lambda secret: hmac.compare_digest(offered, self._spelled(secret.reveal().encode())),
+            lambda secret: hmac.compare_digest(received, self._as_sent(secret.reveal().encode())),
         )
 
-    def _spelled(self, key: bytes) -> bytes:
-        """People copy a token with its prefix as often as without."""
+    def _as_sent(self, key: bytes) -> bytes:
+        """The token as it follows the prefix. People often enter it with the prefix."""
         return key.removeprefix(self._prefix.encode())
 
     def sign(self, message: Message, keys: Sequence[bytes], now: float) -> Request:
-        token, places = self._spelled(keys[0]).decode(), self.location.places
+        token, places = self._as_sent(keys[0]).decode(), self.location.places
         place = next((place for place in places if place.read(message)), places[0])
-        return place.write(message, self._prefix * (place.kind == "header") + token).request
+        prefix = self._prefix if place.kind == "header" else ""
+        return place.write(message, prefix + token).request
 
 
 class Basic(Token):
@@ -59,7 +60,7 @@ class Basic(Token):
     def _prefix(self) -> str:
         return "Basic "
 
-    def _spelled(self, key: bytes) -> bytes:
+    def _as_sent(self, key: bytes) -> bytes:
         return base64.b64encode(key)
 
     def key_bytes(self, secret: Secret) -> bytes:

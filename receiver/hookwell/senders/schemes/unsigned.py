@@ -19,22 +19,22 @@ _DIGEST = re.compile(
     rb"|(?=[\w+/-]*[a-z])(?=[\w+/-]*[A-Z])(?=[\w+/-]*[0-9+=])"
     rb"(?:[\w+/-]{27}=|[\w+/-]{43}=?|[\w+/-]{64}|[\w+/-]{86}(?:==)?))(?![\w+/=-])"
 )
-"""Of the size of SHA-1, SHA-256, SHA-384 or SHA-512."""
-_NO_SIGNATURE = re.compile(
+"""Hex or base64 with the length of a SHA-1, SHA-256, SHA-384 or SHA-512 digest."""
+_NOT_A_SIGNATURE = re.compile(
     rb"id$|trace|span|b3|baggage|correlation|delivery|idempoten|nonce|cookie|etag|^if-|commit"
     rb"|revision|^(content|repr|user|cf|x-forwarded)-|^(digest|host|referer)$|url|uri$|path",
     re.IGNORECASE,
 )
 """Headers whose values can look like a digest for other reasons."""
-_MOST_HEADERS, _MOST_BYTES = 50, 400
-_WAYS_AROUND = (
-    "Or start with --forward-unverified to pass everything on, or with --accept-unverified only "
-    "to answer 200."
+_MAX_HEADERS, _MAX_BYTES = 50, 400
+_ALTERNATIVES = (
+    "Or start with --forward-unverified to forward everything, or with --accept-unverified to "
+    "answer 200 without forwarding."
 )
 
 
 class Unsigned(Scheme):
-    """`verify = "none"`: the user has said that whatever is recognised may come in."""
+    """`verify = "none"`: every request that is recognised as this sender's is accepted."""
 
     checks = ("signature",)
     uses_secret = False
@@ -57,22 +57,22 @@ class Certificate(Unsigned):
         raise Rejection(
             "unknown-signature",
             f"{self.title} signs with a certificate that must be downloaded, and Hookwell fetches "
-            'nothing. To take its requests unverified, write verify = "none" under '
+            'nothing. To accept its requests unverified, write verify = "none" under '
             f"[senders.{self.sender}] in hookwell.toml.",
             "signature",
         )
 
 
 def _signature_header(request: Request) -> bytes:
-    """The first that is named like a signature, or else that holds something like one."""
+    """The first header that is named like a signature, or else whose value looks like one."""
     for name, _ in request.headers:
         if _SIGNATURE_HEADER.search(name):
             return name
-    for name, value in request.headers[:_MOST_HEADERS]:
+    for name, value in request.headers[:_MAX_HEADERS]:
         if (
             len(value) > 27
-            and not _NO_SIGNATURE.search(name)
-            and _DIGEST.search(value, 0, _MOST_BYTES)
+            and not _NOT_A_SIGNATURE.search(name)
+            and _DIGEST.search(value, 0, _MAX_BYTES)
         ):
             return name
     return b""
@@ -87,13 +87,13 @@ class Unknown(Unsigned):
                 "unknown-signature",
                 f"No known sender signs with {header}. `hookwell learn ID --name NAME --save` "
                 "works out its scheme from your secret, and adds it to hookwell.toml as "
-                f"[senders.NAME]. {_WAYS_AROUND}",
+                f"[senders.NAME]. {_ALTERNATIVES}",
                 "signature",
             )
         raise Rejection(
             "unsigned",
             "It has no signature. If its sender signs nothing, say so in hookwell.toml, under "
             f"[senders.NAME] with path = {jsontext.dump(clip(request.path, 80))} and "
-            f'verify = "none". If it sends a token, `hookwell learn` finds it. {_WAYS_AROUND}',
+            f'verify = "none". If it sends a token, `hookwell learn` finds it. {_ALTERNATIVES}',
             "signature",
         )
