@@ -17,7 +17,7 @@ import click
 from msgspec.structs import replace
 from tqdm import tqdm
 
-from hookwell.archive.playlist import Playlist
+from hookwell.archive.selection import Selection
 from hookwell.audit import report
 from hookwell.audit.handler import (
     MAX_EVENTS,
@@ -28,7 +28,7 @@ from hookwell.audit.handler import (
     keyring_for,
 )
 from hookwell.audit.handler.verdict import verdict
-from hookwell.cli import playing
+from hookwell.cli import send_common
 from hookwell.cli.common import (
     Project,
     json_option,
@@ -63,7 +63,7 @@ _UNSEEN = (
 @with_project
 @click.argument("url")
 @click.option("--event", "events", multiple=True, metavar="WHAT",
-              shell_complete=playing.complete_name,
+              shell_complete=send_common.complete_name,
               help="A sample, scenario, file or export to test with. Repeatable.")  # fmt: skip
 @click.option("--from", "filter", metavar="FILTER", help="Test with these captured events.")
 @click.option("--state", metavar="CMD", help="A shell command that prints what events change.")
@@ -110,14 +110,14 @@ def check(
     with _reporting(junit, verdicts):
         running = project.running().status() if project.await_server("receiver", 0) else None
         settings = project.sources(subscriptions=running and tuple(running.subscriptions)).load()
-        playlist = _playlist(project, events, filter, sender)
-        chosen = choose_sender(settings.senders, playlist, sender)
+        selection = _select(project, events, filter, sender)
+        chosen = choose_sender(settings.senders, selection, sender)
         secret_store = SecretStore(project.directory, settings)
         remote = bool(project.directory.remote)
         keyring = keyring_for(chosen, secret_store, remote=remote)
         if filter is not None and not secret and not remote:
             secret = _verifying_secret(project, _captured(filter, sender))
-        for text in {naming_note(event, settings.senders) for event in playlist.events()}:
+        for text in {naming_note(event, settings.senders) for event in selection.events()}:
             if text:
                 note(text)
         if key_note := signing_note(chosen, keyring):
@@ -141,9 +141,9 @@ def check(
             Target(**options).destination(url, settings.destinations),
             chosen,
             keyring,
-            playlist,
+            selection,
             _send_command(project, events, filter, sender),
-            subscription=subscription or playing.known_subscription(project, chosen, keyring),
+            subscription=subscription or send_common.known_subscription(project, chosen, keyring),
             secret=secret,
             state=look if state else None,
             reset=partial(_run, "--reset", reset) if reset else None,
@@ -188,20 +188,20 @@ def _reporting(junit: Path | None, verdicts: list[HandlerVerdict]) -> Iterator[N
         junit.write_bytes(report.junit("hookwell check", graded))
 
 
-def _playlist(
+def _select(
     project: Project, events: tuple[str, ...], filter: str | None, sender: str | None
-) -> Playlist:
-    playlist = playing.load(events, sender)
+) -> Selection:
+    selection = send_common.load(events, sender)
     if filter is not None:
         with project.reader() as reader:
             if reader.count(wanted := Filter(_captured(filter, sender))) > MAX_EVENTS:
                 raise click.UsageError(f"Over {MAX_EVENTS} events match. Narrow the filter.")
-            playlist.add_captured(reader, wanted)
-    for reason in playlist.left_out:
+            selection.add_captured(reader, wanted)
+    for reason in selection.left_out:
         note(reason)
-    if (events or filter is not None) and not playlist.events():
+    if (events or filter is not None) and not selection.events():
         raise HookwellError("There is no genuine event to test with. See `hookwell list`.")
-    return playlist
+    return selection
 
 
 def _verifying_secret(project: Project, filter: str) -> str | None:

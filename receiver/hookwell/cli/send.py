@@ -9,7 +9,7 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from hookwell.cli import playing
+from hookwell.cli import send_common
 from hookwell.cli.common import (
     Project,
     json_option,
@@ -43,7 +43,7 @@ _ID_WAS_USED = (
 @click.command()
 @with_project
 @click.argument("what", nargs=-1, required=True, metavar="WHAT...",
-                shell_complete=playing.complete_name)  # fmt: skip
+                shell_complete=send_common.complete_name)  # fmt: skip
 @click.option("--to", metavar="URL", help="Where to.  [default: the running receiver]")
 @target_options
 @set_option
@@ -80,9 +80,9 @@ def send(
     WHAT is a sample, a scenario, a JSON file, an export, or - for stdin. A sample gets a fresh id;
     a file keeps its own. It exits 0 if every event got a 2xx, and every forgery was refused.
     """
-    playlist = playing.load(what, options["sender"])
-    events = playlist.events()
-    for reason in playlist.left_out:
+    selection = send_common.load(what, options["sender"])
+    events = selection.events()
+    for reason in selection.left_out:
         note(reason)
     if not events:
         raise HookwellError(
@@ -93,7 +93,7 @@ def send(
     sending = SendRequest(events=events, order=steps, set=list(assignments), **options)
     report = _Report(as_json, several=len(steps) * copies > 1)
     _deliver(project, sending, report.add)
-    sys.exit(1 if report.failed or playlist.unverified else 0)
+    sys.exit(1 if report.failed or selection.unverified else 0)
 
 
 def _deliver(project: Project, order: SendRequest, report: Callable[[SendAttempt], None]) -> None:
@@ -109,7 +109,9 @@ def _deliver(project: Project, order: SendRequest, report: Callable[[SendAttempt
     if order.to or any(event.request for event in order.events):
         settings, secret_store = local()
         senders = (settings.senders[name] for name in names & settings.senders.keys())
-        known = (playing.known_subscription(project, one, secret_store.keyring) for one in senders)
+        known = (
+            send_common.known_subscription(project, one, secret_store.keyring) for one in senders
+        )
         order = replace(order, usual_subscription=next(filter(None, known), None))
     # The running receiver signs, as only it may know the secret; one in our environment wins.
     if receiver and not any(secret_variable(name) in project.environment for name in names):

@@ -10,7 +10,7 @@ from hookwell.config.destination import Destination
 from hookwell.errors import HookwellError, StorageError
 from hookwell.model import RECEIVER_HEADER, Attempt, Forward, Request
 from hookwell.outbound.client import Answer, Client, why_unreachable
-from hookwell.outbound.records import answered
+from hookwell.outbound.records import with_answer
 from hookwell.outbound.status import Health
 from hookwell.render.units import format_duration
 from hookwell.senders.labels import is_anonymous
@@ -111,7 +111,9 @@ class Queue:
         while to := self.to:
             request = await self._fresh(stored, sender, attempt)
             answer = await self._send(request, to)
-            self.current = forward = answered(forward, answer, signed_afresh=request is not stored)
+            self.current = forward = with_answer(
+                forward, answer, signed_afresh=request is not stored
+            )
             if answer.failure == "unreachable":
                 self._report("down", answer.error)
                 await self._until_reachable()

@@ -10,12 +10,12 @@ from hookwell.model import Attempt, Forward
 from hookwell.outbound.client import Answer
 
 
-def unsent(attempt: Attempt, kind: Literal["relay", "replay"], to: Destination) -> Forward:
+def new_forward(attempt: Attempt, kind: Literal["relay", "replay"], to: Destination) -> Forward:
     name = to.name
     return Forward(0, attempt.event, attempt.id, kind, name, resolved_url(name, attempt.path))
 
 
-def answered(forward: Forward, answer: Answer, *, signed_afresh: bool = False) -> Forward:
+def with_answer(forward: Forward, answer: Answer, *, signed_afresh: bool = False) -> Forward:
     return replace(
         forward,
         result="ok" if answer.ok else "error",

@@ -9,7 +9,7 @@ from hookwell.config.destination import Destination
 from hookwell.config.settings import Settings
 from hookwell.model import Forward, NewAttempt, Reply, Request, end_to_end
 from hookwell.outbound.client import Client
-from hookwell.outbound.records import answered, unsent
+from hookwell.outbound.records import new_forward, with_answer
 from hookwell.senders.verifier import PROBE_METHODS
 from hookwell.store.reader import Reader
 
@@ -52,6 +52,6 @@ async def relay(
         kept = tuple((name.decode(), value.decode()) for name, value in headers)
         attempt.status, attempt.reply = answer.status, Reply(kept, answer.body)
     for stored in reader.attempts_by_id([attempt.id]):
-        forward = answered(unsent(stored, "relay", to), answer)
+        forward = with_answer(new_forward(stored, "relay", to), answer)
         return replace(forward, result="error") if answer.error else forward
     return None

@@ -16,7 +16,7 @@ from hookwell.model import Attempt, Event, Forward, Request
 from hookwell.outbound.client import Client
 from hookwell.outbound.messages import Replayed, ReplayRequest
 from hookwell.outbound.order import shuffled
-from hookwell.outbound.records import answered, unsent
+from hookwell.outbound.records import new_forward, with_answer
 from hookwell.payload import jsontext
 from hookwell.render.mask import mask_url
 from hookwell.render.text import printable
@@ -139,12 +139,12 @@ class Replay:
                 event.sender, attempt.subscription, attempt.secret
             ):
                 note = f"signed with another secret, as {attempt.secret} is gone"
-        record = replace(unsent(attempt, "replay", to), edited=edited)
+        record = replace(new_forward(attempt, "replay", to), edited=edited)
         # No timeout: the app may be sitting on a breakpoint.
         sending = (self._client.send(request, to, timeout=None) for _ in range(order.copies))
         results = []
         for answer in await asyncio.gather(*sending):
-            self._record(answered(record, answer, signed_afresh=afresh))
+            self._record(with_answer(record, answer, signed_afresh=afresh))
             results.append(
                 Replayed(
                     id, attempt.name, url, afresh, edited, note=note, added=added, **answer.summary

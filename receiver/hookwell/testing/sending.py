@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypedDict, Unpack
 
-from hookwell.archive.playlist import Playlist, What
+from hookwell.archive.selection import Selection, What
 from hookwell.audit.handler import Check, HandlerVerdict, choose_sender, keyring_for
 from hookwell.audit.report import tally, verdict_text
 from hookwell.config.destination import Target
@@ -70,10 +70,10 @@ class Sending(Receiver):
     async def _verdicts(self, url: str, options: CheckOptions) -> list[HandlerVerdict]:
         rest: dict[str, Any] = dict(options)
         events, named = rest.pop("events", []), rest.pop("sender", None)
-        playlist, settings = _playlist(events, named), self._config.settings
-        if playlist.left_out and not playlist.events():
-            raise HookwellError(f"There is no genuine event to test with. {playlist.left_out[0]}")
-        sender = choose_sender(settings.senders, playlist, named)
+        selection, settings = _select(events, named), self._config.settings
+        if selection.left_out and not selection.events():
+            raise HookwellError(f"There is no genuine event to test with. {selection.left_out[0]}")
+        sender = choose_sender(settings.senders, selection, named)
         names = ("FILE" if isinstance(one, Mapping) else str(one) for one in _several(events))
         command = shlex.join(["hookwell", "send", *names, *(["--sender", named] if named else [])])
         to = Target().destination(url, settings.destinations)
@@ -81,7 +81,7 @@ class Sending(Receiver):
             rest.setdefault("subscription", self.subscription)
         remote = bool(self.directory.remote)
         keyring = keyring_for(sender, self._config.secret_store, remote=remote)
-        plan = Check(to, sender, keyring, playlist, command, remote=remote, **rest)
+        plan = Check(to, sender, keyring, selection, command, remote=remote, **rest)
         return [verdict async for verdict in plan.verdicts()]
 
     def sign(self, payload: What, to: str | None = None, **details: Unpack[Details]) -> Signed:
@@ -149,17 +149,17 @@ def _several(events: What | Sequence[What]) -> Sequence[What]:
     return [events] if isinstance(events, str | os.PathLike | Mapping) else events
 
 
-def _playlist(events: What | Sequence[What], sender: str | None) -> Playlist:
-    playlist = Playlist(sender)
+def _select(events: What | Sequence[What], sender: str | None) -> Selection:
+    selection = Selection(sender)
     for what in _several(events):
-        playlist.add(what)
-    return playlist
+        selection.add(what)
+    return selection
 
 
 def _order(payload: What, details: Details, **delivery: Any) -> SendRequest:
     changes: Sequence[tuple[str, Any]] = list(details.get("set", {}).items())
     fields: dict[str, Any] = {**details, "set": [f"{k}={jsontext.dump(v)}" for k, v in changes]}
-    playlist = _playlist(payload, details.get("sender"))
-    if playlist.unverified or not playlist.events():
-        raise HookwellError(playlist.left_out[-1])
-    return SendRequest(events=playlist.events(), **fields, **delivery)
+    selection = _select(payload, details.get("sender"))
+    if selection.unverified or not selection.events():
+        raise HookwellError(selection.left_out[-1])
+    return SendRequest(events=selection.events(), **fields, **delivery)

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from hookwell.archive.playlist import Playlist
-from hookwell.audit.handler import unreset
-from hookwell.audit.handler.answers import Answers, Material
+from hookwell.archive.selection import Selection
+from hookwell.audit.handler import without_reset
+from hookwell.audit.handler.answers import AnswerCheck, Events
 from hookwell.audit.handler.delivery import Handler
-from hookwell.audit.handler.effects import Effects
-from hookwell.audit.handler.findings import CLEAN, COMPARISONS, FORGERIES, Findings, unknown
+from hookwell.audit.handler.effects import EffectCheck
+from hookwell.audit.handler.state_cases import CLEAN, COMPARISONS, FORGERIES, Reporter, unknown
 from hookwell.audit.handler.verdict import HandlerVerdict
-from hookwell.audit.handler.watch import SETTLE, Inconclusive, Watch
+from hookwell.audit.handler.watcher import SETTLE, Inconclusive, Watcher
 from hookwell.config.destination import Destination
 from hookwell.config.secret_store import SecretStore
 from hookwell.errors import HookwellError, UsageError
@@ -33,8 +33,8 @@ __all__ = ["MAX_EVENTS", "SETTLE", "Check", "HandlerVerdict", "choose_sender", "
 MAX_EVENTS = 100
 
 
-def choose_sender(known: Mapping[str, Sender], playlist: Playlist, named: str | None) -> Sender:
-    senders = {event.sender_in(known) for event in playlist.events()}
+def choose_sender(known: Mapping[str, Sender], selection: Selection, named: str | None) -> Sender:
+    senders = {event.sender_in(known) for event in selection.events()}
     if len(senders) > 1:
         titles = " and ".join(sorted(sender.title for sender in senders))
         raise UsageError(f"The events are from {titles}. Check one sender's at a time.")
@@ -59,7 +59,7 @@ class Check(NamedTuple):
     to: Destination
     sender: Sender
     keyring: Keyring
-    playlist: Playlist
+    selection: Selection
     """The events that the user chose. With none, the sender's samples are used."""
     command: str
     """The start of a `hookwell send` command that names those events."""
@@ -74,60 +74,60 @@ class Check(NamedTuple):
     progress: Callable[[str], None] = lambda _: None
 
     async def verdicts(self) -> AsyncIterator[HandlerVerdict]:
-        if len(self.playlist.events()) > MAX_EVENTS:
+        if len(self.selection.events()) > MAX_EVENTS:
             raise UsageError(f"A check takes up to {MAX_EVENTS} events. Choose fewer.")
         names = {key.name for key in self.keyring.keys if key.sender == self.sender.name}
         if self.remote and self.secret and self.secret not in names:
             variable = secret_variable(self.sender.name)
             raise UsageError(f"That receiver keeps its secrets. Set {variable}, and name none.")
-        watch = self.state and Watch(self.state, self.reset, self.settle)
+        watcher = self.state and Watcher(self.state, self.reset, self.settle)
         async with Client() as client:
             handler = Handler(client, Signer(self.sender, self.keyring, self.to, self.secret))
             # Effects are judged first, while the app has no work left over from other cases.
-            judged = await self._effects(handler, watch)
+            judged = await self._effects(handler, watcher)
             harmless = any(one.case == FORGERIES and one.verdict == "pass" for one in judged)
-            answers = Answers(
-                handler, self._material(), watch, harmless=harmless, remote=self.remote
+            answers = AnswerCheck(
+                handler, self._events(), watcher, harmless=harmless, remote=self.remote
             )
             async for verdict in answers.verdicts():
                 yield verdict
-        if watch:
-            await watch.clean_up()
+        if watcher:
+            await watcher.clean_up()
         for verdict in judged:
             yield verdict
 
-    async def _effects(self, handler: Handler, watch: Watch | None) -> list[HandlerVerdict]:
-        if not watch:
+    async def _effects(self, handler: Handler, watcher: Watcher | None) -> list[HandlerVerdict]:
+        if not watcher:
             # Whoever gives a reset wants effects judged, and that has not happened.
             advice = "Add --state." if self.reset else "Add --state and --reset."
             return [unknown(case, advice, passed=not self.reset) for case in COMPARISONS]
         drafts = self._chosen() or [self._draft(self._samples()[0])]
-        findings = Findings(self.sender, [handler.name(draft) for draft in drafts], self._repeat)
+        reporter = Reporter(self.sender, [handler.name(draft) for draft in drafts], self._repeat)
         self.progress(CLEAN)
         try:
             if not self.reset:
-                return await unreset.verdicts(handler, drafts, watch, findings)
-            effects = Effects(
-                handler, drafts, watch, findings, seed=self.seed, progress=self.progress
+                return await without_reset.verdicts(handler, drafts, watcher, reporter)
+            effects = EffectCheck(
+                handler, drafts, watcher, reporter, seed=self.seed, progress=self.progress
             )
             return await effects.verdicts()
         except Inconclusive as problem:
             rest = (unknown(case, "It needs a clean run to compare with.") for case in COMPARISONS)
             return [unknown(CLEAN, problem.evidence, fix=problem.fix, passed=False), *rest]
 
-    def _material(self) -> Material:
+    def _events(self) -> Events:
         def sample(name: str) -> Message:
             return self._draft(Outgoing(sample=name))
 
         def chosen(position: int) -> Message:
-            return self._draft(self.playlist.events()[position])
+            return self._draft(self.selection.events()[position])
 
-        if count := len(self.playlist.events()):
-            return Material(self._chosen, [partial(chosen, n) for n in range(count)], sample)
-        return Material(None, [partial(self._draft, one) for one in self._samples()], sample)
+        if count := len(self.selection.events()):
+            return Events(self._chosen, [partial(chosen, n) for n in range(count)], sample)
+        return Events(None, [partial(self._draft, one) for one in self._samples()], sample)
 
     def _chosen(self) -> list[Message]:
-        return [self._draft(event) for event in self.playlist.events()]
+        return [self._draft(event) for event in self.selection.events()]
 
     def _samples(self) -> list[Outgoing]:
         definition = self.sender.definition
@@ -140,7 +140,7 @@ class Check(NamedTuple):
         return event.draft({self.sender.name: self.sender}).draft
 
     def _repeat(self, steps: Sequence[order.Step]) -> str:
-        to, events = self.to, self.playlist.events()
+        to, events = self.to, self.selection.events()
         words = [] if events else [self._samples()[0].sample or "FILE"]
         words += order.options(steps, len(events) or 1)
         ids = [[self.sender.identity(draft)[0] for draft in self._chosen()] for _ in range(2)]

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from hookwell.audit.handler.delivery import Handler, Run
-from hookwell.audit.handler.verdict import HandlerVerdict, said, verdict
-from hookwell.audit.handler.watch import Watch
+from hookwell.audit.handler.verdict import HandlerVerdict, describe_answer, verdict
+from hookwell.audit.handler.watcher import Watcher
 from hookwell.audit.report import Grade
 from hookwell.outbound.client import Answer
 from hookwell.outbound.order import Step
@@ -33,7 +33,7 @@ _KEPT_ELSEWHERE = "That receiver keeps its old secrets. Check without HOOKWELL_C
 _ABOUT_SIGNING = re.compile(r"signature|secret|hmac|unauthori[sz]ed", re.IGNORECASE)
 
 
-class Material(NamedTuple):
+class Events(NamedTuple):
     """What the cases are made from."""
 
     chosen: Callable[[], Sequence[Message]] | None
@@ -43,20 +43,20 @@ class Material(NamedTuple):
     sample: Callable[[str], Message]
 
 
-class Answers:
+class AnswerCheck:
     def __init__(
         self,
         handler: Handler,
-        material: Material,
-        watch: Watch | None,
+        events: Events,
+        watcher: Watcher | None,
         *,
         harmless: bool,
         remote: bool,
     ) -> None:
         """`harmless` says that forgeries are known to leave the handler's state alone."""
-        self._handler, self._material, self._harmless = handler, material, harmless
+        self._handler, self._events, self._harmless = handler, events, harmless
         self._sender, self._signer = handler.sender, handler.signer
-        self._watch, self._draw = watch, material.candidates[0]
+        self._watcher, self._draw = watcher, events.candidates[0]
         self._remote = remote
 
     async def verdicts(self) -> AsyncIterator[HandlerVerdict]:
@@ -76,14 +76,14 @@ class Answers:
     async def _valid(self) -> tuple[HandlerVerdict, Run | None]:
         """An app need not handle every event: one that reads only some kinds refuses the rest."""
         refusals: list[tuple[str, Answer]] = []
-        for draw in self._material.candidates:
+        for draw in self._events.candidates:
             run, name = await self._new_run([draft := draw()]), self._handler.name(draft)
             (answer,) = await run.send(Step(0))
             if answer.ok:
                 self._draw = draw
-                if not refusals or self._material.chosen:
+                if not refusals or self._events.chosen:
                     return _judged(VALID, "pass", answer), run
-                fix = f"{refusals[0][0]} got {said(refusals[0][1])}\n"
+                fix = f"{refusals[0][0]} got {describe_answer(refusals[0][1])}\n"
                 fix += f"So the cases use {name}. Choose what your app handles with --event."
                 return _judged(VALID, "warn", answer, fix), run
             refusals.append((name, answer))
@@ -128,11 +128,11 @@ class Answers:
         fix = "Answer 2xx to an id that you have seen, or the sender keeps retrying."
         yield self._taken("its duplicate", await first.send(Step(0)), fix)
         yield await self._concurrent()
-        if self._material.chosen:
-            for one in await self._chosen(self._material.chosen()):
+        if self._events.chosen:
+            for one in await self._chosen(self._events.chosen()):
                 yield one
         for extra in self._sender.definition.cases:
-            answers = await self._send(self._material.sample(extra.sample))
+            answers = await self._send(self._events.sample(extra.sample))
             yield self._taken(extra.name, answers, extra.fix, excused=answers[0].status == 404)
         answers = await self._send(self._sender.label(self._draw(), name="hookwell_check.unknown"))
         fix = "Answer 2xx to events that you do not handle: new ones can appear at any time."
@@ -222,8 +222,8 @@ class Answers:
 
     async def _new_run(self, drafts: Sequence[Message]) -> Run:
         """From a reset, if there is one: an app may refuse to be paid for one order twice."""
-        if self._watch:
-            await self._watch.reset()
+        if self._watcher:
+            await self._watcher.reset()
         return Run(self._handler, drafts)
 
     async def _send(self, draft: Message) -> list[Answer]:
@@ -245,7 +245,11 @@ def _judged(
     case: str, grade: Grade, answer: Answer, fix: str | None = None, expected: str = "2xx"
 ) -> HandlerVerdict:
     wanted = "must get 2xx" if expected == "2xx" else "must be refused"
-    told = said(answer) if grade != "pass" or answer.ok else said(answer).partition(":")[0]
+    told = (
+        describe_answer(answer)
+        if grade != "pass" or answer.ok
+        else describe_answer(answer).partition(":")[0]
+    )
     if grade == "unknown":
         told = f"{answer.status}, which proves nothing while a valid delivery fails"
     return verdict(case, grade, f"{wanted:16} {told}", expected=expected, fix=fix, **answer.summary)

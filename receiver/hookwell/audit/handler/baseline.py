@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 
 from hookwell.audit.handler.delivery import Handler, Run
 from hookwell.audit.handler.state import Pattern, State, exact_difference, shown
-from hookwell.audit.handler.verdict import said
-from hookwell.audit.handler.watch import Inconclusive, Watch
+from hookwell.audit.handler.verdict import describe_answer
+from hookwell.audit.handler.watcher import Inconclusive, Watcher
 from hookwell.outbound.client import Answer
 from hookwell.outbound.order import Step
 from hookwell.senders.message import Message
@@ -19,7 +19,7 @@ FIRST_CHANGE = 3
 
 
 def not_taken(name: str, answer: Answer) -> Inconclusive:
-    return Inconclusive(f"{name} got {said(answer)}", "It needs events that get a 2xx.")
+    return Inconclusive(f"{name} got {describe_answer(answer)}", "It needs events that get a 2xx.")
 
 
 def no_change() -> Inconclusive:
@@ -31,8 +31,8 @@ def no_change() -> Inconclusive:
 
 
 class Baseline:
-    def __init__(self, handler: Handler, drafts: Sequence[Message], watch: Watch) -> None:
-        self._handler, self._drafts, self._watch = handler, drafts, watch
+    def __init__(self, handler: Handler, drafts: Sequence[Message], watcher: Watcher) -> None:
+        self._handler, self._drafts, self._watcher = handler, drafts, watcher
         self.names = [handler.name(draft) for draft in drafts]
         self.order: list[int] = []
         """The events that the app takes, in an order in which it takes them."""
@@ -46,14 +46,14 @@ class Baseline:
         empty = await self.pattern([])
         for _ in range(RESETS):
             run = await self._new_run()
-            if not await self._watch.reaches(empty, 0, 0):
+            if not await self._watcher.reaches(empty, 0, 0):
                 break
-            await asyncio.sleep(self._watch.quiet)
+            await asyncio.sleep(self._watcher.quiet)
         return run
 
     async def _new_run(self) -> Run:
         run = Run(self._handler, self._drafts)
-        await self._watch.reset({id: f"‹id-{number}›" for number, id in enumerate(run.ids, 1)})
+        await self._watcher.reset({id: f"‹id-{number}›" for number, id in enumerate(run.ids, 1)})
         return run
 
     async def learn(self) -> list[int]:
@@ -79,18 +79,18 @@ class Baseline:
 
     async def _first_run(self) -> None:
         """Finds out how long the app works after it answers, and which events it handles."""
-        watch, run = self._watch, await self._new_run()
-        states = [await watch.learn_idle()]
+        watcher, run = self._watcher, await self._new_run()
+        states = [await watcher.learn_idle()]
         started = answered = time.monotonic()
         queue, postponed, changed = deque(range(len(self._drafts))), set(), False
         while queue:
             (answer,) = await run.send(Step(event := queue.popleft()))
             if answer.ok:
                 known = self.names[event] in (self.names[earlier] for earlier in self.order)
-                least = 0 if known else (FIRST_CHANGE - changed) * watch.settle
-                quiet, answered = watch.quiet if known else watch.settle, time.monotonic()
-                states.append(await watch.settled(quiet, least=least, was=states[-1]))
-                changed = changed or watch.differ(states[0], states[-1])
+                least = 0 if known else (FIRST_CHANGE - changed) * watcher.settle
+                quiet, answered = watcher.quiet if known else watcher.settle, time.monotonic()
+                states.append(await watcher.settled(quiet, least=least, was=states[-1]))
+                changed = changed or watcher.differ(states[0], states[-1])
                 self.order.append(event)
             elif queue and event not in postponed and answer.status:  # It may be too early.
                 postponed.add(event)
@@ -98,11 +98,11 @@ class Baseline:
             elif answer.status != 404:
                 raise not_taken(self.names[event], answer)
         # An app may record an event at once, and act on it only later.
-        rest = started + (FIRST_CHANGE - 0.5) * watch.settle - answered
-        last = await watch.settled(0, least=rest if self.order else 0, since=answered)
-        if not changed and not watch.differ(states[0], last):
+        rest = started + (FIRST_CHANGE - 0.5) * watcher.settle - answered
+        last = await watcher.settled(0, least=rest if self.order else 0, since=answered)
+        if not changed and not watcher.differ(states[0], last):
             raise no_change()
-        complete = watch.lag < watch.settle and not watch.differ(states[-1], last)
+        complete = watcher.lag < watcher.settle and not watcher.differ(states[-1], last)
         if complete and not run.refused and not postponed:
             self._record(self.order, states)
 
@@ -110,7 +110,7 @@ class Baseline:
         """What these events leave."""
         while len(samples := self._states[frozenset(events)]) < 2:
             await self.clean_run(events)
-        pattern = self._watch.pattern(samples)
+        pattern = self._watcher.pattern(samples)
         if any(pattern.difference(sample) for sample in samples):
             raise Inconclusive(
                 f"Two clean runs leave different states:\n{exact_difference(*samples[-2:])}",
@@ -120,23 +120,25 @@ class Baseline:
         return pattern
 
     async def clean_run(self, events: Collection[int]) -> None:
-        watch, run = self._watch, await self._new_run()
-        order, states = [event for event in self.order if event in events], [await watch.read()]
+        watcher, run = self._watcher, await self._new_run()
+        order, states = [event for event in self.order if event in events], [await watcher.read()]
         for event in order:
             (answer,) = await run.send(Step(event))
             if not answer.ok:
-                evidence = f"In another clean run, {self.names[event]} got {said(answer)}"
+                evidence = (
+                    f"In another clean run, {self.names[event]} got {describe_answer(answer)}"
+                )
                 raise Inconclusive(evidence, "Have --reset clear all that the app remembers.")
             states.append(await self._settled(order[: len(states)]))
         self._record(order, states)
 
     async def _settled(self, events: Sequence[int]) -> State:
-        watch, known = self._watch, self._states[frozenset(events)]
-        if known and not await watch.reaches(watch.pattern(known), watch.lag, watch.quiet):
-            return await watch.read()
+        watcher, known = self._watcher, self._states[frozenset(events)]
+        if known and not await watcher.reaches(watcher.pattern(known), watcher.lag, watcher.quiet):
+            return await watcher.read()
         # A worker that polls may have been quick only by luck.
-        return await watch.settled(
-            watch.settle if watch.lag else 0, least=watch.quiet * (not known)
+        return await watcher.settled(
+            watcher.settle if watcher.lag else 0, least=watcher.quiet * (not known)
         )
 
     def _record(self, order: Sequence[int], states: Sequence[State]) -> None:

@@ -9,21 +9,21 @@ from contextlib import suppress
 
 from hookwell.audit.handler.baseline import Baseline
 from hookwell.audit.handler.delivery import Handler
-from hookwell.audit.handler.findings import (
+from hookwell.audit.handler.state import shown
+from hookwell.audit.handler.state_cases import (
     CLEAN,
     CONCURRENT,
     FORGERIES,
     ORDER,
     RETRY,
-    Findings,
     Mismatch,
+    Reporter,
     delivered,
     passed,
     unknown,
 )
-from hookwell.audit.handler.state import shown
 from hookwell.audit.handler.verdict import HandlerVerdict
-from hookwell.audit.handler.watch import Inconclusive, Watch
+from hookwell.audit.handler.watcher import Inconclusive, Watcher
 from hookwell.outbound.order import Step, shuffled
 from hookwell.render.text import plural
 from hookwell.senders.message import Message
@@ -44,25 +44,25 @@ _HIDDEN = "Have --state also print a value that repeats, such as a count or an a
 _UNSTEADY = "Have --state print less. If the app works long after it answers, add --settle."
 
 
-class Effects:
+class EffectCheck:
     def __init__(
         self,
         handler: Handler,
         drafts: Sequence[Message],
-        watch: Watch,
-        findings: Findings,
+        watcher: Watcher,
+        reporter: Reporter,
         *,
         seed: int,
         progress: Callable[[str], None],
     ) -> None:
-        self._handler, self._drafts, self._watch = handler, drafts, watch
-        self._findings, self._seed, self._progress = findings, seed, progress
-        self._baseline = Baseline(handler, drafts, watch)
+        self._handler, self._drafts, self._watcher = handler, drafts, watcher
+        self._reporter, self._seed, self._progress = reporter, seed, progress
+        self._baseline = Baseline(handler, drafts, watcher)
 
     async def verdicts(self) -> list[HandlerVerdict]:
         """Raises Inconclusive if there is no clean run to compare with."""
         baseline, started = self._baseline, time.monotonic()
-        lines = [self._findings.changed_by(effective := await baseline.learn())]
+        lines = [self._reporter.changed_by(effective := await baseline.learn())]
         lines += shown((await baseline.pattern(baseline.order)).noisy, "Differs between runs: ")
         verdicts = [passed(CLEAN, "\n".join(lines), time.monotonic() - started)]
         for case, trials, told in self._cases():
@@ -106,8 +106,8 @@ class Effects:
         yield CONCURRENT, self._races(), f"the same after {RACERS} copies at once"
 
     def _races(self) -> Iterator[Trial]:
-        least, most = (1, 1) if self._watch.lag else RACES
-        deadline = time.monotonic() + self._watch.settle
+        least, most = (1, 1) if self._watcher.lag else RACES
+        deadline = time.monotonic() + self._watcher.settle
         for number in range(most):
             if number < least or time.monotonic() < deadline:
                 yield [[Step(event, RACERS)] for event in self._baseline.order]
@@ -121,19 +121,19 @@ class Effects:
             if mismatch := await self._try(trial):
                 self._progress(f"{case}, looking for the smallest cause")
                 smallest = await self._shrink(mismatch)
-                return self._findings.failed(case, smallest, time.monotonic() - started)
+                return self._reporter.failed(case, smallest, time.monotonic() - started)
         return passed(case, told, time.monotonic() - started)
 
     async def _try(self, trial: Trial, tries: int = TRIES) -> Mismatch | None:
-        baseline, watch = self._baseline, self._watch
+        baseline, watcher = self._baseline, self._watcher
         run, steps = await baseline.fresh_start(), list[Step]()
         for group in trial:
-            await run.play(group, baseline.order, watch.lag)
+            await run.play(group, baseline.order, watcher.lag)
             steps += group
             hold, patience = self._waits(steps, len(group))
             pattern = await baseline.pattern(delivered(steps))
-            if await watch.reaches(pattern, hold, patience):
-                state = await watch.read()
+            if await watcher.reaches(pattern, hold, patience):
+                state = await watcher.read()
                 # A slow clock looks steady in two quick runs. One more, after this, shows it move.
                 await baseline.clean_run(delivered(steps))
                 if difference := (await baseline.pattern(delivered(steps))).difference(state):
@@ -146,18 +146,18 @@ class Effects:
     def _waits(self, steps: Sequence[Step], new: int) -> tuple[float, float]:
         """After the last `new` steps: how long to wait before the state may count as right, and
         how long before it counts as wrong."""
-        watch, last = self._watch, steps[-1]
+        watcher, last = self._watcher, steps[-1]
         # An event's first delivery is over once its effect shows. So are copies of it, in an app
         # that does its work before it answers.
         first = new == 1 and not last.forgery and last.event not in delivered(steps[:-1])
-        hold = 0 if first and (last.copies == 1 or not watch.lag) else watch.quiet
+        hold = 0 if first and (last.copies == 1 or not watcher.lag) else watcher.quiet
         added = enumerate(steps[-new:], len(steps) - new)
         if any(one.forgery or one.copies > 1 or one in steps[:n] for n, one in added):
-            hold = watch.vigil if watch.vigil > watch.quiet else hold
+            hold = watcher.vigil if watcher.vigil > watcher.quiet else hold
         # An app may put an early event aside, and come back to it.
-        prompt = self._in_order(steps) and not watch.lag
-        backlog = watch.lag * sum(step.copies for step in steps)
-        return hold, watch.quiet + backlog + watch.settle * (0.3 if prompt else 1.5)
+        prompt = self._in_order(steps) and not watcher.lag
+        backlog = watcher.lag * sum(step.copies for step in steps)
+        return hold, watcher.quiet + backlog + watcher.settle * (0.3 if prompt else 1.5)
 
     async def _shrink(self, mismatch: Mismatch) -> Mismatch:
         """Drop steps, many at a time and then fewer, for as long as the state still differs."""

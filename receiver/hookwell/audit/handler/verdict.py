@@ -29,7 +29,7 @@ def verdict(case: str, grade: Grade, evidence: str, **fields: Any) -> HandlerVer
     return HandlerVerdict(case=case, name=case, verdict=grade, evidence=evidence, **fields)
 
 
-def said(answer: Answer) -> str:
+def describe_answer(answer: Answer) -> str:
     """The status, the time, and a refusal's own words, even if they come as a web page."""
     text = answer.text
     if text.lstrip().startswith("<"):

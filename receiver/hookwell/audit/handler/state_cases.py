@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hookwell.audit.handler.state import Difference
-from hookwell.audit.handler.verdict import HandlerVerdict, said, verdict
+from hookwell.audit.handler.verdict import HandlerVerdict, describe_answer, verdict
 from hookwell.outbound.client import Answer
 from hookwell.outbound.order import Step
 from hookwell.senders.sender import Sender
@@ -48,7 +48,7 @@ def delivered(steps: Sequence[Step]) -> list[int]:
     return list(dict.fromkeys(step.event for step in steps if not step.forgery))
 
 
-class Findings(NamedTuple):
+class Reporter(NamedTuple):
     sender: Sender
     names: Sequence[str]
     """Of the events."""
@@ -66,7 +66,10 @@ class Findings(NamedTuple):
         lines = [
             f"differs after {', then '.join(self._story(mismatch.steps))}",
             str(mismatch.difference),
-            *(f"{self._name(e)} got {said(one)}, {ending}." for e, one in mismatch.refused.items()),
+            *(
+                f"{self._name(e)} got {describe_answer(one)}, {ending}."
+                for e, one in mismatch.refused.items()
+            ),
             f"Repeat it: {repeat}",
         ]
         fix = _FIXES[case] + _RELY_ON_RETRIES * (case == ORDER and retries)

@@ -19,7 +19,7 @@ class Inconclusive(Exception):
         self.evidence, self.fix = evidence, fix
 
 
-class Watch:
+class Watcher:
     def __init__(
         self, state: Callable[[], object], reset: Callable[[], object] | None, settle: float | None
     ) -> None:

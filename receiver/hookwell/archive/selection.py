@@ -41,7 +41,7 @@ class _Summary(Struct):
     state: str
 
 
-class Playlist:
+class Selection:
     def __init__(self, sender: str | None = None) -> None:
         """`sender` is the one that the user named, which goes before any that a file names."""
         self._sender = sender

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hookwell.archive.playlist import Playlist
+from hookwell.archive.selection import Selection
 from hookwell.cli.common import Project
 from hookwell.render.text import decode_text
 from hookwell.senders import samples, scenarios
@@ -20,14 +20,14 @@ def complete_name(context: click.Context, parameter: click.Parameter, typed: str
     return [name for name in (*samples.catalog(), *scenarios.catalog()) if name.startswith(typed)]
 
 
-def load(names: Iterable[str], sender: str | None) -> Playlist:
-    playlist = Playlist(sender)
+def load(names: Iterable[str], sender: str | None) -> Selection:
+    selection = Selection(sender)
     for name in names:
         if name == "-":
-            playlist.add_text(decode_text(sys.stdin.buffer.read(), "stdin"), "stdin")
+            selection.add_text(decode_text(sys.stdin.buffer.read(), "stdin"), "stdin")
         else:
-            playlist.add(name)
-    return playlist
+            selection.add(name)
+    return selection
 
 
 def known_subscription(project: Project, chosen: "Sender", keyring: Keyring) -> str | None:
