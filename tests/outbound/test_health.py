@@ -1,7 +1,10 @@
 """An app that is down, not ready or paused is waited for. One that judges an event is believed."""
 
 import json
+import socketserver
+import threading
 import time
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -182,7 +185,7 @@ def test_dropping_a_queue_leaves_errors(serve, stopped_app, data):
     assert [event.app for event in stored(data)] == ["error", "error"]
 
 
-def test_an_app_that_answers_nothing_at_all_costs_one_event_and_not_the_backlog(receiver, app):
+def test_a_handler_that_crashes_on_every_request_holds_the_queue_after_one_event(receiver, app):
     app.answer = lambda request: None
     receiver.forward(app.url)
     deliver(receiver, "abc")
@@ -204,3 +207,61 @@ def test_two_events_in_a_row_that_kill_the_app_both_step_aside(receiver, app):
     deliver(receiver, "abc")
     receiver.wait("id:c app:ok")
     assert len(receiver.events("app:error")) == 2
+
+
+@pytest.fixture
+def proxy(receiver):
+    """Like a proxy, it treats all methods alike. `answer` gets an event's id, or None for any other
+    request, and returns a status, or None to hang up."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            id = verify(body)["notification"]["id"] if body else None
+            server.events += [id] if id else []
+            if status := server.answer(id):
+                self.send_response_only(status)
+                self.end_headers()
+
+        do_PING = do_OPTIONS = do_POST  # noqa: N815
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.events = []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        receiver.forward(f"http://127.0.0.1:{server.server_address[1]}")
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("status", "problem"), [(None, "use https://"), (502, "answers 502"), (504, "answers 504")]
+)
+def test_an_app_that_fails_every_request_loses_no_event(receiver, proxy, status, problem):
+    requests = []
+    proxy.answer = lambda id: requests.append(id) or status
+    deliver(receiver, "abc")
+    until(lambda: len(requests) > 12)
+    assert problem in receiver.control.status().queues[0].problem
+
+    proxy.answer = lambda id: 200
+    receiver.wait("app:ok", count=3)
+    assert (set(proxy.events[:-2]), proxy.events[-2:]) == ({"a"}, ["b", "c"])
+    # After a 504 the app may have the event, so it goes again only once.
+    assert status != 504 or proxy.events == ["a", "a", "b", "c"]
+
+
+def test_an_event_that_kills_the_app_behind_a_proxy_is_set_aside(receiver, proxy):
+    restart = 0
+
+    def answer(id):
+        nonlocal restart
+        if id is None and restart:  # Pings stand in for the clock.
+            restart -= 1
+        elif id == "poison" and not restart:
+            restart = 3
+        return 502 if restart else 200
+
+    proxy.answer = answer
+    deliver(receiver, ["poison", "next"])
+    receiver.wait("id:next app:ok")
+    assert "seems to kill the app" in receiver.forwards(receiver.wait("app:error"))[0].error

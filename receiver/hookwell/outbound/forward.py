@@ -54,7 +54,7 @@ class Forwarder:
             self._queues[name] = Queue(name, self._store, self._config.worker, self._client)
             self._tasks.spawn(self._queues[name].run())
         for name, queue in self._queues.items():
-            queue.lead_to(destinations.get(name))
+            queue.set_destination(destinations.get(name))
         if not self._running:
             self._running = True
             self._tasks.spawn(self._route())
