@@ -195,6 +195,13 @@ class ExtendsOnEveryDelivery(NeverDeduplicates):
         db.execute(upsert, [time.time(), 30 * 86400])
 
 
+class ExtendsAJulianDay(ExtendsOnEveryDelivery):
+    def act(self, db, checkout, amount):
+        upsert = """INSERT INTO checkouts VALUES ('alice', '', julianday() + 30)
+            ON CONFLICT DO UPDATE SET updated = updated + 30"""
+        db.execute(upsert)
+
+
 class MakesANewKeyOnEveryDelivery(NeverDeduplicates):
     query = "SELECT id, status FROM checkouts"
 

@@ -117,7 +117,23 @@ def test_a_retry_that_extends_an_expiry_is_found(check):
 
 def test_a_change_that_is_all_ignored_is_no_pass(check):
     verdicts, passed = check(shops.MakesANewKeyOnEveryDelivery, events=PAID)
-    assert (verdicts["retry"].verdict, passed) == ("unknown", False)
+    assert (verdicts["forgeries"].verdict, passed) == ("unknown", False)
+
+
+@pytest.mark.parametrize("kind", [shops.MakesANewKeyOnEveryDelivery, shops.ExtendsAJulianDay])
+def test_a_generated_value_that_a_retry_changes_is_shown(check, kind):
+    class WithAnAmount(kind):
+        query = f"SELECT *, 5000 FROM ({kind.query})"
+
+    retry = check(WithAnAmount, events=PAID)[0]["retry"]
+    summary, before, after, _ = retry.evidence.split("\n")
+    assert (retry.verdict, summary) == ("warn", f"a generated value changes after {RETRIED}")
+    assert (before[:10], after[:10]) == ('- ["alice"', '+ ["alice"')
+
+
+def test_rows_that_may_be_a_log_of_deliveries_come_with_that_advice(check):
+    fix = check(shops.NeverDeduplicatesAmongIdsAndTimes, events=PAID)[0]["retry"].fix
+    assert "leave them out of --state" in fix
 
 
 @pytest.mark.parametrize("changes", [{}, {"reset": None}])

@@ -85,7 +85,7 @@ def test_hookwell_itself_keeps_each_senders_contract(receiver, sender):
         with pytest.raises(HookwellError, match="cannot be checked"):
             receiver.check(receiver.url, sender=sender)
         return
-    if scheme.uses_secret:
+    if scheme.uses_secret and not scheme.key_pair:
         receiver.secret_for(sender)
     grades = {one.verdict for one in receiver.check(receiver.url, sender=sender)}
     assert grades == {"pass", "unknown"}
@@ -214,3 +214,24 @@ def test_a_captured_events_own_signature_is_no_part_of_its_forgeries(receiver, m
     receiver.send("github/push")
     result = run("check", receiver.url, "--from", "event:push", "--dir", receiver.directory)
     assert (result.returncode, "push in time" in result.stdout) == (0, True)
+
+
+def test_a_running_receiver_trusts_the_key_pair_that_a_first_check_generates(receiver):
+    result = run("check", receiver.url, "--sender", "discord", "--dir", receiver.directory)
+    assert (result.returncode, "FAIL" in result.stdout) == (0, False)
+
+
+def test_an_app_that_refuses_a_key_pair_is_told_which_key_to_trust(receiver, app):
+    app.answer = lambda _: (401, {}, b"")
+    fix = verdicts(receiver, app, sender="discord")["a valid delivery"].fix
+    assert fix.endswith(f"public key:\n{receiver.secret_for('discord')}")
+
+
+def test_beside_a_remote_receiver_a_secret_generated_here_is_not_used(receiver, app, monkeypatch):
+    receiver.send("checkout.paid")
+    run("send", "checkout.paid", "--to", app.url)
+    monkeypatch.setenv("HOOKWELL_CONTROL_URL", receiver.control.address.control)
+    monkeypatch.setenv("HOOKWELL_CONTROL_TOKEN", receiver.control.address.token)
+    result = run("check", app.url, "--from", "event:checkout.paid")
+    assert (result.returncode, len(app.received)) == (1, 1)
+    assert "set HOOKWELL_SECRET," in result.stderr

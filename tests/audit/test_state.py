@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hookwell.audit.handler.state import Pattern, parse
+from hookwell.audit.handler.state import Parser, Pattern
 from hookwell.errors import UsageError
 
 
 def differs(clean, found):
     """`clean` is what each clean run left."""
-    *samples, state = (parse(one, {}, time.time()) for one in (*clean, found))
+    *samples, state = (Parser(time.time()).parse(one, {}) for one in (*clean, found))
     return bool(Pattern(samples, time.time()).difference(state))
 
 
@@ -88,7 +88,7 @@ def test_a_generated_number_is_no_time():
 
 def test_objects_that_show_no_values_are_refused():
     with pytest.raises(UsageError, match="Return its values"):
-        parse({"orders": [object()]}, {}, 0)
+        Parser(0).parse({"orders": [object()]}, {})
 
 
 def test_a_time_that_drifts_in_only_one_row_hides_no_other_value():

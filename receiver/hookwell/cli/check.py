@@ -1,4 +1,4 @@
-"""`hookwell check`: judge the user's handler."""
+"""`hookwell check`: test the user's handler."""
 
 import asyncio
 import shlex
@@ -52,8 +52,8 @@ from hookwell.senders.scenarios import naming_note
 
 COMMAND_TIMEOUT = 60
 LOG_INTERVAL = 5
-"""Between lines of progress, where stderr is no terminal."""
-_UNSEEN = (
+"""Seconds between progress lines when stderr is not a terminal."""
+_ANSWERS_ONLY = (
     "Answers alone do not show whether a duplicate was processed twice, or a forgery acted on. "
     "For that, add --event, --state and --reset."
 )
@@ -66,14 +66,15 @@ _UNSEEN = (
               shell_complete=send_common.complete_name,
               help="A sample, scenario, file or export to test with. Repeatable.")  # fmt: skip
 @click.option("--from", "filter", metavar="FILTER", help="Test with these captured events.")
-@click.option("--state", metavar="CMD", help="A shell command that prints what events change.")
-@click.option("--reset", metavar="CMD", help="A shell command that clears that.")
+@click.option("--state", metavar="CMD", help="A shell command that prints your app's state.")
+@click.option("--reset", metavar="CMD", help="A shell command that clears that state.")
 @click.option("--settle", metavar="TIME",
-              help=f"How long the app works after answering.  [default: {SETTLE:g}s]")  # fmt: skip
+              help=f"How long your app works after answering.  [default: {SETTLE:g}s]")  # fmt: skip
 @click.option("--seed", type=int, default=0, metavar="N",
-              help="Picks the orders of more than four events.")  # fmt: skip
+              help="The seed for the orders that are tried with over four events.")  # fmt: skip
 @click.option("--sender", metavar="NAME",
-              help=f"Whose contract.  [default: the events', or {DEFAULT_SENDER}]")  # fmt: skip
+              help="The sender to act as.  "
+                   f"[default: that of the events, or {DEFAULT_SENDER}]")  # fmt: skip
 @click.option("--secret", metavar="NAME", help="The name of the secret to sign with.")
 @click.option("--subscription", metavar="ID", help="The subscription that your app expects.")
 @target_options
@@ -96,80 +97,89 @@ def check(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Test your own handler: it must take what is genuine, and refuse what is not.
+    """Test your own handler: it must accept genuine requests and refuse forged ones.
 
     With --state and --reset, retries, concurrent copies, forgeries and other orders must also
-    leave the state that a clean run leaves. It signs with the secret from `hookwell secret set` or
-    the environment.
+    leave the same state as a clean run. Requests are signed with the secret from
+    `hookwell secret set` or the environment.
     """
     if events and filter is not None:
         raise click.UsageError("Give either --event or --from.")
-    if (settling := None if settle is None else parse_duration(settle)) == 0:
+    if (settle_time := None if settle is None else parse_duration(settle)) == 0:
         raise click.UsageError("--settle must be more than 0.")
     verdicts: list[HandlerVerdict] = []
-    with _reporting(junit, verdicts):
-        running = project.running().status() if project.await_server("receiver", 0) else None
-        settings = project.sources(subscriptions=running and tuple(running.subscriptions)).load()
+    with _junit_report(junit, verdicts):
+        receiver = project.running() if project.await_server("receiver", 0) else None
+        subscriptions = receiver and tuple(receiver.status().subscriptions)
+        settings = project.sources(subscriptions=subscriptions).load()
         selection = _select(project, events, filter, sender)
-        chosen = choose_sender(settings.senders, selection, sender)
+        chosen_sender = choose_sender(settings.senders, selection, sender)
         secret_store = SecretStore(project.directory, settings)
         remote = bool(project.directory.remote)
-        keyring = keyring_for(chosen, secret_store, remote=remote)
+        keyring = keyring_for(chosen_sender, secret_store, receiver, remote=remote)
         if filter is not None and not secret and not remote:
-            secret = _verifying_secret(project, _captured(filter, sender))
+            secret = _verifying_secret(project, _with_sender(filter, sender))
         for text in {naming_note(event, settings.senders) for event in selection.events()}:
             if text:
                 note(text)
-        if key_note := signing_note(chosen, keyring):
+        if key_note := signing_note(chosen_sender, keyring):
             note(key_note)
-        layout = "Checking {desc}… {elapsed}"
-        progress = tqdm(bar_format=layout, leave=False, delay=1, miniters=1, disable=None)
-        told = time.monotonic()
+        progress = _Progress()
 
-        def begin(case: str) -> None:
-            nonlocal told
-            progress.set_description_str(case, refresh=False)
-            if progress.disable and time.monotonic() - told > LOG_INTERVAL:
-                note(f"Checking {case}…")
-                told = time.monotonic()
-
-        def look() -> bytes:
-            progress.update()
+        def read_state() -> bytes:
+            progress.bar.update()
             return _run("--state", str(state))
 
         plan = Check(
             Target(**options).destination(url, settings.destinations),
-            chosen,
+            chosen_sender,
             keyring,
             selection,
             _send_command(project, events, filter, sender),
-            subscription=subscription or send_common.known_subscription(project, chosen, keyring),
+            subscription=subscription
+            or send_common.known_subscription(project, chosen_sender, keyring),
             secret=secret,
-            state=look if state else None,
+            state=read_state if state else None,
             reset=partial(_run, "--reset", reset) if reset else None,
-            settle=settling,
+            settle=settle_time,
             seed=seed,
             remote=remote,
-            progress=begin,
+            progress=progress.begin,
         )
 
         async def run() -> None:
             async for one in plan.verdicts():
-                progress.close()
+                progress.bar.close()
                 verdicts.append(one)
                 say_json(one) if as_json else say(report.verdict_text(one, paint))
 
-        with progress:
+        with progress.bar:
             asyncio.run(run())
-    unproven = any(not one.passed and one.verdict == "unknown" for one in verdicts)
-    remark = "The effects could not be judged." if unproven else "" if state else _UNSEEN
+    remark = "" if state else _ANSWERS_ONLY
+    if any(not one.passed and one.verdict == "unknown" for one in verdicts):
+        remark = "The effects could not be judged."
     (note if as_json else say)(f"\n{report.tally(verdicts)} {remark}".rstrip())
     sys.exit(0 if all(one.passed for one in verdicts) else 1)
 
 
+class _Progress:
+    """A line that is redrawn on a terminal, and an occasional new line in a log."""
+
+    def __init__(self) -> None:
+        layout = "Checking {desc}… {elapsed}"
+        self.bar = tqdm(bar_format=layout, leave=False, delay=1, miniters=1, disable=None)
+        self._logged_at = time.monotonic()
+
+    def begin(self, case: str) -> None:
+        self.bar.set_description_str(case, refresh=False)
+        if self.bar.disable and time.monotonic() - self._logged_at > LOG_INTERVAL:
+            note(f"Checking {case}…")
+            self._logged_at = time.monotonic()
+
+
 @contextmanager
-def _reporting(junit: Path | None, verdicts: list[HandlerVerdict]) -> Iterator[None]:
-    """CI gets a report even from a check that breaks off, and then a failing one."""
+def _junit_report(junit: Path | None, verdicts: list[HandlerVerdict]) -> Iterator[None]:
+    """Write the JUnit report. If the check stops early, the report says so as a failure."""
     if not junit:
         yield
         return
@@ -179,7 +189,7 @@ def _reporting(junit: Path | None, verdicts: list[HandlerVerdict]) -> Iterator[N
         yield
     except BaseException as error:
         known = isinstance(error, HookwellError | click.ClickException)
-        why = str(error) if known else f"It broke off: {type(error).__name__}."
+        why = str(error) if known else f"It stopped early: {type(error).__name__}."
         verdicts.append(verdict("the check", "fail", why, expected="finished"))
         raise
     finally:
@@ -194,7 +204,7 @@ def _select(
     selection = send_common.load(events, sender)
     if filter is not None:
         with project.reader() as reader:
-            if reader.count(wanted := Filter(_captured(filter, sender))) > MAX_EVENTS:
+            if reader.count(wanted := Filter(_with_sender(filter, sender))) > MAX_EVENTS:
                 raise click.UsageError(f"Over {MAX_EVENTS} events match. Narrow the filter.")
             selection.add_captured(reader, wanted)
     for reason in selection.left_out:
@@ -215,34 +225,35 @@ def _verifying_secret(project: Project, filter: str) -> str | None:
     if not (common := set.intersection(*each)):
         names = " and ".join(sorted(set.union(*each)))
         raise click.UsageError(
-            f"The secrets {names} verified these events. Add secret:NAME to the filter, or choose "
-            "one with --secret."
+            f"Different secrets verified these events: {names}. Add secret:NAME to the filter, or "
+            "choose one with --secret."
         )
-    # An event may have come for several recipients.
+    # An event that came for several recipients has several secrets.
     asked = [name for name in common if f"secret:{name}" in filter.lower().split()]
     name = min(asked or common, key=lambda name: (name != DEFAULT_SECRET, name))
     return None if name == DEFAULT_SECRET and not asked else name
 
 
-def _captured(filter: str, sender: str | None) -> str:
+def _with_sender(filter: str, sender: str | None) -> str:
     return f"{filter} sender:{sender.strip()}".strip() if sender else filter
 
 
 def _send_command(
     project: Project, events: tuple[str, ...], filter: str | None, sender: str | None
 ) -> str:
-    own = project.local_directory.path != Directory(DEFAULT).path
-    place = ["--dir", str(project.local_directory)] if own else []
+    """The start of a `hookwell send` command for the same events."""
+    is_default = project.local_directory.path == Directory(DEFAULT).path
+    place = [] if is_default else ["--dir", str(project.local_directory)]
     place += ["--config", str(project.config)] if project.config else []
     send = ["hookwell", "send", *place, *(events if filter is None else ["-"])]
     command = shlex.join([*send, *(["--sender", sender] if sender else [])])
     if filter is None:
         return command
-    return f"{shlex.join(['hookwell', 'export', *place, _captured(filter, sender)])} | {command}"
+    return f"{shlex.join(['hookwell', 'export', *place, _with_sender(filter, sender)])} | {command}"
 
 
 def _run(option: str, command: str, tries: int = 3) -> bytes:
-    """What it prints. It gets several tries, as the app may have its database locked."""
+    """Returns the command's output. A failure is retried, as the database may be locked."""
     # Files, not pipes: a command that restarts the app leaves it holding them open.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": errors}
@@ -254,10 +265,10 @@ def _run(option: str, command: str, tries: int = 3) -> bytes:
         errors.seek(0)
         if not code:
             return output.read()
-        said = (errors.read() or output.read()).decode(errors="replace").strip()[-1000:]
+        message = (errors.read() or output.read()).decode(errors="replace").strip()[-1000:]
     if tries > 1:
         time.sleep(0.3)
         return _run(option, command, tries - 1)
     raise HookwellError(
-        f"The {option} command exited with {code}. It must exit with 0.\n{said}".strip()
+        f"The {option} command exited with {code}. It must exit with 0.\n{message}".strip()
     )

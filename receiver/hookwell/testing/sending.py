@@ -80,7 +80,7 @@ class Sending(Receiver):
         if sender.extraction.subscription and settings.subscriptions:
             rest.setdefault("subscription", self.subscription)
         remote = bool(self.directory.remote)
-        keyring = keyring_for(sender, self._config.secret_store, remote=remote)
+        keyring = keyring_for(sender, self._config.secret_store, self.control, remote=remote)
         plan = Check(to, sender, keyring, selection, command, remote=remote, **rest)
         return [verdict async for verdict in plan.verdicts()]
 

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -17,13 +18,15 @@ from hookwell.audit.handler.verdict import HandlerVerdict
 from hookwell.audit.handler.watcher import SETTLE, Inconclusive, Watcher
 from hookwell.config.destination import Destination
 from hookwell.config.secret_store import SecretStore
+from hookwell.control.client import Control
 from hookwell.errors import HookwellError, UsageError
 from hookwell.outbound import order
 from hookwell.outbound.client import Client
+from hookwell.outbound.messages import SendRequest
 from hookwell.outbound.signer import Signer, is_unsignable
 from hookwell.render.mask import mask_header, mask_url
 from hookwell.senders import DEFAULT_SENDER, catalog, samples
-from hookwell.senders.keyring import Keyring, secret_variable
+from hookwell.senders.keyring import GENERATED, Keyring, secret_variable
 from hookwell.senders.message import Message
 from hookwell.senders.outgoing import Outgoing
 from hookwell.senders.sender import Sender
@@ -41,17 +44,29 @@ def choose_sender(known: Mapping[str, Sender], selection: Selection, named: str 
     return senders.pop() if senders else catalog.choose(known, named or DEFAULT_SENDER)
 
 
-def keyring_for(sender: Sender, secret_store: SecretStore, *, remote: bool) -> Keyring:
-    """A shared secret must be the app's own. A private key is ours to make up."""
+def keyring_for(
+    sender: Sender, secret_store: SecretStore, receiver: Control | None, *, remote: bool
+) -> Keyring:
+    """A shared secret has to come from the user. A key pair can be generated."""
     if is_unsignable(sender):
         raise HookwellError(f"Only {sender.title} can sign its events, so they cannot be checked.")
     keyring = secret_store.keyring
-    if sender.scheme.key_pair or keyring.keys_for(sender.name):
+    # A remote receiver has never seen a secret that was generated here, and nor has its app.
+    usable = [key for key in keyring.keys_for(sender.name) if key.origin != GENERATED or not remote]
+    if sender.scheme.key_pair or usable:
         secret_store.ensure(sender)
     elif sender.scheme.uses_secret and not keyring.own_subscriptions(sender.name):
         variable, command = secret_variable(sender.name), sender.scheme.secret_command()
-        how = f"set {variable}, as that receiver keeps its own" if remote else f"run {command}"
+        how = (
+            f"set {variable}, as a remote receiver does not share it"
+            if remote
+            else f"run {command}"
+        )
         raise HookwellError(f"Enter your app's secret first: {how}.")
+    if sender.scheme.key_pair and receiver and not remote:
+        # Signing something makes the running receiver load the key, in case it is the target.
+        with suppress(UsageError):  # It may have other settings, and not know this sender.
+            receiver.sign(SendRequest(sender=sender.name, payload="{}"))
     return secret_store.keyring
 
 
@@ -75,17 +90,19 @@ class Check(NamedTuple):
 
     async def verdicts(self) -> AsyncIterator[HandlerVerdict]:
         if len(self.selection.events()) > MAX_EVENTS:
-            raise UsageError(f"A check takes up to {MAX_EVENTS} events. Choose fewer.")
+            raise UsageError(f"A check can use up to {MAX_EVENTS} events. Choose fewer.")
         names = {key.name for key in self.keyring.keys if key.sender == self.sender.name}
         if self.remote and self.secret and self.secret not in names:
             variable = secret_variable(self.sender.name)
-            raise UsageError(f"That receiver keeps its secrets. Set {variable}, and name none.")
+            raise UsageError(
+                f"A remote receiver does not share its secrets. Set {variable}, not --secret."
+            )
         watcher = self.state and Watcher(self.state, self.reset, self.settle)
         async with Client() as client:
             handler = Handler(client, Signer(self.sender, self.keyring, self.to, self.secret))
             # Effects are judged first, while the app has no work left over from other cases.
-            judged = await self._effects(handler, watcher)
-            harmless = any(one.case == FORGERIES and one.verdict == "pass" for one in judged)
+            effects = await self._effects(handler, watcher)
+            harmless = any(one.case == FORGERIES and one.verdict == "pass" for one in effects)
             answers = AnswerCheck(
                 handler, self._events(), watcher, harmless=harmless, remote=self.remote
             )
@@ -93,16 +110,18 @@ class Check(NamedTuple):
                 yield verdict
         if watcher:
             await watcher.clean_up()
-        for verdict in judged:
+        for verdict in effects:
             yield verdict
 
     async def _effects(self, handler: Handler, watcher: Watcher | None) -> list[HandlerVerdict]:
         if not watcher:
-            # Whoever gives a reset wants effects judged, and that has not happened.
+            # A --reset shows that the user wanted the effects judged, so this is a failure.
             advice = "Add --state." if self.reset else "Add --state and --reset."
             return [unknown(case, advice, passed=not self.reset) for case in COMPARISONS]
         drafts = self._chosen() or [self._draft(self._samples()[0])]
-        reporter = Reporter(self.sender, [handler.name(draft) for draft in drafts], self._repeat)
+        reporter = Reporter(
+            self.sender, [handler.name(draft) for draft in drafts], self._repeat_command
+        )
         self.progress(CLEAN)
         try:
             if not self.reset:
@@ -112,7 +131,9 @@ class Check(NamedTuple):
             )
             return await effects.verdicts()
         except Inconclusive as problem:
-            rest = (unknown(case, "It needs a clean run to compare with.") for case in COMPARISONS)
+            rest = (
+                unknown(case, "This needs a clean run to compare with.") for case in COMPARISONS
+            )
             return [unknown(CLEAN, problem.evidence, fix=problem.fix, passed=False), *rest]
 
     def _events(self) -> Events:
@@ -139,13 +160,14 @@ class Check(NamedTuple):
         event = replace(event, sender=self.sender.name, subscription=self.subscription)
         return event.draft({self.sender.name: self.sender}).draft
 
-    def _repeat(self, steps: Sequence[order.Step]) -> str:
+    def _repeat_command(self, steps: Sequence[order.Step]) -> str:
         to, events = self.to, self.selection.events()
         words = [] if events else [self._samples()[0].sample or "FILE"]
         words += order.options(steps, len(events) or 1)
+        # Samples get new ids each time, but files and exports keep theirs.
         ids = [[self.sender.identity(draft)[0] for draft in self._chosen()] for _ in range(2)]
         words += ["--new-id"] if set(ids[0]) & set(ids[1]) else []
-        words += ["--to", mask_url(to.url), *["--insecure"] * to.insecure]
+        words += ["--to", mask_url(to.url), *(["--insecure"] if to.insecure else [])]
         options = {"--subscription": self.subscription, "--secret": self.secret}
         for option, value in (options | {"--ca-file": to.ca_file}).items():
             words += [option, value] if value else []

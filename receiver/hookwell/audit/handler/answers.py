@@ -17,7 +17,7 @@ from hookwell.senders.keyring import secret_variable
 from hookwell.senders.message import Message, Place
 from hookwell.senders.outgoing import with_id
 
-Draw = Callable[[], Message]
+DraftFactory = Callable[[], Message]
 """Drafts a new event each time, so that no case is mistaken for a duplicate of another."""
 
 COPIES = 5
@@ -29,17 +29,20 @@ CONTENT_TYPES = (
     "application/x-www-form-urlencoded",
     "application/octet-stream",
 )
-_KEPT_ELSEWHERE = "That receiver keeps its old secrets. Check without HOOKWELL_CONTROL_URL."
+_KEPT_ELSEWHERE = "A remote receiver does not share its old secrets. Unset HOOKWELL_CONTROL_URL."
+_PREFER_401 = (
+    "It changed nothing, but answer 401: if your secret is ever wrong, the sender retries."
+)
 _ABOUT_SIGNING = re.compile(r"signature|secret|hmac|unauthori[sz]ed", re.IGNORECASE)
 
 
 class Events(NamedTuple):
-    """What the cases are made from."""
+    """Where the cases get their events."""
 
     chosen: Callable[[], Sequence[Message]] | None
     """The events that the user chose."""
-    candidates: Sequence[Draw]
-    """Of these, the first that the handler takes stands for a valid delivery."""
+    candidates: Sequence[DraftFactory]
+    """The first of these that the handler accepts is used as the valid delivery."""
     sample: Callable[[str], Message]
 
 
@@ -56,7 +59,7 @@ class AnswerCheck:
         """`harmless` says that forgeries are known to leave the handler's state alone."""
         self._handler, self._events, self._harmless = handler, events, harmless
         self._sender, self._signer = handler.sender, handler.signer
-        self._watcher, self._draw = watcher, events.candidates[0]
+        self._watcher, self._new_draft = watcher, events.candidates[0]
         self._remote = remote
 
     async def verdicts(self) -> AsyncIterator[HandlerVerdict]:
@@ -66,7 +69,7 @@ class AnswerCheck:
             async for one in self._genuine(run):
                 yield one
         else:
-            fix = "It needs a valid delivery that gets a 2xx."
+            fix = "This needs a valid delivery that gets a 2xx."
             for case in ("its duplicate", "concurrent duplicates", "an unknown event"):
                 yield verdict(case, "unknown", fix, expected="2xx")
         # A refusal says nothing if a valid delivery is refused as well.
@@ -74,47 +77,52 @@ class AnswerCheck:
             yield one
 
     async def _valid(self) -> tuple[HandlerVerdict, Run | None]:
-        """An app need not handle every event: one that reads only some kinds refuses the rest."""
+        """Try each candidate, as an app may refuse the kinds of event that it does not handle."""
         refusals: list[tuple[str, Answer]] = []
-        for draw in self._events.candidates:
-            run, name = await self._new_run([draft := draw()]), self._handler.name(draft)
+        for new_draft in self._events.candidates:
+            run, name = await self._new_run([draft := new_draft()]), self._handler.name(draft)
             (answer,) = await run.send(Step(0))
             if answer.ok:
-                self._draw = draw
+                self._new_draft = new_draft
                 if not refusals or self._events.chosen:
-                    return _judged(VALID, "pass", answer), run
+                    return _verdict(VALID, "pass", answer), run
                 fix = f"{refusals[0][0]} got {describe_answer(refusals[0][1])}\n"
-                fix += f"So the cases use {name}. Choose what your app handles with --event."
-                return _judged(VALID, "warn", answer, fix), run
+                fix += f"The cases use {name} instead. Choose what your app handles with --event."
+                return _verdict(VALID, "warn", answer, fix), run
             refusals.append((name, answer))
             if (answer.status or 0) < 400 or answer.status in (401, 403, 405):
                 break
-        return _judged(VALID, *await self._diagnose(refusals[0][1])), None
+        return _verdict(VALID, *await self._diagnose(refusals[0][1])), None
 
     async def _diagnose(self, answer: Answer) -> tuple[Grade, Answer, str]:
-        """Why a genuine event was refused. A forgery's answer tells whether it got as far as the
-        code behind the signature."""
+        """Work out why a genuine event was refused. If a forgery gets the same answer, the event
+        probably did not get past verification."""
         if not answer.status or answer.status < 400:
             return "fail", answer, self._general_fix(answer) or ""
-        forged = next(iter(self._signer.forgeries(self._fresh()).values()), None)
+        forged = next(iter(self._signer.forgeries(self._with_new_id()).values()), None)
         control = (await self._handler.post(forged.request))[0] if forged else None
         alike = control is not None and control.status == answer.status
         if answer.status == 405 or (answer.status == 404 and (alike or not control)):
-            return "fail", answer, "Check the URL's path, and that its route takes a POST."
+            return "fail", answer, "Check the URL's path, and that its route accepts POST."
         if answer.status == 404:
             return "warn", answer, "The app does not handle this event. Name one with --event."
         if "csrf" in answer.text.lower():
             return "fail", answer, "Exempt this route from CSRF checks: a sender has no token."
         same = control is not None and (answer.status, answer.body) == (400, control.body)
         if alike and (answer.status in (401, 403) or same or _ABOUT_SIGNING.search(answer.text)):
-            fix = self._secret_advice()
-            if self._sender.extraction.subscription:
-                fix += ", and give its subscription id with --subscription"
-            return "fail", answer, f"A forgery gets the same. Verify the raw body, and {fix}."
+            return "fail", answer, f"A forgery gets the same answer. {self._secret_advice()}"
         return "fail", answer, "See the app's log, or name an event that it handles with --event."
 
     def _secret_advice(self) -> str:
-        sender, draft, keyring = self._sender, self._draw(), self._signer.keyring
+        if key := self._sender.public_key(self._signer.keyring):
+            return f"Verify the raw body, and have your app trust this public key:\n{key}"
+        advice = f"Verify the raw body, and {self._how_to_give_the_secret()}"
+        if self._sender.extraction.subscription:
+            advice += ", and give its subscription id with --subscription"
+        return f"{advice}."
+
+    def _how_to_give_the_secret(self) -> str:
+        sender, draft, keyring = self._sender, self._new_draft(), self._signer.keyring
         key, variable = self._signer.key(draft), secret_variable(sender.name)
         keys = keyring.keys_for(sender.name, sender.subscription(draft, keyring))
         if key and (others := ", ".join(one.name for one in keys if one.name != key.name)):
@@ -126,35 +134,41 @@ class AnswerCheck:
 
     async def _genuine(self, first: Run) -> AsyncIterator[HandlerVerdict]:
         fix = "Answer 2xx to an id that you have seen, or the sender keeps retrying."
-        yield self._taken("its duplicate", await first.send(Step(0)), fix)
+        yield self._expect_2xx("its duplicate", await first.send(Step(0)), fix)
         yield await self._concurrent()
         if self._events.chosen:
             for one in await self._chosen(self._events.chosen()):
                 yield one
         for extra in self._sender.definition.cases:
             answers = await self._send(self._events.sample(extra.sample))
-            yield self._taken(extra.name, answers, extra.fix, excused=answers[0].status == 404)
-        answers = await self._send(self._sender.label(self._draw(), name="hookwell_check.unknown"))
+            yield self._expect_2xx(
+                extra.name, answers, extra.fix, only_warn=answers[0].status == 404
+            )
+        answers = await self._send(
+            self._sender.label(self._new_draft(), name="hookwell_check.unknown")
+        )
         fix = "Answer 2xx to events that you do not handle: new ones can appear at any time."
         # Where nothing is retried, a refusal costs only a red mark in the sender's log.
-        excused = answers[0].status == 404 or not self._sender.retries.waits
-        yield self._taken("an unknown event", answers, fix, excused=excused)
-        if text := self._with_text(self._draw()):
-            fix = "Verify the bytes as they came, and decode them as UTF-8."
-            yield self._taken("non-ASCII text", await self._send(text), fix)
+        only_warn = answers[0].status == 404 or not self._sender.retries.waits
+        yield self._expect_2xx("an unknown event", answers, fix, only_warn=only_warn)
+        if text := self._with_non_ascii(self._new_draft()):
+            fix = "Verify the raw bytes, and decode them as UTF-8."
+            yield self._expect_2xx("non-ASCII text", await self._send(text), fix)
         if self._sender.definition.content_type == "application/jwt":
             yield await self._content_types()
 
     async def _concurrent(self) -> HandlerVerdict:
-        case, run = "concurrent duplicates", await self._new_run([self._draw()])
+        case, run = "concurrent duplicates", await self._new_run([self._new_draft()])
         answers = await run.send(Step(0, COPIES))
-        fix = "Claim the id atomically, as with a unique key, and answer 2xx to the losers too."
-        # To turn a copy away while the first is being worked on is sound, if its retry gets in.
+        fix = "Record the id atomically, such as under a unique key, and answer 2xx to every copy."
+        # Refusing a copy while the first is in progress is fine, as long as its retry succeeds.
         some = any(answer.ok for answer in answers) and not all(answer.ok for answer in answers)
-        return self._taken(case, answers, fix, excused=some and (await run.send(Step(0)))[0].ok)
+        return self._expect_2xx(
+            case, answers, fix, only_warn=some and (await run.send(Step(0)))[0].ok
+        )
 
     async def _chosen(self, drafts: Sequence[Message]) -> list[HandlerVerdict]:
-        """A verdict for each name. An event that comes too early is sent again after the rest."""
+        """A verdict for each event name. A refused event is sent again after the others."""
         run, events = await self._new_run(drafts), range(len(drafts))
         answers = [(await run.send(Step(event)))[0] for event in events]
         for event in events:
@@ -166,49 +180,53 @@ class AnswerCheck:
         verdicts = []
         for name, own in by_name.items():
             unhandled = all(answer.ok or answer.status == 404 for answer in own)
-            fix = "Answer 2xx even to an event that you ignore." if unhandled else "See its log."
-            verdicts.append(self._taken(f"{name} in time", own, fix, excused=unhandled))
+            fix = (
+                "Answer 2xx even to an event that you ignore."
+                if unhandled
+                else "See the app's log."
+            )
+            verdicts.append(self._expect_2xx(f"{name} in time", own, fix, only_warn=unhandled))
         return verdicts
 
     async def _content_types(self) -> HandlerVerdict:
         answers = {
-            type: (await self._send(self._draw().with_headers({"Content-Type": type})))[0]
+            type: (await self._send(self._new_draft().with_headers({"Content-Type": type})))[0]
             for type in CONTENT_TYPES
         }
         refused = ", ".join(type for type, answer in answers.items() if not answer.ok)
         fix = f"Read the raw body, even as {refused}: {self._sender.title} states no Content-Type."
-        return self._taken("any Content-Type", answers.values(), fix)
+        return self._expect_2xx("any Content-Type", answers.values(), fix)
 
     async def _forged(self, proven: bool) -> AsyncIterator[HandlerVerdict]:
-        names = list(self._signer.forgeries(self._draw()))
+        names = list(self._signer.forgeries(self._new_draft()))
         for name in names:
-            request, fix = self._signer.forgeries(self._fresh())[name]
+            request, fix = self._signer.forgeries(self._with_new_id())[name]
             (answer,) = await self._handler.post(request)
-            yield _judged(name, *self._refusal(answer, fix, proven), expected="refused")
+            yield _verdict(name, *self._refusal(answer, fix, proven), expected="refused")
         if names and RETIRED not in names:
             fix = _KEPT_ELSEWHERE if self._remote else none_retired(self._sender)
             yield verdict(RETIRED, "unknown", fix, expected="refused")
 
     def _refusal(self, answer: Answer, fix: str, proven: bool) -> tuple[Grade, Answer, str | None]:
         if answer.ok and self._harmless:
-            return "warn", answer, "It changed nothing, but a 401 would have a genuine one retried."
+            return "warn", answer, _PREFER_401
         if answer.ok or answer.status is None:
             return "fail", answer, self._general_fix(answer) or fix
         if not proven:
             return "unknown", answer, None
         if answer.status >= 500:
-            return "warn", answer, "This looks like a crash. A 401 would say what you mean."
+            return "warn", answer, "This looks like a crash. Answer 401 instead."
         return "pass", answer, None
 
-    def _taken(
-        self, case: str, answers: Iterable[Answer], fix: str, *, excused: bool = False
+    def _expect_2xx(
+        self, case: str, answers: Iterable[Answer], fix: str, *, only_warn: bool = False
     ) -> HandlerVerdict:
         """The verdict on answers that should all be 2xx."""
         answer = max(answers, key=lambda one: (not one.ok, one.status is None, one.duration))
         if answer.ok:
-            return _judged(case, "pass", answer)
-        grade: Grade = "warn" if excused and answer.status else "fail"
-        return _judged(case, grade, answer, self._general_fix(answer) or fix)
+            return _verdict(case, "pass", answer)
+        grade: Grade = "warn" if only_warn and answer.status else "fail"
+        return _verdict(case, grade, answer, self._general_fix(answer) or fix)
 
     def _general_fix(self, answer: Answer) -> str | None:
         if answer.failure == "timeout":
@@ -217,11 +235,11 @@ class AnswerCheck:
         if answer.status is None:
             return "See the app's log: it may have crashed."
         if 300 <= answer.status < 400:
-            return "Answer at this very URL: a redirect counts as a failure."
+            return "Answer at this exact URL: senders count a redirect as a failure."
         return None
 
     async def _new_run(self, drafts: Sequence[Message]) -> Run:
-        """From a reset, if there is one: an app may refuse to be paid for one order twice."""
+        """Reset first if we can, as an app may refuse a second payment for the same order."""
         if self._watcher:
             await self._watcher.reset()
         return Run(self._handler, drafts)
@@ -229,11 +247,11 @@ class AnswerCheck:
     async def _send(self, draft: Message) -> list[Answer]:
         return await (await self._new_run([draft])).send(Step(0))
 
-    def _fresh(self) -> Message:
-        return with_id(self._sender, self._draw(), self._sender.new_id())
+    def _with_new_id(self) -> Message:
+        return with_id(self._sender, self._new_draft(), self._sender.new_id())
 
-    def _with_text(self, draft: Message) -> Message | None:
-        """In a field that holds prose already, if there is one: a typed model may refuse more."""
+    def _with_non_ascii(self, draft: Message) -> Message | None:
+        """Add non-ASCII text. Prefer an existing field, as a typed model may refuse new ones."""
         for text in as_list(self._sender.definition.message):
             if text.startswith("body:") and isinstance((place := Place(text)).read(draft), str):
                 return place.write(draft, NON_ASCII)
@@ -241,15 +259,17 @@ class AnswerCheck:
         return self._sender.edit(draft, [f"message={NON_ASCII}"]) if has_room else None
 
 
-def _judged(
+def _verdict(
     case: str, grade: Grade, answer: Answer, fix: str | None = None, expected: str = "2xx"
 ) -> HandlerVerdict:
     wanted = "must get 2xx" if expected == "2xx" else "must be refused"
-    told = (
+    result = (
         describe_answer(answer)
         if grade != "pass" or answer.ok
         else describe_answer(answer).partition(":")[0]
     )
     if grade == "unknown":
-        told = f"{answer.status}, which proves nothing while a valid delivery fails"
-    return verdict(case, grade, f"{wanted:16} {told}", expected=expected, fix=fix, **answer.summary)
+        result = f"{answer.status}, which proves nothing while a valid delivery fails"
+    return verdict(
+        case, grade, f"{wanted:16} {result}", expected=expected, fix=fix, **answer.summary
+    )

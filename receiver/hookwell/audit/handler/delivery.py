@@ -36,15 +36,15 @@ class Handler(NamedTuple):
 
 
 class Run:
-    """Events under ids that the handler has never seen, and how far each has got."""
+    """One delivery of the events, under ids that the handler has never seen."""
 
     def __init__(self, handler: Handler, drafts: Sequence[Message]) -> None:
         self._handler, sender = handler, handler.sender
-        # Sorted, for a handler that breaks ties by id.
+        # Sorted, so that a handler that breaks ties by id does so alike in every run.
         self.ids = sorted(sender.new_id() for _ in drafts)
         self._drafts = [with_id(sender, *pair) for pair in zip(drafts, self.ids, strict=True)]
         self._attempts: Counter[int] = Counter()
-        self._taken: set[int] = set()
+        self._accepted: set[int] = set()
         self.refused: dict[int, Answer] = {}
         """The last answer to each event that has had no 2xx."""
 
@@ -52,20 +52,20 @@ class Run:
         signer, draft = self._handler.signer, self._drafts[step.event]
         if step.forgery:
             return await self._handler.post(signer.forge(draft, step.forgery))
-        # A first attempt is a second old, so that its retry is signed for a later time.
+        # A first attempt is dated a second back, so that its retry gets another signature.
         retry = self._attempts[step.event]
         request = signer.sign(signer.as_retry(draft, retry)) if retry else signer.sign(draft, age=1)
         self._attempts[step.event] += 1
         answers = await self._handler.post(request, step.copies)
         if any(answer.ok for answer in answers):
-            self._taken.add(step.event)
+            self._accepted.add(step.event)
             self.refused.pop(step.event, None)
-        elif step.event not in self._taken:
+        elif step.event not in self._accepted:
             self.refused[step.event] = answers[0]
         return answers
 
-    async def play(self, steps: Sequence[Step], usual: Sequence[int], lag: float) -> None:
-        """Send the steps, then retry what was refused, in its `usual` order.
+    async def play(self, steps: Sequence[Step], retry_order: Sequence[int], lag: float) -> None:
+        """Send the steps, then retry the events that were refused.
 
         `lag` is how long the handler works after it answers.
         """
@@ -74,9 +74,9 @@ class Run:
             answers = await self.send(step)
             if not step.forgery:
                 pending |= {step.event for answer in answers if not answer.ok}
-                await asyncio.sleep(lag * (number < len(steps)))
+                await asyncio.sleep(lag if number < len(steps) else 0)
         for number, wait in enumerate(self._handler.sender.retries.waits):
-            for event in (event for event in usual if event in pending):
+            for event in (event for event in retry_order if event in pending):
                 await asyncio.sleep(lag + min(wait, 0.05 * 2**number, 0.5))
                 await self.send(Step(event))
             pending &= self.refused.keys()

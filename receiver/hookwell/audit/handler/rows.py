@@ -1,4 +1,4 @@
-"""What a state command prints, or a state function returns, as lines in no particular order."""
+"""Turning what --state prints or returns into lines whose order does not matter."""
 
 import ast
 import json
@@ -18,38 +18,38 @@ def lines(state: object) -> Iterator[str]:
     if isinstance(state, bytes):
         state = state.decode("utf-8-sig", "replace")
     if not isinstance(state, str):
-        yield from _flatten(_plain(state), "")
+        yield from _flatten(_simplify(state), "")
         return
     values, position = [], 0
     while line := _LINE.search(state, position):
-        value, position = _structure(state, line)
+        value, position = _parse_value(state, line)
         if value is None:
             yield line[0]
         else:
             values.append(value)
     # Several objects, as in JSON lines, are rows.
     for value in values:
-        yield from _flatten([value] if values[1:] and isinstance(value, dict) else value, "")
+        yield from _flatten([value] if len(values) > 1 and isinstance(value, dict) else value, "")
 
 
-def _structure(text: str, line: re.Match[str]) -> tuple[Any, int]:
+def _parse_value(text: str, line: re.Match[str]) -> tuple[Any, int]:
     """The JSON or the Python literal that starts at this line, if any, and where it ends."""
     if line[0][0] in "[{(":
         with suppress(ValueError, RecursionError):
             return _JSON.raw_decode(text, line.start())
         with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            return _plain(ast.literal_eval(line[0])), line.end()
+            return _simplify(ast.literal_eval(line[0])), line.end()
     return None, line.end()
 
 
-def _plain(value: Any) -> Any:
-    """As dicts, lists, tuples of columns, and scalars."""
+def _simplify(value: Any) -> Any:
+    """Convert to dicts, lists of rows, tuples of columns, and scalars."""
     if value is None or isinstance(value, str | int | float):
         return value
     if hasattr(value, "keys"):  # A database's row is often not a Mapping.
-        return {str(key): _plain(item) for key, item in dict(value).items()}
+        return {str(key): _simplify(item) for key, item in dict(value).items()}
     if isinstance(value, Iterable) and not isinstance(value, bytes):
-        items = [_plain(item) for item in value]
+        items = [_simplify(item) for item in value]
         return tuple(items) if isinstance(value, tuple) and not _are_rows(items) else items
     if object.__repr__(value) == str(value):
         raise UsageError(
@@ -72,19 +72,20 @@ def _flatten(value: Any, path: str) -> Iterator[str]:
     for item in value if isinstance(value, list) else [value]:
         is_row = isinstance(item, list) and not _are_rows(item)
         nested: list[list[Any]] = []
-        line = _written(tuple(item) if is_row else item, nested)
-        yield (line := f"{path}: {line}" if path else line)
+        line = _format(tuple(item) if is_row else item, nested)
+        line = f"{path}: {line}" if path else line
+        yield line
         for number, rows in enumerate(nested, 1):
             yield from _flatten(rows, f"{line} list {number}")
 
 
-def _written(value: Any, nested: list[list[Any]]) -> str:
-    """The lists within it go to `nested`, to get lines of their own."""
+def _format(value: Any, nested: list[list[Any]]) -> str:
+    """Lists inside the value are added to `nested`, as their items get lines of their own."""
     if isinstance(value, dict):
-        members = (f"{key}: {_written(value[key], nested)}" for key in sorted(value))
+        members = (f"{key}: {_format(value[key], nested)}" for key in sorted(value))
         return f"{{{', '.join(members)}}}"
     if isinstance(value, tuple):
-        return f"[{', '.join(_written(item, nested) for item in value)}]"
+        return f"[{', '.join(_format(item, nested) for item in value)}]"
     if isinstance(value, list):
         nested.append(value)
         return "…"

@@ -1,10 +1,11 @@
-"""The cases that judge a handler's state, and how a failure of one is told."""
+"""The names of the cases that judge a handler's state, and the wording of their verdicts."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hookwell.audit.handler.state import Difference
 from hookwell.audit.handler.verdict import HandlerVerdict, describe_answer, verdict
+from hookwell.audit.report import Grade
 from hookwell.outbound.client import Answer
 from hookwell.outbound.order import Step
 from hookwell.senders.sender import Sender
@@ -19,20 +20,25 @@ COMPARISONS = (RETRY, FORGERIES, ORDER, CONCURRENT)
 _EXPECTED = "as a clean run"
 _FIXES = {
     RETRY: "Store each event's id under a unique key, in the transaction that acts on it, and skip "
-    "an id that is there.\nNever go by the body or the signature: a retry's may differ.",
+    "ids that you have stored.\nDo not compare bodies or signatures: a retry's may differ.",
     FORGERIES: "Verify the request before you act on it, and before you record its id.",
-    ORDER: "Events can come in any order. Work the state out from all that you have seen, or let "
-    "none overwrite a later one.",
+    ORDER: "Events can come in any order. Compute the state from all the events that you have "
+    "seen, or never let an older event overwrite a newer one.",
     CONCURRENT: "Insert the id first, under a unique key, and act in the same transaction only if "
-    "the insert took.\nTo look it up and store it later leaves a gap.",
+    "the insert succeeded.\nIf you look the id up and store it later, two copies can both get in.",
 }
-_RELY_ON_RETRIES = "\nOr refuse an early event, without recording its id, so that it is retried."
+_RELY_ON_RETRIES = "Or refuse an early event, without recording its id, so that it is retried."
+_MAY_BE_A_LOG = "If the + rows only log deliveries, that is no bug: leave them out of --state."
+_MAY_BE_HARMLESS = (
+    "That is harmless for a timestamp or a row id. For something like a licence key it is a bug:"
+)
 
 
 class Mismatch(NamedTuple):
     steps: list[Step]
     difference: Difference
     refused: Mapping[int, Answer] = {}
+    """The last answer to each event that never got a 2xx."""
 
 
 def passed(case: str, evidence: str, duration: float = 0) -> HandlerVerdict:
@@ -51,32 +57,47 @@ def delivered(steps: Sequence[Step]) -> list[int]:
 class Reporter(NamedTuple):
     sender: Sender
     names: Sequence[str]
-    """Of the events."""
-    repeat: Callable[[Sequence[Step]], str]
-    """Gives the command that sends these steps."""
+    """The name of each event."""
+    repeat_command: Callable[[Sequence[Step]], str]
 
     def changed_by(self, events: Sequence[int]) -> str:
         effective = dict.fromkeys(self.names[event] for event in events)
         others = ", ".join(name for name in dict.fromkeys(self.names) if name not in effective)
-        return f"changed by {', '.join(effective)}" + f"\nNot changed by {others}." * bool(others)
+        return f"changed by {', '.join(effective)}" + (others and f"\nNot changed by {others}.")
 
     def failed(self, case: str, mismatch: Mismatch, duration: float = 0) -> HandlerVerdict:
-        retries, repeat = bool(self.sender.retries.waits), self.repeat(mismatch.steps)
-        ending = "on every attempt" if retries else f"and {self.sender.title} never retries"
-        lines = [
-            f"differs after {', then '.join(self._story(mismatch.steps))}",
-            str(mismatch.difference),
-            *(
-                f"{self._name(e)} got {describe_answer(one)}, {ending}."
-                for e, one in mismatch.refused.items()
-            ),
-            f"Repeat it: {repeat}",
-        ]
-        fix = _FIXES[case] + _RELY_ON_RETRIES * (case == ORDER and retries)
-        details = {"expected": _EXPECTED, "fix": fix, "repeat": repeat, "duration": duration}
-        return verdict(case, "fail", "\n".join(lines), **details)
+        fixes = [_FIXES[case]]
+        if case == ORDER and self.sender.retries.waits:
+            fixes.append(_RELY_ON_RETRIES)
+        # From outside, a log of deliveries looks just like a ledger that is credited twice.
+        if case != ORDER and not mismatch.difference.missing:
+            fixes.append(_MAY_BE_A_LOG)
+        return self._verdict(case, "fail", "differs", mismatch, fixes, duration)
 
-    def _story(self, steps: Sequence[Step]) -> Iterator[str]:
+    def regenerated(self, mismatch: Mismatch, duration: float) -> HandlerVerdict:
+        what, fixes = "a generated value changes", [_MAY_BE_HARMLESS, _FIXES[RETRY]]
+        return self._verdict(RETRY, "warn", what, mismatch, fixes, duration)
+
+    def _verdict(
+        self,
+        case: str,
+        grade: Grade,
+        what: str,
+        mismatch: Mismatch,
+        fixes: list[str],
+        duration: float,
+    ) -> HandlerVerdict:
+        retries, repeat = self.sender.retries.waits, self.repeat_command(mismatch.steps)
+        ending = "on every attempt" if retries else f"and {self.sender.title} never retries"
+        lines = [f"{what} after {', then '.join(self._describe(mismatch.steps))}"]
+        lines.append(str(mismatch.difference))
+        for event, answer in mismatch.refused.items():
+            lines.append(f"{self._name(event)} got {describe_answer(answer)}, {ending}.")
+        lines.append(f"Repeat it: {repeat}")
+        details = {"fix": "\n".join(fixes), "repeat": repeat, "duration": duration}
+        return verdict(case, grade, "\n".join(lines), expected=_EXPECTED, **details)
+
+    def _describe(self, steps: Sequence[Step]) -> Iterator[str]:
         for number, step in enumerate(steps):
             name = self._name(step.event)
             if step.forgery:

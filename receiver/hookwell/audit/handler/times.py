@@ -1,4 +1,4 @@
-"""Times in an app's state: the present, and those that keep their distance from it."""
+"""Times in an app's state that change with the clock, such as "now" and "in 30 days"."""
 
 import re
 import time
@@ -11,54 +11,56 @@ from operator import and_, or_
 
 NOW = "‹now›"
 ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d(?::?\d\d)?)?"
-SKEW = 2
+CLOCK_SKEW = 2
 
 _TIME = re.compile(rf"(?<![\w.])(?:(\d{{10}})(?:\d{{3}}){{0,3}}(?:\.\d+)?|{ISO})(?!\w)")
 
 
-def without_present(text: str, since: float) -> str:
-    """With NOW for each time from `since` until now."""
+def mask_recent(text: str, since: float) -> str:
+    """Replace each time from `since` until now with NOW."""
 
-    def named(found: re.Match[str]) -> str:
-        recent = (since - SKEW <= one <= time.time() + SKEW for one in _readings(found))
-        return NOW if any(recent) else found[0]
+    def mask(match: re.Match[str]) -> str:
+        start, end = since - CLOCK_SKEW, time.time() + CLOCK_SKEW
+        return NOW if any(start <= moment <= end for moment in _timestamps(match)) else match[0]
 
-    return _TIME.sub(named, text)
+    return _TIME.sub(mask, text)
 
 
-def _readings(found: re.Match[str] | None) -> list[float]:
-    """In Unix seconds. With no zone, it may be local time or UTC."""
-    if not found or found[1]:
-        return [int(found[1])] if found else []
+def _timestamps(match: re.Match[str] | None) -> list[float]:
+    """The Unix times that it may mean. A time with no zone may be local or UTC."""
+    if not match:
+        return []
+    if seconds := match[1]:
+        return [int(seconds)]
     try:
-        moment = datetime.fromisoformat(found[0])
+        moment = datetime.fromisoformat(match[0])
         return [moment.timestamp(), moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()]
     except (ValueError, OverflowError):
         return []
 
 
 class Drift:
-    """Times such as "in 30 days", which differ between runs by no more than the clock has moved."""
+    """The times that differ between runs by no more than the clock has moved."""
 
     def __init__(self, samples: Sequence[Counter[str]], since: float) -> None:
         """Each sample has the values that one clean run left."""
         self._since = since
-        moving = _sorted_times(reduce(or_, samples) - reduce(and_, samples))
-        runs = [_sorted_times(sample) for sample in samples] if moving else []
-        self.times = [one for one in moving if all(self._near(one[0], run) for run in runs)]
+        varying = _sorted_times(reduce(or_, samples) - reduce(and_, samples))
+        runs = [_sorted_times(sample) for sample in samples] if varying else []
+        self.times = [one for one in varying if all(self._near(one[0], run) for run in runs)]
 
-    def name(self, value: str) -> str:
-        """One name for all that a time may drift to. Any other value stays as it is."""
-        readings = _readings(_TIME.fullmatch(value))
-        near = readings and self._near(readings[0], self.times)
+    def mask(self, value: str) -> str:
+        """The same text for every value that a time can drift to. Other values stay as they are."""
+        moments = _timestamps(_TIME.fullmatch(value))
+        near = moments and self._near(moments[0], self.times)
         return f"‹about {near}›" if near else value
 
     def _near(self, moment: float, times: list[tuple[float, str]]) -> str | None:
-        slack = time.time() - self._since + SKEW
+        slack = time.time() - self._since + CLOCK_SKEW
         index = bisect_left(times, (moment - slack,))
         return times[index][1] if index < len(times) and times[index][0] <= moment + slack else None
 
 
 def _sorted_times(values: Iterable[str]) -> list[tuple[float, str]]:
-    read = ((_readings(_TIME.fullmatch(value)), value) for value in values)
-    return sorted((readings[0], value) for readings, value in read if readings)
+    parsed = ((_timestamps(_TIME.fullmatch(value)), value) for value in values)
+    return sorted((moments[0], value) for moments, value in parsed if moments)

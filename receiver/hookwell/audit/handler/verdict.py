@@ -16,7 +16,7 @@ class HandlerVerdict(Verdict, frozen=True, kw_only=True):
     """The same as `case`."""
     expected: str
     passed: bool
-    """It does not fail the check."""
+    """False if it makes the exit code 1."""
     status: int | None = None
     error: str | None = None
     body: str = ""
@@ -30,7 +30,7 @@ def verdict(case: str, grade: Grade, evidence: str, **fields: Any) -> HandlerVer
 
 
 def describe_answer(answer: Answer) -> str:
-    """The status, the time, and a refusal's own words, even if they come as a web page."""
+    """The status, the duration and the app's error message, without any HTML."""
     text = answer.text
     if text.lstrip().startswith("<"):
         text = html.unescape(_MARKUP.sub(" ", text))

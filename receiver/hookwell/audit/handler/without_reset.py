@@ -1,8 +1,8 @@
-"""What a state shows when it cannot be reset: that forgeries and retries leave it as it is."""
+"""The cases that need no --reset: forgeries and retries must leave the state as it is."""
 
 from collections.abc import Sequence
 
-from hookwell.audit.handler.baseline import FIRST_CHANGE, no_change, not_taken
+from hookwell.audit.handler.baseline import FIRST_CHANGE, no_change, not_accepted
 from hookwell.audit.handler.delivery import Handler, Run
 from hookwell.audit.handler.state import exact_difference
 from hookwell.audit.handler.state_cases import (
@@ -21,6 +21,8 @@ from hookwell.audit.handler.watcher import Watcher
 from hookwell.outbound.order import Step
 from hookwell.senders.message import Message
 
+_ADD_RESET = "Add --reset."
+
 
 async def verdicts(
     handler: Handler, drafts: Sequence[Message], watcher: Watcher, reporter: Reporter
@@ -28,13 +30,13 @@ async def verdicts(
     run, state = Run(handler, drafts), await watcher.learn_idle()
     forgeries = list(handler.signer.forgeries(drafts[0]))
     effective: list[int] = []
-    found: dict[str, HandlerVerdict] = {}
+    failures: dict[str, HandlerVerdict] = {}
 
-    async def must_not_change(case: str, steps: list[Step], quiet: float) -> None:
+    async def must_not_change(case: str, steps: list[Step], wait: float) -> None:
         nonlocal state
-        before, state = state, await watcher.settled(quiet)
-        if watcher.differ(before, state) and case not in found:
-            found[case] = reporter.failed(case, Mismatch(steps, exact_difference(before, state)))
+        before, state = state, await watcher.settled(wait)
+        if watcher.differ(before, state) and case not in failures:
+            failures[case] = reporter.failed(case, Mismatch(steps, exact_difference(before, state)))
 
     for event in range(len(drafts)):
         earlier = [Step(one) for one in range(event)]
@@ -45,22 +47,26 @@ async def verdicts(
                     forged = [step]
                     break
             await must_not_change(FORGERIES, earlier + forged, watcher.settle)
+
         (answer,) = await run.send(Step(event))
         if not answer.ok and answer.status != 404:
-            raise not_taken(reporter.names[event], answer)
-        least = 0 if effective else FIRST_CHANGE * watcher.settle
-        before, state = state, await watcher.settled(watcher.settle, least=least, was=state)
-        effective += [event] * watcher.differ(before, state)
+            raise not_accepted(reporter.names[event], answer)
+        before, wait = state, 0 if effective else FIRST_CHANGE * watcher.settle
+        state = await watcher.settled(watcher.settle, at_least=wait, unless_changed_from=before)
+        if watcher.differ(before, state):
+            effective.append(event)
+
         await run.send(Step(event))
-        await must_not_change(RETRY, [*earlier, Step(event), Step(event)], watcher.vigil)
-    if not effective and not found:
+        await must_not_change(RETRY, [*earlier, Step(event), Step(event)], watcher.no_change_time)
+
+    if not effective and not failures:
         raise no_change()
-    judged = [passed(CLEAN, reporter.changed_by(effective))] if effective else []
+    results = [passed(CLEAN, reporter.changed_by(effective))] if effective else []
     for case in (RETRY, FORGERIES):
-        proven = effective and (case == RETRY or forgeries)
-        judged.append(found.get(case) or (passed(case, "unchanged") if proven else _needs(case)))
-    return [*judged, _needs(ORDER), _needs(CONCURRENT)]
-
-
-def _needs(case: str) -> HandlerVerdict:
-    return unknown(case, "Add --reset.")
+        if case in failures:
+            results.append(failures[case])
+        elif case == FORGERIES and not forgeries:
+            results.append(unknown(case, f"{handler.sender.title} signs nothing."))
+        else:
+            results.append(passed(case, "unchanged") if effective else unknown(case, _ADD_RESET))
+    return [*results, unknown(ORDER, _ADD_RESET), unknown(CONCURRENT, _ADD_RESET)]
