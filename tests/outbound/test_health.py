@@ -1,4 +1,4 @@
-"""An app that is down, not ready or paused is waited for. One that judges an event is believed."""
+"""Events wait for an app that is down, not ready or paused. A handler's own answer is final."""
 
 import json
 import socketserver

@@ -145,7 +145,7 @@ def test_a_failure_at_a_route_that_is_gone_is_not_replayed_to_another(app, other
         post(receiver.url, token())
         receiver.wait("app:error app:200")
         receiver.forward(None)
-        assert "no route leads now" in receiver.replay("app:error")[0].skipped
+        assert "no longer has a route" in receiver.replay("app:error")[0].skipped
         receiver.replay()
         assert receiver.events()[0].app == "error"
 
@@ -179,7 +179,7 @@ def test_waiting_events_follow_their_own_route(serve, stopped_app, app):
     server.await_text("is down")
     server.stop()
     Path("hookwell.toml").write_text(route("a", app.url) + route("b", stopped_app.url))
-    serve().await_text("now waits for")
+    serve().await_text("has moved to")
     stopped_app.start().wait_for(1), app.wait_for(1)
     assert (app.ids(), stopped_app.ids()) == (["a"], ["b"])
 

@@ -1,4 +1,4 @@
-"""The events that the user names for `send` or `check`, in whatever form they come."""
+"""The events that the user chooses for `send` or `check`: samples, scenarios, files or exports."""
 
 import json
 import os
@@ -24,14 +24,14 @@ from hookwell.senders import UNKNOWN, scenarios
 from hookwell.senders.outgoing import Outgoing
 from hookwell.store.reader import Reader
 
-What = str | os.PathLike[str] | Mapping[str, Any]
+EventSource = str | os.PathLike[str] | Mapping[str, Any]
 """The name of a sample, a scenario or a file, or else a payload."""
 
 _GAP = re.compile(r"[\s\ufeff]*")
 
 
 class _Summary(Struct):
-    """What a line of an export says of its event. The file is the user's own, so we believe it."""
+    """The fields that we need from a line of an export. The user chose the file, so we trust it."""
 
     format: int
     history: Raw
@@ -43,13 +43,13 @@ class _Summary(Struct):
 
 class Selection:
     def __init__(self, sender: str | None = None) -> None:
-        """`sender` is the one that the user named, which goes before any that a file names."""
+        """`sender` is the one that the user named, and overrides any that a file names."""
         self._sender = sender
         self._sources: list[list[Outgoing] | tuple[str, object]] = []
         self.left_out: list[str] = []
-        """Captured events that will not be sent, and why."""
+        """A message for each captured event that will not be sent."""
         self.unverified = False
-        """Some of those were more than probes."""
+        """An event was left out because it was not verified, and not just for being a probe."""
 
     def events(self) -> list[Outgoing]:
         """Each call gives a scenario's placeholders fresh values."""
@@ -62,7 +62,7 @@ class Selection:
         )
         return [replace(event, sender=self._sender or event.sender) for event in events]
 
-    def add(self, what: What) -> None:
+    def add(self, what: EventSource) -> None:
         if isinstance(what, Mapping):
             self._sources.append([Outgoing(payload=jsontext.dump(dict(what)))])
         elif not isinstance(what, str) or _is_file(what):
@@ -77,8 +77,8 @@ class Selection:
             raise UsageError(f"{source} is empty. Give a JSON payload, a scenario or an export.")
         if _is_har(text):
             raise UsageError(
-                f"{source} is HAR, which does not say what is genuine. Run `hookwell import` on "
-                "it, then `hookwell export | hookwell send -`."
+                f"{source} is HAR, which does not record what was verified. Run `hookwell import` "
+                "on it, then `hookwell export | hookwell send -`."
             )
         if _summary(next(_values(text))):
             self._add_export(_values(text), source)
@@ -95,15 +95,15 @@ class Selection:
         for archived, event in zip(ndjson.read(lines, source), map(_summary, copies), strict=True):
             if event is None:
                 raise UsageError(f"{source} has an event with no sender or id. Export it again.")
-            # To sign what was not genuine would turn a forgery into a genuine delivery.
-            # An unknown sender's request is never signed, so one that was let in may go as it came.
+            # Signing an unverified request would turn a forgery into a genuine delivery.
+            # An unknown sender's request is never signed, so an accepted one can go as it came.
             as_it_came = event.sender == UNKNOWN and event.state != "rejected"
             whole = (attempt for attempt in archived.history if attempt.was_whole)
             usable = [attempt for attempt in whole if attempt.reason is None or as_it_came]
             if usable and event.state != "probe":
-                taken = (one for one in usable if is_success(one.status) or one.recovered)
-                attempt = next(taken, usable[0])
-                request = _unmasked(Request.from_head(attempt.head, attempt.body))
+                accepted = (one for one in usable if is_success(one.status) or one.recovered)
+                attempt = next(accepted, usable[0])
+                request = _without_masked(Request.from_head(attempt.head, attempt.body))
                 events.append(Outgoing(request=request, sender=event.sender))
             else:
                 why = "a probe" if event.state == "probe" else "not verified, so it is not signed"
@@ -113,8 +113,8 @@ class Selection:
 
 
 def _is_file(name: str) -> bool:
-    """A pipe counts."""
-    return os.path.exists(name) and not os.path.isdir(name)  # noqa: PTH110, PTH112 - never raise
+    """Unlike Path.is_file, this is true of a pipe, and never raises."""
+    return os.path.exists(name) and not os.path.isdir(name)  # noqa: PTH110, PTH112
 
 
 def _is_har(text: str) -> bool:
@@ -134,14 +134,14 @@ def _values(text: str) -> Iterator[str]:
     while (gap := _GAP.match(text, end)) and (start := gap.end()) < len(text):
         try:
             end = json.JSONDecoder().raw_decode(text, start)[1]
-        except (ValueError, RecursionError):  # Whoever reads it says what is wrong.
+        except (ValueError, RecursionError):  # The caller reports the error.
             end = len(text)
         yield text[start:end]
 
 
-def _unmasked(request: Request) -> Request:
-    """Without the credentials that the export masked, which are no use to anyone now."""
+def _without_masked(request: Request) -> Request:
+    """Drop the headers and query parameters whose values the export masked."""
     mask, (path, _, query) = MASK.encode(), request.target.partition(b"?")
     query = b"&".join(part for part in query.split(b"&") if not part.endswith(b"=" + mask))
     headers = tuple((name, value) for name, value in request.headers if value != mask)
-    return replace(request, target=path + b"?" * bool(query) + query, headers=headers)
+    return replace(request, target=path + b"?" + query if query else path, headers=headers)

@@ -73,5 +73,5 @@ def junit(name: str, verdicts: Sequence[Verdict], *, strict: bool = False) -> by
 
 
 def _xml(text: str) -> str:
-    """XML has no way to write a control character, or either of these two."""
+    """XML cannot hold control characters, U+FFFE or U+FFFF."""
     return printable_lines(text).replace("\ufffe", "").replace("\uffff", "")

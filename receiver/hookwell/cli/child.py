@@ -1,4 +1,5 @@
-"""The receiver as the TUI's child. It stops when its stdin closes, however the parent ended."""
+"""Runs the receiver as a child process of the TUI. It stops when its stdin closes, so it never
+outlives the TUI."""
 
 import asyncio
 import os

@@ -25,7 +25,7 @@ from hookwell.render.text import plural, printable
 @click.argument("url", required=False)
 @click.option("--skip", is_flag=True, help="Give up on the event that blocks a queue.")
 @click.option("--drop", is_flag=True, help="Give up on every event that waits in a queue.")
-@click.option("--clear", is_flag=True, help="Stop forwarding. What waits goes on waiting.")
+@click.option("--clear", is_flag=True, help="Stop forwarding. Waiting events stay in the queue.")
 @target_options
 @json_option
 def forward(
@@ -39,14 +39,14 @@ def forward(
 ) -> None:
     """Show each queue and its app's health, or forward to URL from now on.
 
-    With --skip or --drop, URL names the queue. What is given up on is kept as an error, and
-    `hookwell replay app:error` sends it.
+    With --skip or --drop, URL names the queue. The events are kept as errors, and
+    `hookwell replay app:error` sends them.
     """
-    if skip + drop + clear > 1 or (clear and url):
+    if sum([skip, drop, clear]) > 1 or (clear and url):
         raise click.UsageError("Do one thing at a time: set a URL, --skip, --drop or --clear.")
     setting = url is not None and not (skip or drop)
     if not setting and any(options.values()):
-        raise click.UsageError("Those options go with a URL, as in `hookwell forward URL`.")
+        raise click.UsageError("Those options need a URL, as in `hookwell forward URL`.")
     if url is not None:
         Target(**options).destination(url)
     if setting or clear:
@@ -68,5 +68,5 @@ def forward(
 
 def _given_up_line(given_up: GivenUp) -> str:
     what = given_up.id or plural(given_up.count, "event")
-    told = f"Gave up on {what} for {given_up.destination}."
-    return f"{printable(told)} `hookwell replay app:error` tries again."
+    summary = f"Gave up on {what} for {given_up.destination}."
+    return f"{printable(summary)} `hookwell replay app:error` tries again."

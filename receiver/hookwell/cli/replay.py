@@ -31,7 +31,8 @@ from hookwell.render.text import printable
 @click.command(cls=FilterCommand)
 @with_project
 @filter_argument(required=True)
-@click.option("--to", metavar="URL", help="Where to.  [default: where it failed, or is forwarded]")
+@click.option("--to", metavar="URL",
+              help="The URL to send to.  [default: where it failed, or is forwarded]")  # fmt: skip
 @target_options
 @attempt_option
 @click.option("--verbatim", is_flag=True, help="Send the stored bytes, old signature and all.")
@@ -49,23 +50,22 @@ def replay(
     edit: bool,
     assignments: tuple[str, ...],
     as_json: bool,
-    **order: Any,
+    **options: Any,
 ) -> None:
-    """Send stored events again, signed afresh. What was not verified is never signed."""
-
-    Filter(filter)
-    payload = _edited_payload(project, filter, order["attempt"]) if edit else None
+    """Send stored events again, signed afresh. Unverified events are never signed."""
+    Filter(filter)  # Report a mistake in it before anything starts.
+    payload = _edited_payload(project, filter, options["attempt"]) if edit else None
     sent = failed = 0
     added: dict[str, None] = {}
     with project.connect() as receiver:
-        replaying = ReplayRequest(filter, payload=payload, set=list(assignments), **order)
-        for result in receiver.replay(replaying):
+        request = ReplayRequest(filter, payload=payload, set=list(assignments), **options)
+        for result in receiver.replay(request):
             say_json(result) if as_json else say(_replayed_line(result))
             sent += not result.skipped
             failed += not result.skipped and not is_success(result.status)
             added |= dict.fromkeys(result.added)
-    for sentence in added:
-        note(sentence)
+    for text in added:
+        note(text)
     sys.exit(0 if sent and not failed else 1)
 
 
@@ -73,7 +73,9 @@ def _edited_payload(project: Project, filter: str, attempt: int | None) -> str:
     with project.reader() as reader:
         events = reader.events(reader.find(Filter(filter), 2))
         if len(events) != 1:
-            raise UsageError(f"--edit is for one event, and {'more' if events else 'none'} match.")
+            raise UsageError(
+                f"--edit needs one event, and {'several' if events else 'none'} match."
+            )
         chosen = reader.attempt(events[0], attempt)
         payload = reader.payload(chosen.id)
     if chosen.reason or payload is None:
@@ -88,6 +90,8 @@ def _replayed_line(result: Replayed) -> str:
         return f"{paint('-', 'warn')} {what}  skipped: {result.skipped}"
     mark = paint("✓", "good") if is_success(result.status) else paint("✗", "bad")
     answer = app_answer(result.status, result.error, result.duration, result.body)
-    remarks = ["edited" * result.edited, "as stored" * (not result.signed_afresh), result.note]
-    how = f" ({': '.join(filter(None, remarks))})" if any(remarks) else ""
+    remarks = ["edited"] if result.edited else []
+    remarks += [] if result.signed_afresh else ["as stored"]
+    remarks += [result.note] if result.note else []
+    how = f" ({': '.join(remarks)})" if remarks else ""
     return f"{mark} {what}  {result.url}: {answer}{how}"

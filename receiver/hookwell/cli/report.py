@@ -1,4 +1,4 @@
-"""One event in full, as text."""
+"""The text that `hookwell show` prints for one event."""
 
 from collections.abc import Iterator
 
@@ -28,7 +28,7 @@ def report(
     yield printable(f"{event.id}  from {event.sender}  at {local_time(event.received)}")
     if event.changed:
         changed = f"Changed: this id came with {event.versions} different payloads."
-        shown = f"Below is that of attempt {reader.attempt_number(attempt)}"
+        shown = f"This is attempt {reader.attempt_number(attempt)}"
         yield f"{paint(changed, 'warn')} {shown}; --attempt N shows another."
 
     request = exchange(reader, attempt, reveal=reveal).request
@@ -77,8 +77,8 @@ def _attempts(event: Event, attempts: list[Attempt], shown: Attempt) -> Iterator
             attempt.subscription,
             f"secret {attempt.secret}" if attempt.secret not in ("", DEFAULT_SECRET) else "",
         ]
-        told = printable("  ".join(filter(None, notes)))
-        yield f"{number:>3}  {local_time(attempt.received)}  {gap:9} {told}"
+        summary = printable("  ".join(filter(None, notes)))
+        yield f"{number:>3}  {local_time(attempt.received)}  {gap:9} {summary}"
 
 
 def _answer(forward: Forward) -> Iterator[str]:

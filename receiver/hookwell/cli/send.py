@@ -25,8 +25,8 @@ from hookwell.config.secret_store import SecretStore
 from hookwell.config.settings import Settings
 from hookwell.errors import HookwellError
 from hookwell.model import is_success
-from hookwell.outbound import order as orders
 from hookwell.outbound.messages import SendAttempt, SendRequest
+from hookwell.outbound.order import MAX_COPIES, parse_order
 from hookwell.render.lines import app_answer
 from hookwell.render.text import printable, printable_lines
 from hookwell.render.units import format_duration
@@ -44,23 +44,25 @@ _ID_WAS_USED = (
 @with_project
 @click.argument("what", nargs=-1, required=True, metavar="WHAT...",
                 shell_complete=send_common.complete_name)  # fmt: skip
-@click.option("--to", metavar="URL", help="Where to.  [default: the running receiver]")
+@click.option("--to", metavar="URL", help="The URL to send to.  [default: the running receiver]")
 @target_options
 @set_option
-@click.option("--copies", type=click.IntRange(1, orders.MAX_COPIES), default=1, metavar="N",
-              help="Send this many of each event at once.")  # fmt: skip
+@click.option("--copies", type=click.IntRange(1, MAX_COPIES), default=1, metavar="N",
+              help="Send this many copies of each event at once.")  # fmt: skip
 @click.option("--order", default="given", metavar="ORDER", show_default=True,
               help="given, reverse, shuffle, or positions such as 2,1,1.")  # fmt: skip
 @click.option("--seed", type=int, metavar="N", help="Make a shuffle repeatable.")
-@click.option("--sender", metavar="NAME", help=f"Who signs a FILE.  [default: {DEFAULT_SENDER}]")
+@click.option(
+    "--sender", metavar="NAME", help=f"The sender of a FILE.  [default: {DEFAULT_SENDER}]"
+)
 @click.option("--secret", metavar="NAME", help="The name of the secret to sign with.")
-@click.option("--event", metavar="NAME", help="The event's name, as for a GitHub FILE.")
+@click.option("--event", metavar="NAME", help="The event's name, if the FILE has none.")
 @click.option("--id", metavar="ID", help="Use this id, to make a duplicate.")
 @click.option("--new-id", is_flag=True, help="Give each event a fresh id.")
 @click.option("--subscription", metavar="ID", help="The subscription to sign for.")
 @click.option("--forge", metavar="CASE",
               help="Send one of `check`'s forgeries, such as 'a wrong secret'.")  # fmt: skip
-@click.option("--attempts", type=click.IntRange(1), metavar="N", help="Try at most this often.")
+@click.option("--attempts", type=click.IntRange(1), metavar="N", help="The most attempts to make.")
 @click.option("--time-scale", type=click.FloatRange(0, 1000), metavar="X",
               help="Multiply the sender's real waits by this.  [default: 4 s at most]")  # fmt: skip
 @json_option
@@ -89,33 +91,33 @@ def send(
             "There is nothing to send. To sign a payload as your own, export it with "
             "--format sample."
         )
-    steps = orders.parse(order, len(events), copies, forge, seed)
-    sending = SendRequest(events=events, order=steps, set=list(assignments), **options)
+    steps = parse_order(order, len(events), copies, forge, seed)
+    request = SendRequest(events=events, order=steps, set=list(assignments), **options)
     report = _Report(as_json, several=len(steps) * copies > 1)
-    _deliver(project, sending, report.add)
+    _deliver(project, request, report.add)
     sys.exit(1 if report.failed or selection.unverified else 0)
 
 
-def _deliver(project: Project, order: SendRequest, report: Callable[[SendAttempt], None]) -> None:
-    names = {event.sender_name for event in order.events}
-    receiver = project.running() if not order.to or project.await_server("receiver", 0) else None
+def _deliver(project: Project, request: SendRequest, report: Callable[[SendAttempt], None]) -> None:
+    names = {event.sender_name for event in request.events}
+    receiver = project.running() if not request.to or project.await_server("receiver", 0) else None
 
-    @cache  # Only if needed: a running receiver does without a settings file that is half edited.
+    @cache  # Loaded only if needed, so that a half-edited settings file does not stop a send.
     def local() -> tuple[Settings, SecretStore]:
         subscriptions = receiver and tuple(receiver.status().subscriptions)
         settings = project.sources(subscriptions=subscriptions).load()
         return settings, SecretStore(project.directory, settings)
 
-    if order.to or any(event.request for event in order.events):
+    if request.to or any(event.request for event in request.events):
         settings, secret_store = local()
         senders = (settings.senders[name] for name in names & settings.senders.keys())
         known = (
             send_common.known_subscription(project, one, secret_store.keyring) for one in senders
         )
-        order = replace(order, usual_subscription=next(filter(None, known), None))
-    # The running receiver signs, as only it may know the secret; one in our environment wins.
+        request = replace(request, usual_subscription=next(filter(None, known), None))
+    # A running receiver may be alone in knowing the secret, so it signs, unless we were given one.
     if receiver and not any(secret_variable(name) in project.environment for name in names):
-        for attempt in receiver.send(order):
+        for attempt in receiver.send(request):
             report(attempt)
         return
 
@@ -125,26 +127,26 @@ def _deliver(project: Project, order: SendRequest, report: Callable[[SendAttempt
         async for attempt in sending.attempts():
             report(attempt)
 
-    to = order.to or (receiver and receiver.address.url)
+    to = request.to or (receiver and receiver.address.url)
     with project.reader() as reader:
-        asyncio.run(deliver(Sending(order, str(to), *local(), reader)))
+        asyncio.run(deliver(Sending(request, str(to), *local(), reader)))
 
 
 class _Report:
     def __init__(self, as_json: bool, *, several: bool) -> None:
         self._as_json, self._several = as_json, several
-        self._told: set[str] = set()
+        self._noted: set[str] = set()
         self.failed = False
 
     def add(self, attempt: SendAttempt) -> None:
-        taken = is_success(attempt.status)
-        good = attempt.status is not None and taken != bool(attempt.forgery)
-        good = good and not attempt.unproven
+        good = is_success(attempt.status)
+        if attempt.forgery:
+            good = attempt.status is not None and not good and not attempt.unproven
         self.failed |= attempt.wait is None and not good
         say_json(attempt) if self._as_json else say(self._line(attempt, good))
-        for text in [*attempt.notes, *[_ID_WAS_USED] * attempt.id_was_used]:
-            if text not in self._told:
-                self._told.add(text)
+        for text in attempt.notes + ([_ID_WAS_USED] if attempt.id_was_used else []):
+            if text not in self._noted:
+                self._noted.add(text)
                 note(printable_lines(text))
 
     def _line(self, attempt: SendAttempt, good: bool) -> str:
@@ -159,7 +161,7 @@ class _Report:
             if attempt.wait < attempt.real_wait:
                 line += f" (shortened from {format_duration(attempt.real_wait)})"
         if attempt.number == 1 or self._several:
-            used = " (used before)" * attempt.id_was_used
+            used = " (used before)" if attempt.id_was_used else ""
             line += paint(printable(f"  {attempt.name} {attempt.id}{used} → {attempt.url}"), "dim")
         return line
 
@@ -171,25 +173,27 @@ class _Report:
 @json_option
 def samples(project: Project, text: str, only_scenarios: bool, as_json: bool) -> None:
     """List the samples and scenarios for `send` and `check`, or those with TEXT in their names."""
-    found, stories = (
-        {name: path for name, path in listed.items() if text.strip().lower() in _full(name)}
+    found, found_scenarios = (
+        {name: path for name, path in listed.items() if text.strip().lower() in _qualified(name)}
         for listed in ({} if only_scenarios else catalog(), scenarios.catalog())
     )
-    if not found and not stories:
-        raise HookwellError(f"No name has {text!r} in it. `hookwell samples` lists them all.")
+    if not found and not found_scenarios:
+        raise HookwellError(f"No name contains {text!r}. `hookwell samples` lists them all.")
     if as_json:
-        for name, path in (stories if only_scenarios else found).items():
-            say_json({"name": name, "sender": _full(name).partition("/")[0], "path": str(path)})
+        for name, path in (found_scenarios if only_scenarios else found).items():
+            say_json(
+                {"name": name, "sender": _qualified(name).partition("/")[0], "path": str(path)}
+            )
         return
     if found:
         say(_columns(list(found)) if sys.stdout.isatty() else "\n".join(found))
-    if stories and not only_scenarios:
+    if found_scenarios and not only_scenarios:
         note("\nScenarios:")
-    for name, path in stories.items():
+    for name, path in found_scenarios.items():
         (say if only_scenarios else note)(f"{name:22} {scenarios.description(path)}")
 
 
-def _full(name: str) -> str:
+def _qualified(name: str) -> str:
     return name if "/" in name else f"{DEFAULT_SENDER}/{name}"
 
 

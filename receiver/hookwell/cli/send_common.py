@@ -1,4 +1,4 @@
-"""What `send` and `check` share: naming the events, and choosing whom to sign for."""
+"""What `send` and `check` share: loading the events, and choosing the subscription."""
 
 import sys
 from collections.abc import Iterable
@@ -31,8 +31,8 @@ def load(names: Iterable[str], sender: str | None) -> Selection:
 
 
 def known_subscription(project: Project, chosen: "Sender", keyring: Keyring) -> str | None:
-    """The only subscription that the settings or the secrets name, or else that genuine events
-    have come for."""
+    """The subscription to sign for, if the settings, the secrets or the verified events point to
+    exactly one."""
     if not chosen.extraction.subscription:
         return None
     sender = chosen.name
@@ -42,7 +42,7 @@ def known_subscription(project: Project, chosen: "Sender", keyring: Keyring) -> 
     with project.reader() as reader:
         groups = (group for group in reader.groups() if group.sender == sender and group.verified)
         known.update(name for group in groups for name in group.subscriptions)
-    # One with a different secret, such as the emulator's, is not the app's.
+    # A subscription with a secret of its own, such as the emulator's, is not the app's.
     shared = {key.secret for key in keyring.keys_for(sender)}
     candidates = [
         name

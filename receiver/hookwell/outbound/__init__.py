@@ -1,1 +1,1 @@
-"""Sending: the one HTTP client, forwards, relays, replays and retries."""
+"""Outgoing requests: the HTTP client, and forwarding, relaying, replaying and sending."""

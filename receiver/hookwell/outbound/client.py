@@ -32,7 +32,7 @@ Failure = Literal["unreachable", "dropped", "timeout", "invalid"]
 
 
 class Summary(TypedDict):
-    """What every report of an answer has."""
+    """The fields that every report of an answer has."""
 
     status: int | None
     error: str | None
@@ -49,7 +49,7 @@ class Answer(Struct):
     headers: tuple[tuple[str, str], ...] = ()
     body: bytes = b""
     whole_text: str = ""
-    """The body for people. A debug page may echo the request, so its credentials are masked."""
+    """The body as text. A debug page may echo the request, so credentials are masked."""
     failure: Failure | None = None
     """Why there is no status."""
     error: str | None = None
@@ -87,7 +87,7 @@ class Client:
                 connection.close()
 
     async def send(self, request: Request, to: Destination, timeout: float | None) -> Answer:
-        """Never raises for a failure on the way: that is an answer with an error."""
+        """A network failure does not raise: it gives an answer with an error."""
         outgoing, shown, secrets = _addressed(request, to, self._keep_alive)
         answer, started, connection = Answer(shown, time.time()), time.perf_counter(), None
         try:
@@ -99,7 +99,7 @@ class Client:
             answer.status = None
             answer.failure, answer.error = _describe(error, to, connection, timeout)
         finally:
-            if connection and self._keep_alive and connection.start_over():
+            if connection and self._keep_alive and connection.prepare_for_reuse():
                 self._idle[to].append(connection)
             elif connection:
                 connection.close()
@@ -114,6 +114,7 @@ class Client:
         return answer
 
     def marked(self, request: Request) -> Request:
+        """Add a Via header, so that we can tell if the request loops back to us."""
         return replace(request, headers=(*request.headers, (b"Via", f"1.1 {self.name}".encode())))
 
     def has_marked(self, request: Request) -> bool:
@@ -128,7 +129,7 @@ class Client:
 
 
 async def why_unreachable(to: Destination) -> str | None:
-    """None if a server is there. A proxy with nothing behind it connects, then hangs up at once."""
+    """None if a server is listening. A port forwarder with no app behind it hangs up at once."""
     try:
         with closing(await Connection.open(to)) as connection:
             return None if await connection.stays_open(0.2) else "it hangs up at once"
@@ -139,7 +140,8 @@ async def why_unreachable(to: Destination) -> str | None:
 def _addressed(
     request: Request, to: Destination, keep_alive: bool
 ) -> tuple[Request, Request, set[bytes]]:
-    """The request for this destination, the same with its own secrets masked, and those secrets."""
+    """Returns the request to send, a copy with the destination's secrets masked, and those
+    secrets."""
     url = urlsplit(destination_url(to.url, request))
     credentials, _, host = url.netloc.rpartition("@")
     own = [(name.encode(), value.encode()) for name, value in to.headers]
@@ -148,13 +150,15 @@ def _addressed(
         own.append((b"Authorization", b"Basic " + base64.b64encode(pair)))
     if b"host" not in (name.lower() for name, _ in own):
         own.insert(0, (b"Host", host.encode() if host.isascii() else host.encode("idna")))
-    taken = {name.lower() for name, _ in own}
-    rest = [(n, v.strip(b" \t")) for n, v in end_to_end(request.headers) if n.lower() not in taken]
+    overridden = {name.lower() for name, _ in own}
+    rest = [
+        (n, v.strip(b" \t")) for n, v in end_to_end(request.headers) if n.lower() not in overridden
+    ]
     if request.body or request.method not in ("GET", "HEAD", "OPTIONS"):
         rest.append((b"Content-Length", b"%d" % len(request.body)))
     if not keep_alive:
         rest.append((b"Connection", b"close"))
-    target = (url.path + "?" * bool(url.query) + url.query).encode()
+    target = (f"{url.path}?{url.query}" if url.query else url.path).encode()
     masked = mask_request(Request(target=target, headers=tuple(own)))
     secrets = credentials_in(Request(target=to.url.encode(), headers=tuple(own)))
     if credentials:
@@ -203,12 +207,12 @@ def _why_not_connected(error: Exception, to: Destination) -> str:
         case TimeoutError():
             return f"no connection in {CONNECT_TIMEOUT} s: check the address"
         case socket.gaierror():
-            return "the host's name was not found: check its spelling"
+            return "the host name was not found: check its spelling"
         case ssl.SSLCertVerificationError():
             problem = printable(error.verify_message).rstrip(".")
             return f"its certificate is not trusted ({problem}): add --ca-file FILE, or --insecure"
         case ConnectionRefusedError() if urlsplit(to.url).hostname in ("127.0.0.1", "::1"):
-            return "connection refused: start the app, or try localhost, which is IPv4 and IPv6"
+            return "connection refused: start the app, or try localhost, which covers IPv4 and IPv6"
         case ConnectionRefusedError():
             return "connection refused: start the app, or check its port"
         case ssl.SSLError() | ConnectionResetError() if to.url.startswith("https"):

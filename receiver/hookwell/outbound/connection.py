@@ -19,10 +19,10 @@ class Connection(asyncio.Protocol):
 
     def __init__(self) -> None:
         self._http = h11.Connection(h11.CLIENT, max_incomplete_event_size=2**20)
-        self._heard = asyncio.Event()
+        self._activity = asyncio.Event()
         self.closed = False
         self.answered = False
-        """Some bytes have come in answer to the latest request."""
+        """At least one byte of an answer to the latest request has arrived."""
 
     @classmethod
     async def open(cls, to: Destination) -> Self:
@@ -43,7 +43,7 @@ class Connection(asyncio.Protocol):
         async with asyncio.timeout(CONNECT_TIMEOUT):
             if not is_local_name(host):
                 return await connect(host)
-            # Many resolvers know no *.localhost, or only one of the two families.
+            # Many resolvers do not know *.localhost, or give only one of these addresses.
             try:
                 return await connect("127.0.0.1")
             except ConnectionRefusedError as refused:
@@ -58,12 +58,12 @@ class Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         self.answered = True
         self._http.receive_data(data)
-        self._heard.set()
+        self._activity.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed = True
         self._http.receive_data(b"")
-        self._heard.set()
+        self._activity.set()
 
     def send(self, request: Request) -> None:
         """Raises h11.LocalProtocolError."""
@@ -78,19 +78,19 @@ class Connection(asyncio.Protocol):
     async def next_event(self) -> object:
         """Raises h11.RemoteProtocolError."""
         while (event := self._http.next_event()) is h11.NEED_DATA:
-            self._heard.clear()
-            await self._heard.wait()
+            self._activity.clear()
+            await self._activity.wait()
         return event
 
     async def stays_open(self, seconds: float) -> bool:
         try:
-            await asyncio.wait_for(self._heard.wait(), seconds)
+            await asyncio.wait_for(self._activity.wait(), seconds)
         except TimeoutError:
             return True
         return self.answered
 
-    def start_over(self) -> bool:
-        """Whether it can take another request."""
+    def prepare_for_reuse(self) -> bool:
+        """Returns whether the connection can carry another request."""
         if reusable := self._http.our_state is self._http.their_state is h11.DONE:
             self._http.start_next_cycle()
         return reusable and not self.closed

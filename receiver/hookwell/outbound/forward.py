@@ -23,10 +23,10 @@ from hookwell.store.outbox import StoredRoute
 from hookwell.store.store import Store
 from hookwell.tasks import Tasks
 
-ROUTED_AT_ONCE = 2000
+ROUTING_BATCH = 2000
 ROUTING_PAUSE = 0.02
-"""Under load, routing in larger batches leaves the writer to the senders."""
-NO_ROUTE = "no route leads there now: bring it back, or run `hookwell forward --drop`"
+"""Under load, the pause makes batches larger, which leaves the writer free for deliveries."""
+NO_ROUTE = "its route is gone: restore the route, or run `hookwell forward --drop`"
 
 
 class Forwarder:
@@ -37,15 +37,15 @@ class Forwarder:
         self._routes = store.reader.routes()
         self._queues: dict[str, Queue] = {}
         self._holds = 0
-        self._stranded: set[str] = set()
+        self._without_route: set[str] = set()
         self._running = False
 
     def follow_settings(self) -> None:
-        """Use the routes that are in the settings now. A forward under way goes on."""
+        """Use the routes that are in the settings now. A forward that is under way continues."""
         settings, old = self._config.settings, self._routes
         unverified = settings.forward_unverified
         self._routes = [StoredRoute(to.name, when, unverified) for to, when in settings.routes]
-        # What was accepted under the old routes is theirs.
+        # Events that were accepted before the change still go by the old routes.
         switch = outbox.route(old) if old else []
         switch += *self._moves(old), *outbox.set_routes(self._routes)
         self._store.writer.execute_until_committed(*switch)
@@ -61,30 +61,30 @@ class Forwarder:
         self._tasks.spawn(self._after_switch())
 
     def _moves(self, old: Sequence[StoredRoute]) -> Iterator[Sql]:
-        """Where only a route's URL has changed, the events that wait follow it."""
+        """If only a route's URL has changed, its waiting events move to the new URL."""
         before, now = ({(r.destination, r.filter) for r in table} for table in (old, self._routes))
         waiting = {(name, filter) for name, filter, _ in self._store.reader.backlogs()}
         for filter in {filter for _, filter in now}:
             new = [name for name, when in now - before if when == filter]
             gone = [name for name, when in before - now if when == filter]
             gone = gone or [name for name, when in waiting - now if when == filter]
-            # An app that still takes everything keeps what waits for it.
+            # They stay if the old URL still has a route for every event.
             if len(new) == len(gone) == 1 and (gone[0], "") not in now:
                 yield outbox.move(gone[0], new[0], filter)
                 if (gone[0], filter) in waiting:
-                    self._store.feed.notify(f"What waited for {gone[0]} now waits for {new[0]}.")
+                    self._store.feed.notify(f"The queue for {gone[0]} has moved to {new[0]}.")
 
     async def _after_switch(self) -> None:
         while self._store.writer.must_still_commit:
             await self._store.writer.flush()
             await asyncio.sleep(RETRY_PAUSE if self._store.problem else 0)
         self._wake_queues()
-        stranded = {q.destination: q.waiting for q in self.queues() if q.health == "no-route"}
-        for name in stranded.keys() - self._stranded:
+        without_route = {q.destination: q.waiting for q in self.queues() if q.health == "no-route"}
+        for name in without_route.keys() - self._without_route:
             self._store.feed.notify(
-                f"{name} has {plural(stranded[name], 'event')} waiting, but {NO_ROUTE}."
+                f"{name} has {plural(without_route[name], 'event')} waiting, but {NO_ROUTE}."
             )
-        self._stranded = set(stranded)
+        self._without_route = set(without_route)
         self._store.feed.publish(Change("other"))
 
     def _wake_queues(self) -> None:
@@ -93,7 +93,7 @@ class Forwarder:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Route nothing meanwhile, so that new events do not overtake those being recovered."""
+        """Pause routing, so that new events do not overtake those being recovered."""
         self._holds += 1
         try:
             yield
@@ -107,7 +107,7 @@ class Forwarder:
                 listener.take()
                 try:
                     ready = self._routes and not self._holds
-                    if not ready or not (due := self._store.reader.unrouted(ROUTED_AT_ONCE)):
+                    if not ready or not (due := self._store.reader.unrouted(ROUTING_BATCH)):
                         await listener.next()
                     else:
                         await self._store.writer.execute(*outbox.route(self._routes, max(due)))
@@ -116,8 +116,6 @@ class Forwarder:
                 except StorageError:
                     await asyncio.sleep(RETRY_PAUSE)
                 await asyncio.sleep(ROUTING_PAUSE)
-
-    # What the user sees and does
 
     def queues(self) -> list[QueueStatus]:
         waiting = dict.fromkeys((route.destination for route in self._routes), 0)
@@ -132,23 +130,23 @@ class Forwarder:
         if queue is None or queue.to is None:
             return QueueStatus(name, "no-route", NO_ROUTE, waiting)
         status = QueueStatus(name, queue.health, queue.problem, waiting)
-        for event in self._store.reader.events([queue.current.event] if queue.current else []):
-            tries = queue.current.tries if queue.current else 0
-            current = UnderWay(event.seq, event.id, event.name, queue.since, tries)
-            status = replace(status, current=current)
+        if (forward := queue.current) and (events := self._store.reader.events([forward.event])):
+            (event,) = events
+            current = UnderWay(event.seq, event.id, event.name, queue.since, forward.tries)
+            return replace(status, current=current)
         return status
 
     async def examine(self) -> list[QueueStatus]:
-        """Like `queues`, but it looks whether the apps that have nothing to do are there."""
+        """Like `queues`, but also tries to connect to each app that has no event under way."""
 
-        async def look(status: QueueStatus) -> QueueStatus:
+        async def probe(status: QueueStatus) -> QueueStatus:
             queue = self._queues.get(status.destination)
             if not queue or not queue.to or queue.current:
                 return status
             problem = await why_unreachable(queue.to)
             return replace(status, health="down" if problem else "up", problem=problem)
 
-        return await asyncio.gather(*map(look, self.queues()))
+        return await asyncio.gather(*map(probe, self.queues()))
 
     async def set_forward(self, to: Destination | None) -> None:
         self._config.set_forward(to)
@@ -160,11 +158,12 @@ class Forwarder:
 
     async def skip(self, url: str | None) -> GivenUp:
         """Give up on the event at the head of a queue."""
-        name, why = self._choose(url, "skip").destination, "skipped, to let the rest go"
+        name, why = self._choose(url, "skip").destination, "skipped to unblock the queue"
         queue, reader = self._queues.get(name), self._store.reader
-        under_way = queue and queue.current and reader.is_waiting(queue.current) and queue.current
-        forward = under_way or reader.next_forward(name)
-        assert forward, "something waits"
+        forward = queue.current if queue else None
+        if forward is None or not reader.is_waiting(forward):
+            forward = reader.next_forward(name)
+        assert forward, "_choose only returns a queue that has events"
         (event,) = reader.events([forward.event])
         await self._store.writer.execute(outbox.give_up(name, why, forward.id))
         skipped = replace(forward, result="error", sent=time.time(), status=None, error=why)
@@ -172,18 +171,17 @@ class Forwarder:
         return GivenUp(name, 1, event.id)
 
     async def drop(self, url: str | None) -> GivenUp:
-        """Give up on all that waits in a queue."""
+        """Give up on every event in a queue."""
         queue = self._choose(url, "drop")
         name, events = queue.destination, plural(queue.waiting, "event")
         await self._store.writer.execute(outbox.give_up(name, "dropped from the queue"))
-        self._store.feed.notify(f"Dropped {events} that waited for {name}.")
+        self._store.feed.notify(f"Dropped {events} from the queue for {name}.")
         return GivenUp(name, queue.waiting)
 
     def _choose(self, url: str | None, verb: str) -> QueueStatus:
-        waiting, name = (
-            [q for q in self.queues() if q.waiting],
-            url and Destination(check_url(url)).name,
-        )
+        """The queue for that URL, or else the one that is most clearly stuck."""
+        waiting = [q for q in self.queues() if q.waiting]
+        name = url and Destination(check_url(url)).name
         if name:
             exact = [q for q in waiting if q.destination == url]
             waiting = exact or [
@@ -194,9 +192,8 @@ class Forwarder:
         else:
             waiting = [q for q in waiting if q.health in ("down", "not-ready", "paused")] or waiting
         if not waiting:
-            raise HookwellError(
-                f"Nothing waits{f' for {name}' if name else ''}, so there is nothing to {verb}."
-            )
+            where = f" for {name}" if name else ""
+            raise HookwellError(f"No event is waiting{where}, so there is nothing to {verb}.")
         if len(waiting) > 1:
             names = " and ".join(q.destination for q in waiting)
             raise UsageError(f"Events wait for {names}. Name one: `hookwell forward URL --{verb}`.")

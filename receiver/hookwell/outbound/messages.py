@@ -31,17 +31,17 @@ class SendRequest(Target, frozen=True):
     time_scale: Annotated[float, Meta(ge=0)] | None = None
     new_id: bool = False
     events: list[Outgoing] = []
-    """Several, in place of a sample or a payload. The fields above apply to each."""
+    """Several events, in place of a sample or a payload. The fields above apply to each."""
     order: list[Step] = []
     """By default, each event goes once, in the order given."""
     usual_subscription: str | None = None
-    """For events that name none, and for captured ones."""
+    """The subscription for captured events, and for events that do not name one."""
 
     def draft(self, known: "Mapping[str, Sender]") -> Drafted:
-        """Its only event."""
+        """Draft the request's event. There must be only one."""
         event, *others = self.outgoing()
         if others:
-            raise UsageError("That is several events. Sign one at a time.")
+            raise UsageError("Only one event can be signed at a time.")
         return event.draft(known, self.usual_subscription)
 
     def outgoing(self) -> list[Outgoing]:
@@ -51,7 +51,7 @@ class SendRequest(Target, frozen=True):
         if self.id and self.new_id:
             raise UsageError("Give either --id or --new-id.")
         if any(step.event >= len(events) for step in self.order):
-            raise UsageError("`order` names an event that is not there. They count from 0.")
+            raise UsageError("`order` has a position past the last event. Positions start at 0.")
         return [
             replace(
                 event,
@@ -86,14 +86,14 @@ class SendAttempt(Struct, frozen=True):
     duration: float
     body: str
     wait: float | None
-    """Until the next attempt, if there is one."""
+    """Seconds until the next attempt, if there is one."""
     real_wait: float | None
     """What the real sender would wait."""
     id: str = ""
     name: str = ""
     forgery: str | None = None
     unproven: str | None = None
-    """Why this answer to a forgery, though no 2xx, does not show that forgeries are refused."""
+    """Why this error does not prove that the app refuses forgeries."""
     id_was_used: bool = False
     """An event with this id was stored before."""
     notes: list[str] = []
@@ -134,11 +134,11 @@ class Replayed(Struct, frozen=True):
     note: str | None = None
     """Why it was not signed afresh, though it is verified."""
     added: list[str] = []
-    """A sentence for each key that `set` added."""
+    """A note for each key that `set` added."""
 
 
 class GivenUp(Struct, frozen=True):
     destination: str
     count: int
     id: str | None = None
-    """Of the one event that was skipped."""
+    """The id of the event, if a single one was skipped."""

@@ -1,4 +1,4 @@
-"""The order in which events are sent, as `--order` spells it."""
+"""The order in which events are sent, and the syntax of `--order`."""
 
 import random
 import re
@@ -18,22 +18,24 @@ _POSITION = re.compile(r"([0-9]{1,9})(f?)")
 
 class Step(Struct, frozen=True, forbid_unknown_fields=True):
     event: Annotated[int, Meta(ge=0)]
-    """Its position among the events, from 0. One that comes again is a retry."""
+    """Its position among the events, from 0. A position that repeats is a retry."""
     copies: Annotated[int, Meta(ge=1, le=MAX_COPIES)] = 1
-    """How many go at once."""
+    """How many copies are sent at once."""
     forgery: str | None = None
 
 
-def shuffled(items: Sequence[T], dice: random.Random) -> list[T]:
-    """Never in the order given, if there is another."""
+def shuffled(items: Sequence[T], rng: random.Random) -> list[T]:
+    """A random order that is never the original one, unless there is only one item."""
     positions = list(range(len(items)))
     while len(items) > 1 and positions == sorted(positions):
-        dice.shuffle(positions)
+        rng.shuffle(positions)
     return [items[position] for position in positions]
 
 
-def parse(order: str, count: int, copies: int, forgery: str | None, seed: int | None) -> list[Step]:
-    """The steps for that many events. A forgery is of those marked like `2f`, or else of all."""
+def parse_order(
+    order: str, count: int, copies: int, forgery: str | None, seed: int | None
+) -> list[Step]:
+    """The steps for `count` events. `forgery` applies to positions like `2f`, or else to all."""
     given = [Step(event, copies, forgery) for event in range(count)]
     match order := order.strip().lower():
         case "given":
@@ -47,7 +49,7 @@ def parse(order: str, count: int, copies: int, forgery: str | None, seed: int | 
     steps = []
     for word in _split(order):
         if not (found := _POSITION.fullmatch(word)):
-            raise UsageError("--order is given, reverse, shuffle, or positions such as 2,1,1.")
+            raise UsageError("--order must be given, reverse, shuffle, or a list such as 2,1,1.")
         if not 1 <= int(found[1]) <= count:
             raise UsageError(
                 f"--order has no position {found[1]}. Count from 1, up to {plural(count, 'event')}."
@@ -61,15 +63,15 @@ def _split(order: str) -> list[str]:
     return [word.strip() for word in order.split(",")]
 
 
-def options(steps: Sequence[Step], count: int) -> list[str]:
-    """The options of `send` that give these steps. All get as many copies as any has."""
+def order_options(steps: Sequence[Step], count: int) -> list[str]:
+    """The options of `send` that give these steps. --copies applies to every step."""
     positions, given = [step.event for step in steps], list(range(count))
     forgeries = [step.forgery for step in steps if step.forgery]
     mixed, words = 0 < len(forgeries) < len(steps), []
     if count > 1 and not mixed and positions == given[::-1]:
         words += ["--order", "reverse"]
     elif mixed or positions != given:
-        marked = (f"{step.event + 1}{'f' * bool(mixed and step.forgery)}" for step in steps)
+        marked = (f"{step.event + 1}{'f' if mixed and step.forgery else ''}" for step in steps)
         words += ["--order", ",".join(marked)]
     copies = max(step.copies for step in steps)
     words += ["--copies", str(copies)] if copies > 1 else []

@@ -1,4 +1,4 @@
-"""An answer from the user's app, as the record that is kept of it."""
+"""Building the stored record of a forward, relay or replay."""
 
 from typing import Literal
 
@@ -21,7 +21,7 @@ def with_answer(forward: Forward, answer: Answer, *, signed_afresh: bool = False
         result="ok" if answer.ok else "error",
         sent=answer.sent,
         signed_afresh=signed_afresh,
-        tries=forward.tries + (answer.failure != "unreachable"),
+        tries=forward.tries if answer.failure == "unreachable" else forward.tries + 1,
         status=answer.status,
         error=answer.error,
         duration=answer.duration,

@@ -1,4 +1,4 @@
-"""Letting the user's app give the answer."""
+"""Relaying: the sender gets the answer that the user's app gives."""
 
 import re
 from urllib.parse import urlsplit
@@ -23,29 +23,29 @@ def is_relayed(attempt: NewAttempt, settings: Settings) -> bool:
         return False
     if not verification.probe:
         return attempt.admitted and (verification.reason is None or settings.forward_unverified)
-    if request.method == "GET" and _opens_every_page(request, to):
+    if request.method == "GET" and _exposes_whole_app(request, to):
         names = b" ".join([request.target.partition(b"?")[2], *(n for n, _ in request.headers)])
         return bool(_HANDSHAKE.search(names))
-    # Anyone can dress a POST up as a handshake, so it must not choose its path in the app.
+    # Anyone can make a POST look like a handshake, so it must not reach a path that they chose.
     return not request.body and (
-        request.method in PROBE_METHODS or not _opens_every_page(request, to)
+        request.method in PROBE_METHODS or not _exposes_whole_app(request, to)
     )
 
 
-def _opens_every_page(request: Request, to: Destination) -> bool:
-    """Nobody signs a GET, so a URL with no path would show a stranger all of the app."""
+def _exposes_whole_app(request: Request, to: Destination) -> bool:
+    """A GET is unsigned. If the URL has no path, a stranger could request any page of the app."""
     return not request.body and not urlsplit(to.url).path
 
 
 async def relay(
     attempt: NewAttempt, to: Destination, client: Client, reader: Reader
 ) -> Forward | None:
-    """Put the app's own answer in the attempt."""
+    """Send the attempt to the app, and make the app's answer its reply."""
     request = attempt.request
     answer = await client.send(client.marked(request), to, timeout=None)
-    unsigned_page = attempt.verification.probe and _opens_every_page(request, to)
+    unsigned_page = attempt.verification.probe and _exposes_whole_app(request, to)
     if unsigned_page and len(answer.body) > LONGEST_HANDSHAKE:
-        answer.error = "its answer is too long for a handshake's: give --forward the handler's path"
+        answer.error = "its answer is too long for a handshake: add the handler's path to --forward"
     attempt.status, attempt.reply = 502, None
     if answer.status and not answer.error:
         headers = end_to_end((name.encode(), value.encode()) for name, value in answer.headers)

@@ -30,20 +30,22 @@ from hookwell.store.store import Store
 
 class Replay:
     def __init__(
-        self, store: Store, config: LiveConfig, client: Client, order: ReplayRequest
+        self, store: Store, config: LiveConfig, client: Client, options: ReplayRequest
     ) -> None:
-        if order.verbatim and order.edits:
-            raise UsageError("--verbatim sends the stored bytes, so it cannot go with a change.")
-        self._store, self._config, self._client, self._order = store, config, client, order
-        self._filter = Filter(order.filter)
+        if options.verbatim and options.edits:
+            raise UsageError(
+                "--verbatim sends the stored bytes, so it cannot be used with an edit."
+            )
+        self._store, self._config, self._client, self._options = store, config, client, options
+        self._filter = Filter(options.filter)
         self._known = config.settings.destinations
-        self._to = order.destination(order.to, self._known) if order.to else None
+        self._to = options.destination(options.to, self._known) if options.to else None
 
     async def results(self) -> AsyncGenerator[Replayed]:
         for seq in await self._choose():
             for event in self._store.reader.events([seq]):
                 try:
-                    if problem := self._no_way_back(event):
+                    if problem := self._missing_route(event):
                         yield Replayed(event.id, event.name, "", skipped=problem)
                         continue
                     for attempt, to in self._deliveries(event):
@@ -54,52 +56,47 @@ class Replay:
         await self._store.writer.flush()
 
     async def _choose(self) -> list[int]:
-        order = self._order
+        options = self._options
 
         def matches(reader: Reader) -> list[int]:
             return [seq for page in reader.pages(self._filter) for seq in page]
 
         with self._store.async_reader() as read:
-            seqs = await read(matches) if order.seq is None else [order.seq]
+            seqs = await read(matches) if options.seq is None else [options.seq]
         if not seqs:
             raise HookwellError("No event matches that filter. See `hookwell list`.")
-        if (order.payload is not None or order.attempt) and len(seqs) > 1:
-            what = "An attempt's number" if order.attempt else "An edit"
+        if (options.payload is not None or options.attempt) and len(seqs) > 1:
+            what = "An attempt's number" if options.attempt else "An edit"
             raise UsageError(f"{what} is for one event, and {len(seqs)} match. Narrow it with id:.")
-        if order.shuffle:
-            return shuffled(seqs, random.Random(order.seed))
+        if options.shuffle:
+            return shuffled(seqs, random.Random(options.seed))
         return seqs
 
-    def _no_way_back(self, event: Event) -> str | None:
-        """One that was chosen for its failure must not go to an app that has taken it."""
+    def _missing_route(self, event: Event) -> str | None:
+        """An event that was chosen because it failed must not go to an app that accepted it."""
         if self._to or "app" not in self._filter.required:
             return None
-        forwards, known = (
-            self._store.reader.latest_forwards(event.seq),
-            {to.name for to in self._known},
-        )
+        forwards = self._store.reader.latest_forwards(event.seq)
+        routed = {to.name for to in self._known}
         failed = {f.destination for f in forwards if f.result == "error"}
-        if (
-            not failed
-            or failed & known
-            or (known and known.isdisjoint(f.destination for f in forwards))
-        ):
+        all_routes_are_new = routed and routed.isdisjoint(f.destination for f in forwards)
+        if not failed or failed & routed or all_routes_are_new:
             return None
-        return f"it failed at {printable(min(failed))}, where no route leads now. Add --to URL"
+        return f"it failed at {printable(min(failed))}, which no longer has a route. Add --to URL"
 
     def _deliveries(self, event: Event) -> list[tuple[Attempt, Destination]]:
-        """To where it failed, or else to where it is forwarded, or else back to the receiver."""
-        reader, order = self._store.reader, self._order
-        chosen = reader.attempt(event, order.attempt)
+        """Where the event failed, or else where it is forwarded, or else the receiver itself."""
+        reader, options = self._store.reader, self._options
+        chosen = reader.attempt(event, options.attempt)
         known = {to.name: to for to in self._known}
         forwards = [f for f in reader.latest_forwards(event.seq) if f.destination in known]
         if self._to:  # An app with a route of its own gets the attempt that was meant for it.
             forwards = [f for f in forwards if f.destination == self._to.name]
         forwards = [f for f in forwards if f.result == "error"] or forwards
-        if forwards and not order.attempt:
+        if forwards and not options.attempt:
             pairs = dict.fromkeys((f.attempt, f.destination) for f in forwards)
             return [
-                (reader.attempt_by_id(id), self._to or order.over(known[to])) for id, to in pairs
+                (reader.attempt_by_id(id), self._to or options.over(known[to])) for id, to in pairs
             ]
         if self._to:
             return [(chosen, self._to)]
@@ -108,30 +105,30 @@ class Replay:
         if not routed and not self._config.url:
             raise UsageError("There is nowhere to replay to. Add --to URL.")
         routed = routed or [Destination(self._config.url or "")]
-        return [(chosen, order.over(to)) for to in dict.fromkeys(routed)]
+        return [(chosen, options.over(to)) for to in dict.fromkeys(routed)]
 
     async def _send(self, event: Event, attempt: Attempt, to: Destination) -> list[Replayed]:
-        order, request = self._order, self._store.reader.exchange(attempt.id)[0]
+        options, request = self._options, self._store.reader.exchange(attempt.id)[0]
         address = destination_url(to.url, request)
         url = mask_url(address, attempt.proof)
-        if problem := self._obstacle(event, attempt):
+        if problem := self._why_skipped(event, attempt):
             return [Replayed(event.id, attempt.name, url, skipped=problem)]
         id, edited, note, added = event.id, False, None, list[str]()
-        afresh = not order.verbatim and (event.verified or order.edits)
+        afresh = not options.verbatim and (event.verified or options.edits)
         if afresh and (note := self._why_unsignable(event, attempt)):
-            if order.edits or self._has_expired(event, attempt):
+            if options.edits or self._has_expired(event, attempt):
                 problem = f"it cannot be signed afresh: {note}; --verbatim sends it as it came"
                 return [Replayed(event.id, attempt.name, url, skipped=problem)]
             afresh = False
         if afresh:
-            # An app that takes forwards expects the URL that the sender signed.
+            # An app that gets forwards expects the signature to cover the original URL.
             is_forwarded = any(known.name == to.name for known in self._known)
             request, new_id, edited, added = await self._config.worker.run(
                 _sign_afresh,
                 request,
                 event.sender,
                 attempt.secret,
-                order,
+                options,
                 None if is_forwarded else address,
             )
             id, keyring = new_id or id, self._config.verifier.keyring
@@ -141,7 +138,7 @@ class Replay:
                 note = f"signed with another secret, as {attempt.secret} is gone"
         record = replace(new_forward(attempt, "replay", to), edited=edited)
         # No timeout: the app may be sitting on a breakpoint.
-        sending = (self._client.send(request, to, timeout=None) for _ in range(order.copies))
+        sending = (self._client.send(request, to, timeout=None) for _ in range(options.copies))
         results = []
         for answer in await asyncio.gather(*sending):
             self._record(with_answer(record, answer, signed_afresh=afresh))
@@ -171,17 +168,17 @@ class Replay:
         tolerance = self._config.verifier.senders[event.sender].scheme.tolerance
         return bool(tolerance and time.time() + EXPIRY_MARGIN > attempt.received + tolerance)
 
-    def _obstacle(self, event: Event, attempt: Attempt) -> str | None:
-        order, verifier = self._order, self._config.verifier
+    def _why_skipped(self, event: Event, attempt: Attempt) -> str | None:
+        options, verifier = self._options, self._config.verifier
         if not attempt.whole:
             return "it was not read whole"
-        if order.verbatim:
+        if options.verbatim:
             return None
         # What we did not verify is never signed: that would turn a forgery into a genuine delivery.
         unverified = "it is not verified, so it is never signed; --verbatim sends it as it came"
         if attempt.state in ("rejected", "probe"):
             return unverified
-        if not event.verified and not order.edits:
+        if not event.verified and not options.edits:
             return None
         if not (sender := verifier.senders.get(event.sender)):
             return f"[senders.{event.sender}] is no longer in hookwell.toml"
@@ -199,23 +196,23 @@ def _sign_afresh(
     request: Request,
     sender_name: str,
     secret: str,
-    order: ReplayRequest,
+    options: ReplayRequest,
     url: str | None,
 ) -> tuple[Request, str | None, bool, list[str]]:
-    """The request to send, its new id if it has one, whether it was edited, and the keys added."""
+    """Returns the request, its new id if any, whether it was edited, and notes on added keys."""
     sender = verifier.senders[sender_name]
     draft = original = verifier.draft(sender_name, request)
-    if order.payload is not None:
-        new = jsontext.dump(jsontext.parse_input(order.payload, "The edited payload"))
+    if options.payload is not None:
+        new = jsontext.dump(jsontext.parse_input(options.payload, "The edited payload"))
         # An edit that changes nothing sends the original, down to its spacing.
         if not draft.payload or new != jsontext.dump(jsontext.parse_exact(draft.payload.text)):
             draft = draft.with_payload(new)
-    id = sender.new_id() if order.new_id else None
-    changed = sender.edit(draft, order.set)
-    added = list(added_keys(draft.document, changed.document)) if order.set else []
+    id = sender.new_id() if options.new_id else None
+    changed = sender.edit(draft, options.set)
+    added = list(added_keys(draft.document, changed.document)) if options.set else []
     draft = sender.label(changed, id=id)
     edited = draft.request != original.request
-    if url and sender.scheme.signs_url:  # They would point the app at the old URL.
+    if url and sender.scheme.signs_url:  # Forwarding headers would name the old URL.
         draft = draft.with_headers(dict.fromkeys(FORWARDING_HEADERS))
     signed = verifier.sign_again(sender, draft, original, secret, time.time(), url)
     return signed, id, edited, added

@@ -34,7 +34,7 @@ class Delivery(NamedTuple):
     request: Request
     answer: Answer
     wait: float | None
-    """Until the next attempt, if there is one."""
+    """Seconds until the next attempt, if there is one."""
 
 
 async def deliver(
@@ -43,7 +43,7 @@ async def deliver(
     prepare: Callable[[], tuple[Request, Destination] | None],
     waits: Sequence[float],
 ) -> AsyncIterator[Delivery]:
-    """`prepare` signs each attempt and says where it goes, or calls the delivery off."""
+    """`prepare` signs each attempt and says where it goes, or returns None to cancel."""
     status = None
     for retry, wait in enumerate([*waits, None]):
         if (prepared := prepare()) is None:
@@ -60,49 +60,49 @@ async def deliver(
 
 
 class Sending:
-    """One `SendRequest`. The next event goes once the last has had its first answer, so retries
-    wait beside later events, as they do at a real sender."""
+    """Carries out one `SendRequest`. Each event is sent once the one before has its first answer,
+    so retries do not hold up later events, just as with a real sender."""
 
     def __init__(
         self,
-        order: SendRequest,
+        options: SendRequest,
         to: str,
         settings: Settings,
         secret_store: SecretStore,
         reader: Reader,
     ) -> None:
-        self._order, self._secret_store, self._reader = order, secret_store, reader
-        self._to = order.destination(to, settings.destinations)
-        # All are drafted first, so that a mistake in the last sends nothing.
-        usual = order.usual_subscription
-        self._events = [event.draft(settings.senders, usual) for event in order.outgoing()]
-        for event, drafted in zip(order.outgoing(), self._events, strict=True):
+        self._options, self._secret_store, self._reader = options, secret_store, reader
+        self._to = options.destination(to, settings.destinations)
+        # Draft every event first, so that nothing is sent if one has a mistake.
+        usual = options.usual_subscription
+        self._events = [event.draft(settings.senders, usual) for event in options.outgoing()]
+        for event, drafted in zip(options.outgoing(), self._events, strict=True):
             if note := naming_note(event, settings.senders):
                 drafted.notes.append(note)
-        self._steps = order.order or [Step(event) for event in range(len(self._events))]
+        self._steps = options.order or [Step(event) for event in range(len(self._events))]
         for sender in {event.sender for event in self._events}:
             secret_store.ensure(sender)
         for step in self._steps:
             if step.forgery:
                 sender, draft, _ = self._events[step.event]
                 self._signer(sender).forge(draft, step.forgery)
-        self._taken: set[Sender] = set()
-        """Those of whom a genuine event has had a 2xx."""
+        self._accepted: set[Sender] = set()
+        """The senders that have had a genuine event accepted."""
         self._results: asyncio.Queue[SendAttempt | None] = asyncio.Queue()
 
     async def attempts(self) -> AsyncGenerator[SendAttempt]:
-        playing = asyncio.create_task(self._play())
-        playing.add_done_callback(lambda _: self._results.put_nowait(None))
+        task = asyncio.create_task(self._send_all())
+        task.add_done_callback(lambda _: self._results.put_nowait(None))
         try:
             while attempt := await self._results.get():
                 yield attempt
-            await playing
+            await task
         except* HookwellError as errors:
             raise errors.exceptions[0] from None
         finally:
-            playing.cancel()
+            task.cancel()
 
-    async def _play(self) -> None:
+    async def _send_all(self) -> None:
         sent: Counter[int] = Counter()
         async with Client() as client, asyncio.TaskGroup() as tasks:
             for step in self._steps:
@@ -124,10 +124,11 @@ class Sending:
     async def _deliver(
         self, client: Client, event: Drafted, step: Step, used: bool, answered: asyncio.Event
     ) -> None:
-        (sender, draft, notes), order, to = event, self._order, self._to
+        (sender, draft, notes), options, to = event, self._options, self._to
         id, name = sender.identity(draft)
-        attempts = 1 if step.forgery else order.attempts
-        real_waits, scale = sender.retries.waits[: attempts and attempts - 1], order.time_scale
+        attempts = 1 if step.forgery else options.attempts
+        real_waits = sender.retries.waits[: attempts - 1] if attempts else sender.retries.waits
+        scale = options.time_scale
         waits = [min(wait, LONGEST_WAIT) if scale is None else wait * scale for wait in real_waits]
         url = mask_url(
             to.url if draft.request.target == b"/" else destination_url(to.url, draft.request)
@@ -139,9 +140,9 @@ class Sending:
 
         async for number, _, answer, wait in deliver(client, sender, prepare, waits):
             if answer.ok and not step.forgery:
-                self._taken.add(sender)
+                self._accepted.add(sender)
             doubt = self._doubt(sender, draft, answer)
-            told = doubt and (step.forgery or answer.status in REFUSALS)
+            refused = step.forgery or answer.status in REFUSALS
             attempt = SendAttempt(
                 number=number,
                 of=len(waits) + 1,
@@ -153,33 +154,33 @@ class Sending:
                 forgery=step.forgery,
                 unproven=doubt if step.forgery else None,
                 id_was_used=used,
-                notes=[*notes, doubt] if doubt and told else notes,
+                notes=[*notes, doubt] if doubt and refused else notes,
                 **answer.summary,
             )
             self._results.put_nowait(attempt)
             answered.set()
 
     def _doubt(self, sender: Sender, draft: Message, answer: Answer) -> str | None:
-        """Why a failure may have nothing to do with what is wrong with the request."""
+        """Why this error may not mean that the app verified the request and refused it."""
         if answer.ok or answer.status is None:
             return None
-        if sender in self._taken and 400 <= answer.status < 500 and answer.status != 429:
+        if sender in self._accepted and 400 <= answer.status < 500 and answer.status != 429:
             return None
         if answer.status not in REFUSALS:
             advice = "See the app's log" if answer.status >= 500 else "Check the URL"
             return f"A {answer.status} does not show that the request was verified. {advice}."
         key = self._signer(sender).key(draft)
-        if self._order.to and key and key.origin == GENERATED and not sender.scheme.key_pair:
+        if self._options.to and key and key.origin == GENERATED and not sender.scheme.key_pair:
             return (
-                "Hookwell made up the secret that it signs with, so your app may refuse anything. "
-                f"Set {secret_variable(sender.name)} to your app's secret."
+                "Hookwell is signing with a secret that it generated, so your app may refuse "
+                f"anything. Set {secret_variable(sender.name)} to your app's secret."
             )
         return None
 
     def _signer(self, sender: Sender) -> Signer:
         """Made for each attempt, so that a new secret reaches retries too."""
-        return Signer(sender, self._secret_store.keyring, self._to, self._order.secret)
+        return Signer(sender, self._secret_store.keyring, self._to, self._options.secret)
 
     def _signing_notes(self, sender: Sender) -> list[str]:
         note = signing_note(sender, self._secret_store.keyring)
-        return [note] if note and (self._order.to or is_unsignable(sender)) else []
+        return [note] if note and (self._options.to or is_unsignable(sender)) else []

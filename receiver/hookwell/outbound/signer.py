@@ -22,7 +22,7 @@ RETIRED = "a retired secret"
 class Forged(NamedTuple):
     request: Request
     fix: str
-    """For the author of a handler that takes it."""
+    """Advice for a handler that accepts it."""
 
 
 class Signer(NamedTuple):
@@ -70,21 +70,21 @@ class Signer(NamedTuple):
             return self._replace(keyring=keyring, secret=None).sign(draft)
 
         fix = "Verify the signature with your secret before you read the payload."
-        stranger = scheme.variant(key.secret).generate_secret()
-        found = {"a wrong secret": Forged(signed_with(stranger), fix)}
+        wrong = scheme.variant(key.secret).generate_secret()
+        found = {"a wrong secret": Forged(signed_with(wrong), fix)}
         if retired := self._retired(key):
             fix = "Remove the old secret from your app once the sender has the new one."
             found[RETIRED] = Forged(signed_with(retired), fix)
         if scheme.tolerance:
-            fix = f"Refuse what was signed more than {format_duration(scheme.tolerance)} ago."
+            fix = f"Refuse requests signed more than {format_duration(scheme.tolerance)} ago."
             found[scheme.too_old] = Forged(self.sign(draft, scheme.tolerance + 3600), fix)
         for forgery in scheme.forgeries(lambda: draft, scheme.key_bytes(key.secret), time.time()):
             found[forgery.name] = Forged(forgery.request, forgery.fix)
         return found
 
     def _retired(self, key: Key) -> Secret | None:
-        """The latest secret that this one replaced, unless that is in use again. One that we made
-        up is no test, as the app may never have had it."""
+        """The latest secret that this one replaced, unless it is in use again. A generated secret
+        does not count, as the app may never have had it."""
         scheme = self.sender.scheme
         own = (one for one in self.keyring.keys if one.sender == key.sender)
         live = {scheme.key_bytes(one.secret) for one in own}
@@ -97,15 +97,17 @@ class Signer(NamedTuple):
 
 def none_retired(sender: Sender) -> str:
     command = sender.scheme.secret_command()
-    return f"No secret of yours has been replaced. Enter the old one, then the new, with {command}."
+    return f"This needs an old secret. Enter it, and then the current one, with {command}."
 
 
 def signing_note(sender: Sender, keyring: Keyring) -> str | None:
-    """What an app must know where we cannot sign as the sender does."""
+    """A note for the user if we cannot sign the way that the real sender does."""
     if key := sender.public_key(keyring):
-        return f"Only {sender.title} has its private key. Have your app trust this one:\n{key}"
+        return (
+            f"Only {sender.title} has its private key. Have your app trust this public key:\n{key}"
+        )
     if is_unsignable(sender):
-        return f"Only {sender.title} can sign its events, so these go unsigned."
+        return f"Only {sender.title} can sign its events, so these are sent unsigned."
     return None
 
 

@@ -26,7 +26,7 @@ class QueueStatus(Struct, frozen=True):
     health: Health
     problem: str | None
     waiting: int
-    """With the one that is under way."""
+    """This includes the event that is under way."""
     current: UnderWay | None = None
 
 
@@ -42,7 +42,7 @@ HEALTH_LABELS: dict[Health, tuple[str, str]] = {
 
 def queue_lines(queue: QueueStatus, paint: Paint = plain) -> list[str]:
     label, tone = HEALTH_LABELS[queue.health]
-    backlog = f"{queue.waiting:,} waiting" if queue.waiting else "nothing waits"
+    backlog = f"{queue.waiting:,} waiting" if queue.waiting else "none waiting"
     details = [queue.problem] if queue.problem else []
     if current := queue.current:
         tries = f", sent {plural(current.tries, 'time')}" if current.tries > 1 else ""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypedDict, Unpack
 
-from hookwell.archive.selection import Selection, What
+from hookwell.archive.selection import EventSource, Selection
 from hookwell.audit.handler import Check, HandlerVerdict, choose_sender, keyring_for
 from hookwell.audit.report import tally, verdict_text
 from hookwell.config.destination import Target
@@ -32,7 +32,7 @@ class Details(TypedDict, total=False):
 
 
 class CheckOptions(TypedDict, total=False):
-    events: What | Sequence[What]
+    events: EventSource | Sequence[EventSource]
     """Samples, scenarios, files, exports or payloads."""
     state: Callable[[], object]
     """Returns what the events change, such as a query's rows."""
@@ -49,6 +49,7 @@ class CheckFailed(AssertionError):
 
     def __init__(self, verdicts: list[HandlerVerdict]) -> None:
         report = "\n".join([tally(verdicts), *map(verdict_text, verdicts)])
+        # The advice names command-line options. Here they are keyword arguments.
         report = re.sub(r"--(state|reset|settle)\b", r"\1=", report)
         report = report.replace("--secret NAME", "secret=NAME")
         super().__init__(re.sub(r"--event\b", "events=", report))
@@ -57,15 +58,15 @@ class CheckFailed(AssertionError):
 
 class Sending(Receiver):
     def check(self, url: str, **options: Unpack[CheckOptions]) -> list[HandlerVerdict]:
-        """Test your handler as `hookwell check` does, and raise CheckFailed where that exits 1."""
+        """Test your handler as `hookwell check` does, and raise CheckFailed if it fails."""
         with suppress(RuntimeError):
             asyncio.get_running_loop()
             raise UsageError("In an async test, write `await hookwell.check_async(...)`.")
-        return _passed(asyncio.run(self._verdicts(url, options)))
+        return _raise_if_failed(asyncio.run(self._verdicts(url, options)))
 
     async def check_async(self, url: str, **options: Unpack[CheckOptions]) -> list[HandlerVerdict]:
         """`state` and `reset` may be async too."""
-        return _passed(await self._verdicts(url, options))
+        return _raise_if_failed(await self._verdicts(url, options))
 
     async def _verdicts(self, url: str, options: CheckOptions) -> list[HandlerVerdict]:
         rest: dict[str, Any] = dict(options)
@@ -74,7 +75,7 @@ class Sending(Receiver):
         if selection.left_out and not selection.events():
             raise HookwellError(f"There is no genuine event to test with. {selection.left_out[0]}")
         sender = choose_sender(settings.senders, selection, named)
-        names = ("FILE" if isinstance(one, Mapping) else str(one) for one in _several(events))
+        names = ("FILE" if isinstance(one, Mapping) else str(one) for one in _as_list(events))
         command = shlex.join(["hookwell", "send", *names, *(["--sender", named] if named else [])])
         to = Target().destination(url, settings.destinations)
         if sender.extraction.subscription and settings.subscriptions:
@@ -84,24 +85,26 @@ class Sending(Receiver):
         plan = Check(to, sender, keyring, selection, command, remote=remote, **rest)
         return [verdict async for verdict in plan.verdicts()]
 
-    def sign(self, payload: What, to: str | None = None, **details: Unpack[Details]) -> Signed:
+    def sign(
+        self, payload: EventSource, to: str | None = None, **details: Unpack[Details]
+    ) -> Signed:
         """Headers and a body to post with your framework's own test client.
 
         `to` is the URL that your app will see, for a sender that signs it.
         """
-        return self.control.sign(_order(payload, details, to=to))
+        return self.control.sign(_send_request(payload, details, to=to))
 
     def send(
         self,
-        payload: What,
+        payload: EventSource,
         to: str | None = None,
         *,
         attempts: int | None = None,
         **details: Unpack[Details],
     ) -> SendAttempt:
         """Deliver to your app, or to this receiver, with short waits. Returns the last attempt."""
-        order = _order(payload, details, to=to, attempts=attempts, time_scale=0.0)
-        return list(self.control.send(order))[-1]
+        request = _send_request(payload, details, to=to, attempts=attempts, time_scale=0.0)
+        return list(self.control.send(request))[-1]
 
     def replay(
         self,
@@ -112,12 +115,12 @@ class Sending(Receiver):
         copies: int = 1,
         attempt: int | None = None,
     ) -> list[Replayed]:
-        order = ReplayRequest(filter, to=to, verbatim=verbatim, copies=copies, attempt=attempt)
-        return list(self.control.replay(order))
+        request = ReplayRequest(filter, to=to, verbatim=verbatim, copies=copies, attempt=attempt)
+        return list(self.control.replay(request))
 
     async def send_async(
         self,
-        payload: What,
+        payload: EventSource,
         to: str | None = None,
         *,
         attempts: int | None = None,
@@ -139,24 +142,24 @@ class Sending(Receiver):
         )
 
 
-def _passed(verdicts: list[HandlerVerdict]) -> list[HandlerVerdict]:
+def _raise_if_failed(verdicts: list[HandlerVerdict]) -> list[HandlerVerdict]:
     if not all(verdict.passed for verdict in verdicts):
         raise CheckFailed(verdicts)
     return verdicts
 
 
-def _several(events: What | Sequence[What]) -> Sequence[What]:
+def _as_list(events: EventSource | Sequence[EventSource]) -> Sequence[EventSource]:
     return [events] if isinstance(events, str | os.PathLike | Mapping) else events
 
 
-def _select(events: What | Sequence[What], sender: str | None) -> Selection:
+def _select(events: EventSource | Sequence[EventSource], sender: str | None) -> Selection:
     selection = Selection(sender)
-    for what in _several(events):
+    for what in _as_list(events):
         selection.add(what)
     return selection
 
 
-def _order(payload: What, details: Details, **delivery: Any) -> SendRequest:
+def _send_request(payload: EventSource, details: Details, **delivery: Any) -> SendRequest:
     changes: Sequence[tuple[str, Any]] = list(details.get("set", {}).items())
     fields: dict[str, Any] = {**details, "set": [f"{k}={jsontext.dump(v)}" for k, v in changes]}
     selection = _select(payload, details.get("sender"))

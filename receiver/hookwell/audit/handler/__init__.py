@@ -20,9 +20,9 @@ from hookwell.config.destination import Destination
 from hookwell.config.secret_store import SecretStore
 from hookwell.control.client import Control
 from hookwell.errors import HookwellError, UsageError
-from hookwell.outbound import order
 from hookwell.outbound.client import Client
 from hookwell.outbound.messages import SendRequest
+from hookwell.outbound.order import Step, order_options
 from hookwell.outbound.signer import Signer, is_unsignable
 from hookwell.render.mask import mask_header, mask_url
 from hookwell.senders import DEFAULT_SENDER, catalog, samples
@@ -160,10 +160,10 @@ class Check(NamedTuple):
         event = replace(event, sender=self.sender.name, subscription=self.subscription)
         return event.draft({self.sender.name: self.sender}).draft
 
-    def _repeat_command(self, steps: Sequence[order.Step]) -> str:
+    def _repeat_command(self, steps: Sequence[Step]) -> str:
         to, events = self.to, self.selection.events()
         words = [] if events else [self._samples()[0].sample or "FILE"]
-        words += order.options(steps, len(events) or 1)
+        words += order_options(steps, len(events) or 1)
         # Samples get new ids each time, but files and exports keep theirs.
         ids = [[self.sender.identity(draft)[0] for draft in self._chosen()] for _ in range(2)]
         words += ["--new-id"] if set(ids[0]) & set(ids[1]) else []
