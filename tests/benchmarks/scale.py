@@ -39,10 +39,15 @@ FILTERS = [
     "data.event:nothing",
     "data.event:*nothing",
     "data.event:>1",
+    "data.event:a",
+    "payload.iat:<1",
+    "notification.id:a",
+    "data.id:*",
     "status:404",
     "attempts:>1",
     "path:/nowhere",
     "header.host:nothing",
+    "header.host:hooks",
     "is:changed",
 ]
 

@@ -76,6 +76,31 @@ def test_a_payload_field_matches_as_a_plain_walk_says(shared, documents, questio
             assert [event.id for event in shared.events(prefix + term)] == expected, prefix + term
 
 
+@pytest.mark.parametrize(
+    "member",
+    [
+        '"n": 1, "n": 25',
+        '"n"\r\n\t:\n25',
+        '"\\u006e": "2\\u0035"',
+        '"n": [1, "25"]',
+        '"x\\"n": 1, "n": 25',
+    ],
+)
+def test_a_value_is_found_however_it_is_written(shared, member):
+    shared.clear()
+    github(shared.url, "one", f'{{"v": {{{member}}}, "n": 7}}'.encode())
+    for term in ("25", '"25"', "2*", "*5", ">20", "=25.0"):
+        assert len(shared.events(f"payload.v.n:{term}")) == 1, term
+    for term in ("7", "2", "=7", ">25"):
+        assert shared.events(f"payload.v.n:{term}") == [], term
+
+
+def test_a_long_value_is_found_by_its_end(shared):
+    shared.clear()
+    github(shared.url, "one", b'{"text": "%bz", "n": %b9}' % (b"a" * 300, b"1" * 300))
+    assert len(shared.events("payload.text:*az payload.n:*19 payload.n:>1e299")) == 1
+
+
 def test_names_and_free_text_match_in_any_scripts_case(shared):
     shared.clear()
     for word in WORDS:

@@ -1,5 +1,6 @@
-"""What it means for a value to match, in Python. SQL calls these where it cannot tell by itself."""
+"""What it means for a value to match. SQL calls these functions, for up to a million rows."""
 
+import json
 import operator
 import re
 from collections.abc import Callable
@@ -8,10 +9,11 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from hookwell.model import Request, decode_headers
 from hookwell.payload import jsontext
 from hookwell.payload.paths import field_path, lookup_all
 from hookwell.payload.search import fold
+
+Test = Callable[[Any], object]
 
 _NUMBER = re.compile(r"\s*[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?\s*", re.ASCII)
 _OPERATORS = {
@@ -63,7 +65,7 @@ def wildcard(pattern: str) -> Callable[[str], object]:
 
 
 @lru_cache(64)
-def _value_test(wanted: str, exact: bool) -> Callable[[Any], object]:
+def _value_test(wanted: str, exact: bool) -> Test:
     if exact:
         return lambda value: jsontext.as_text(value) == wanted
     if compared := comparison(wanted):
@@ -85,6 +87,27 @@ def payload_contains(payload: str | None, excerpt: str | None, wanted: str, exac
     )
 
 
+def key_may_match(payload: str | None, term: str) -> bool:
+    """Looks at what follows the key anywhere in the text, which is much faster than parsing it.
+
+    `term` is `[key, wanted, exact]` in JSON, as each argument costs time in every row.
+    """
+    find_values, may_match = _key_search(term)
+    for text in find_values(payload or ""):  # noqa: SIM110 - any() is slower
+        if may_match(text):
+            return True
+    return False
+
+
+@lru_cache(64)
+def _key_search(term: str) -> tuple[Callable[[str], list[str]], Test]:
+    key, wanted, exact = json.loads(term)
+    matches = _value_test(wanted, exact)
+    # It finds "" for a list, an object, or a string that is long or has escapes.
+    pattern = re.compile(rf'"{re.escape(key)}"\s*+:\s*+("[^"\\]{{0,200}}+"|[-+.\w]*+)', re.ASCII)
+    return pattern.findall, lru_cache(64)(lambda text: not text or matches(text.strip('"')))
+
+
 def field_matches(
     payload: str | None, data_path: str, field: str, wanted: str, exact: bool
 ) -> bool:
@@ -99,13 +122,23 @@ def field_matches(
 
 
 def header_matches(head: bytes, name: str, wanted: str, exact: bool) -> bool:
-    headers = decode_headers(Request.from_head(head, b"").headers)
-    values = (value.strip() for key, value in headers if key.lower() == name)
-    return any(map(_value_test(wanted, exact), values))
+    find_values, matches = _header_search(name, wanted, exact)
+    return any(map(matches, find_values(head)))
+
+
+@lru_cache(64)
+def _header_search(
+    name: str, wanted: str, exact: bool
+) -> tuple[Callable[[bytes], list[bytes]], Test]:
+    test = _value_test(wanted, exact)
+    pattern = re.compile(rb"\r\n(?i:%b): ([^\r]*)" % re.escape(name.encode()))
+    return pattern.findall, lru_cache(16)(
+        lambda value: test(value.decode(errors="replace").strip())
+    )
 
 
 SQL_FUNCTIONS: dict[str, Callable[..., Any]] = {
     function.__name__: function
-    for function in (text_matches, payload_contains, field_matches, header_matches)
+    for function in (text_matches, payload_contains, key_may_match, field_matches, header_matches)
 }
 """What a connection needs in order to run filters."""

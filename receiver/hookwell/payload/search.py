@@ -7,9 +7,10 @@ from hookwell.model import Alphabet
 
 _SPACED_COLON = re.compile(r'"(?:\s+:\s*|:\s+)', re.ASCII)
 _SLICE = re.compile(r".{1,192}[^\x00-\x7f]{0,64}", re.DOTALL)
-_PLAIN_RUN = re.compile(r"[a-z0-9_.@-]+")
+_NOT_PLAIN = re.compile(r"[^a-z0-9_.@-]+")
+_LONGEST_OUTLINE = 200
 
-# What folds to a character of a plain run: ß, İ, ŉ, ǰ, ẖ to ẚ, ẞ, the Kelvin sign, ligatures,
+# What folds to a plain character: ß, İ, ŉ, ǰ, ẖ to ẚ, ẞ, the Kelvin sign, ligatures,
 # and the long s.
 _DISGUISED = re.compile("[\xdf\u0130\u0149\u017f\u01f0\u1e96-\u1e9a\u1e9e\u212a\ufb00-\ufb06]")
 _DISGUISED_ESCAPE = re.compile(
@@ -37,6 +38,10 @@ def alphabet(payload: str) -> Alphabet:
     return Alphabet.DISGUISED if not is_ascii and _DISGUISED.search(payload) else Alphabet.UNICODE
 
 
-def plain_runs(text: str) -> list[str]:
-    """The parts of a text that any payload which holds it spells out, unless it is DISGUISED."""
-    return _PLAIN_RUN.findall(fold(text))
+def outline(text: str) -> str:
+    """The text with a `*` for whatever a payload might spell another way, as with an escape.
+
+    Any payload that holds the text spells out the rest, unless it is DISGUISED.
+    """
+    whole = _NOT_PLAIN.sub("*", fold(text))
+    return whole if len(whole) <= _LONGEST_OUTLINE else f"{whole[:_LONGEST_OUTLINE]}*"
