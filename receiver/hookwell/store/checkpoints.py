@@ -11,6 +11,9 @@ WAL_SIZE = 64 * 2**20
 """A log that starts over is cut back to this, so a larger file means that it is due again."""
 WAL_LIMIT = 4 * WAL_SIZE
 """Past this, the writer waits a moment for readers, which could otherwise make it grow for ever."""
+COMMITS = 100
+"""It is also due after this many. Overwriting a log syncs twice as fast as adding to one, which
+counts most when each commit is small."""
 
 
 class Checkpoints:
@@ -20,16 +23,20 @@ class Checkpoints:
         self._path, self._writer, self._writers_turn = path, writer, writers_turn
         self._wal = path.with_name(path.name + "-wal")
         self._size_last_time = 0
+        self._commits = 0
         self._task: asyncio.Task[None] | None = None
 
     def consider(self) -> None:
+        """Call this after each commit."""
+        self._commits += 1
         if self._task and not self._task.done():
             return
         size = self._wal_size()
         if size < self._size_last_time:  # It has started over since.
             self._size_last_time = 0
         # If a reader kept the last one from finishing, there is no use in trying again at once.
-        if size > max(WAL_SIZE, self._size_last_time + WAL_SIZE // 4):
+        if size > max(WAL_SIZE, self._size_last_time + WAL_SIZE // 4) or self._commits >= COMMITS:
+            self._commits = 0
             self._task = asyncio.create_task(self._run())
 
     async def finish(self) -> None:
