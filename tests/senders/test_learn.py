@@ -156,6 +156,19 @@ def test_an_odd_shape_is_learned(shape):
     assert KEY not in assert_learned(SHAPES[shape]).toml
 
 
+@pytest.mark.parametrize("family", ["X-Acme", "X"])
+def test_the_signed_headers_are_found_among_many_like_them(family):
+    def sender(body, now):
+        others = {f"X-Hop-{n}-Id": f"hop{n}" for n in range(12)}
+        others |= {f"X-Hop-{n}-At": now - 1 - n for n in range(12)}
+        # With no name in common to go by, only one of the two is signed.
+        text = f"d{now}.{now}.{body}" if family == "X-Acme" else f"{now}.{body}"
+        own = {"Time": now, "Delivery": f"d{now}", "Signature": mac(text)}
+        return request(body, others | {f"{family}-{name}": value for name, value in own.items()})
+
+    assert_learned(sender)
+
+
 def test_a_prefixed_key_basic_and_a_public_key_are_learned():
     secret = "whsec_" + base64.b64encode(b"some bytes").decode()
     assert_learned(lambda b, t: request(b, {"X-Sig": mac(b, b"some bytes")}), secret)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
+from math import log2
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
@@ -14,6 +15,7 @@ from hookwell.senders.schemes import encodings
 
 _MAX_VALUES = 500
 _MAX_LENGTH = 2048
+_MAX_PARTS = 32
 _SIZES = (20, 32, 48, 64, *range(68, 73))
 """The lengths in bytes of HMACs and Ed25519 signatures, and then of ECDSA signatures."""
 _PLAIN_NAME = re.compile(r"[\w$@-]+", re.ASCII)
@@ -72,7 +74,7 @@ class Candidates:
             for place, value in dict.fromkeys([*found, *self.values])
             if (format := _time_format(value))
         ]
-        return _ranked(times)
+        return self._ranked(times)
 
     def _entries(self, signature: CandidateSignature) -> Iterator[tuple[str, str]]:
         """The other entries of a signature's header."""
@@ -96,7 +98,7 @@ class Candidates:
             if is_id or not in_body:
                 cost = 2 * in_body + 2 * (not is_id) + (place.lower() == "header:content-type")
                 ids.append(Part(f"{{{place}}}", value.encode(errors="replace"), cost, place))
-        return _ranked(ids)
+        return self._ranked(ids)
 
     def urls(self) -> list[Part]:
         """A part's `place` holds the URL if verifying would need `public_url` to find it."""
@@ -117,16 +119,22 @@ class Candidates:
         """The signatures' version labels, such as the `v0` of `v0=…`."""
         found = (_LABEL.match(signature.prefix) for signature in self.signatures)
         labels = dict.fromkeys(label[0].rstrip("_-") for label in found if label)
-        return _ranked([Part(label, label.encode()) for label in labels])
+        return self._ranked([Part(label, label.encode()) for label in labels])
 
+    def _ranked(self, parts: list[Part]) -> list[Part]:
+        """The likeliest parts, each value once, with a cost that rises down the list."""
+        # A sender's own headers tend to start alike, as X-Acme-Signature and X-Acme-Time do.
+        place = self.signatures[0].place.lower() if self.signatures else ""
+        family = _SIGNATURE_NAME.split(place)[0].rpartition("-")[0]
 
-def _ranked(parts: list[Part]) -> list[Part]:
-    """The eight likeliest, each value once, with a cost that rises down the list."""
-    distinct: dict[bytes, Part] = {}
-    for part in sorted(parts, key=lambda part: part.cost):
-        distinct.setdefault(part.value, part)
-    likeliest = islice(distinct.values(), 8)
-    return [part._replace(cost=part.cost + (n + 1) // 2) for n, part in enumerate(likeliest)]
+        def rank(part: Part) -> tuple[int, bool]:
+            return part.cost, not part.place.lower().startswith(("signature:", family))
+
+        distinct: dict[bytes, Part] = {}
+        for part in sorted(parts, key=rank):
+            distinct.setdefault(part.value, part)
+        likeliest = enumerate(islice(distinct.values(), _MAX_PARTS), 1)
+        return [part._replace(cost=part.cost + int(log2(n))) for n, part in likeliest]
 
 
 def _values(message: Message) -> Iterator[tuple[str, str]]:

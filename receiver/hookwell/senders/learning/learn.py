@@ -136,16 +136,18 @@ def _tables(
     """Definitions to try. Signatures come before tokens, because they prove more."""
     id, forms = ids.choose(candidates, others), search.key_forms(secret)
 
+    # A token in hex or base64 looks like a signature, and searching for its text would be slow.
+    keys = {form.key for form in forms}
+    signatures = [one for one in candidates.signatures if one.data not in keys]
+
     def from_match(match: search.Match) -> tuple[Table, ids.IdChoice]:
         id = ids.choose(candidates, others, [part.place for part in match.parts])
         return _signature_table(match, _guesses(candidates, id)), id
 
     yield from ((table | _guesses(candidates, id), id) for table in _jwts(candidates))
-    for match in searcher.matches(search.hmac_matchers(forms, candidates.signatures), _SECONDS):
+    for match in searcher.matches(search.hmac_matchers(forms, signatures), _SECONDS):
         yield from_match(match)
-    for match in searcher.matches(
-        search.key_pair_matchers(forms, candidates.signatures), _SECONDS / 4
-    ):
+    for match in searcher.matches(search.key_pair_matchers(forms, signatures), _SECONDS / 4):
         yield from_match(match)
     yield from ((table | _guesses(candidates, id), id) for table in _tokens(candidates, secret))
     likeliest = Detector(senders).candidates(candidates.message.request)
@@ -220,12 +222,12 @@ def _what_was_tried(candidates: Candidates, searcher: search.Search, secret: Sec
         sizes = {len(signature.data) for signature in candidates.signatures}
         algorithms = [f"HMAC-{a.upper()}" for size, a in search.ALGORITHMS.items() if size in sizes]
         algorithms += ["Ed25519", "ECDSA"] * (max(sizes) >= 64)
-        parts = [part.place or part.template for part in (*candidates.times(), *candidates.ids())]
+        parts = [part.place for part in (*candidates.times(), *candidates.ids())]
         tried += [
-            f"- signatures in {', '.join(places)}",
+            f"- signatures in {_first_few(list(places))}",
             f"- {', '.join(algorithms)}, with the secret {', '.join(forms)}",
             f"- {plural(searcher.tried, 'combination')} of the body, the method, the URL, "
-            f"{', '.join([*parts, 'the version label'])}, in any order, with the usual separators"
+            f"{_first_few(['the version label', *parts])}, in any order, with the usual separators"
             + ("" if searcher.complete else " (only the likeliest, as time ran out)"),
         ]
     else:
@@ -241,3 +243,8 @@ def _what_was_tried(candidates: Candidates, searcher: search.Search, secret: Sec
         "by hand, as docs/senders.md shows."
     )
     return "\n".join(tried)
+
+
+def _first_few(names: list[str]) -> str:
+    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+    return ", ".join(names[:8]) + more

@@ -146,13 +146,14 @@ class Search:
         contents = [([Part(f"{{{name}}}", value)], 0) for value, name in bodies.items()]
         ids, method = candidates.ids(), Part("{method}", message.request.method.encode())
         two_ids = [(list(pair), 2) for pair in combinations(ids[:4], 2)]
+        # At each cost, the last group is tried first, so the commonest parts go last.
         groups: list[list[tuple[list[Part], int]]] = [
             [*contents, ([], 2)],
-            [([], 0), *(([part], 0) for part in candidates.times())],
-            [([], 0), *(([part], 0) for part in ids), *two_ids],
+            [([], 0), ([method], 1)],
             [([], 0), *(([part], 0) for part in candidates.urls())],
             [([], 0), *(([part], 0) for part in candidates.labels()[:2])],
-            [([], 0), ([method], 1)],
+            [([], 0), *(([part], 0) for part in ids), *two_ids],
+            [([], 0), *(([part], 0) for part in candidates.times())],
         ]
         for chosen in product(*groups):
             parts = [part for some, _ in chosen for part in some]
