@@ -201,6 +201,24 @@ def test_no_match_says_what_was_tried():
         learn(signed, NOW, Secret(KEY), "acme", built_in())
 
 
+@pytest.mark.parametrize("text", ["{key}{body}", "{body}:{key}"])
+def test_a_plain_hash_is_named_so_that_the_user_does_not_doubt_the_secret(text):
+    body = body_of(0)
+    digest = hashlib.sha1(text.format(key=KEY, body=body).encode()).hexdigest()
+    with pytest.raises(NoMatch, match="secret is right, but header:X-Sig is a plain SHA1 hash"):
+        learn(request(body, {"X-Sig": digest}), NOW, Secret(KEY), "acme", built_in())
+
+
+@pytest.mark.parametrize("header", ["X-Content-SHA256", "X-Body-Hash"])
+def test_a_signed_hash_of_the_body_is_checked_against_the_body(header):
+    def sender(body, now):
+        digest = hashlib.sha256(body.encode()).hexdigest()
+        return request(body, {header: digest, "X-Sig": mac(f"{now}.{digest}"), "X-Time": now})
+
+    altered = sender(body_of(1), NOW).with_body(body_of(2).encode())
+    assert verdict(assert_learned(sender).toml, KEY, altered).reason == "bad-signature"
+
+
 def deliver(url, number):
     now, body = int(time.time()), body_of(number)
     return post(url, body, {"X-Acme-Signature": f"t={now},v1={mac(f'{now}.{body}')}"}).status

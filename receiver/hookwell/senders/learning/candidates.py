@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from math import log2
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from hookwell.model import HEADER_NAME, decode_headers
 from hookwell.senders import public_url
 from hookwell.senders.definition import Encoding, TimeFormat
 from hookwell.senders.message import Message
-from hookwell.senders.schemes import encodings
+from hookwell.senders.schemes import encodings, header_jwt
 
 _MAX_VALUES = 500
 _MAX_LENGTH = 2048
@@ -67,6 +68,10 @@ class Candidates:
         self.signatures.sort(key=lambda signature: not _SIGNATURE_NAME.search(signature.place))
         self._configured_url = configured_url
 
+    @cached_property
+    def body_hash(self) -> str:
+        return header_jwt.body_hash(self.message)
+
     def times(self) -> list[Part]:
         found = [entry for signature in self.signatures for entry in self._entries(signature)]
         times = [
@@ -93,9 +98,11 @@ class Candidates:
         ids = []
         for place, value in self.values:
             is_id, in_body = bool(_ID_NAME.search(place)), place.startswith("body:")
-            if place in signatures or _time_format(value) or _TRANSPORT_HEADER.fullmatch(place):
+            if value.lower() == self.body_hash:
+                ids.append(Part(f"{{{place}}}", value.encode(), 0, place))
+            elif place in signatures or _time_format(value) or _TRANSPORT_HEADER.fullmatch(place):
                 continue
-            if is_id or not in_body:
+            elif is_id or not in_body:
                 cost = 2 * in_body + 2 * (not is_id) + (place.lower() == "header:content-type")
                 ids.append(Part(f"{{{place}}}", value.encode(errors="replace"), cost, place))
         return self._ranked(ids)

@@ -1,9 +1,11 @@
 """Working out a sender's definition from a stored request and its secret."""
 
 import base64
+import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import product
 from typing import Any, NamedTuple
 
 import msgspec
@@ -123,7 +125,7 @@ def learn(
                 sender, found = verify(table := table | {"tolerance": "none"})
             if found.sender == name and found.verified:
                 return Learned(sender, table, [key for key in ("id", "event") if key in table], id)
-    raise NoMatch(_what_was_tried(candidates, searcher, secret))
+    raise NoMatch(_plain_hash(candidates, secret) or _what_was_tried(candidates, searcher, secret))
 
 
 def _tables(
@@ -142,7 +144,7 @@ def _tables(
 
     def from_match(match: search.Match) -> tuple[Table, ids.IdChoice]:
         id = ids.choose(candidates, others, [part.place for part in match.parts])
-        return _signature_table(match, _guesses(candidates, id)), id
+        return _signature_table(match, candidates.body_hash, _guesses(candidates, id)), id
 
     yield from ((table | _guesses(candidates, id), id) for table in _jwts(candidates))
     for match in searcher.matches(search.hmac_matchers(forms, signatures), _SECONDS):
@@ -179,13 +181,12 @@ def _jwts(candidates: Candidates) -> Iterator[Table]:
             table = (
                 {"verify": "jwt"} | _location(place) | ({"prefix": found[1]} if found[1] else {})
             )
-            digest = header_jwt.body_hash(candidates.message)
-            if hashes := [name for name in claims if claims[name] == digest]:
+            if hashes := [name for name in claims if claims[name] == candidates.body_hash]:
                 table["body_hash"] = f"claim:{hashes[0]}"
             yield table | ({"issuer": claims["iss"]} if type(claims.get("iss")) is str else {})
 
 
-def _signature_table(match: search.Match, guesses: Table) -> Table:
+def _signature_table(match: search.Match, body_hash: str, guesses: Table) -> Table:
     signature = match.signature
     table = _location(signature.place) | match.matcher.settings
     table |= {
@@ -200,6 +201,8 @@ def _signature_table(match: search.Match, guesses: Table) -> Table:
             table |= {"timestamp": part.place, "timestamp_format": part.time_format}
         elif part.template == "{url}":
             table["public_url"] = part.place.partition("?")[0] or None
+        elif part.value.lower() == body_hash.encode():
+            table["body_hash"] = part.place
         elif _NONCE.search(part.place):
             table["nonce"] = part.place
     names = {f"{{{guesses['id']}}}": "{id}"} if covers_body and "id" in guesses else {}
@@ -213,6 +216,23 @@ def _guesses(candidates: Candidates, id: ids.IdChoice) -> Table:
     places = {value: place for place, value in reversed(candidates.values)}
     guessed = {"id": id.place, "event": places.get(guess.guess_name(candidates.message))}
     return {key: place for key, place in guessed.items() if place}
+
+
+def _plain_hash(candidates: Candidates, secret: Secret) -> str | None:
+    """A message if the sender uses one, since no other secret or setting would then help."""
+    key, body = secret.reveal().encode(), candidates.message.request.body
+    places = {one.data: one.place for one in candidates.signatures}
+    algorithms = {search.ALGORITHMS[len(data)] for data in places if len(data) in search.ALGORITHMS}
+    orders = (key, body), (body, key)
+    for algorithm, separator, parts in product(algorithms, (b"", b".", b":"), orders):
+        if place := places.get(hashlib.new(algorithm, separator.join(parts)).digest()):
+            return (
+                f"The secret is right, but {place} is a plain {algorithm.upper()} hash of it and "
+                "the body, which Hookwell cannot verify.\nHave the sender use an HMAC. Or, to "
+                'accept its requests unverified, give it a `path` and verify = "none" in '
+                "hookwell.toml."
+            )
+    return None
 
 
 def _what_was_tried(candidates: Candidates, searcher: search.Search, secret: Secret) -> str:
