@@ -103,6 +103,13 @@ def test_a_sender_known_only_by_authorization_takes_nothing_from_others():
         assert sorted(found) == [("epoch", True), ("github", True), ("mine", True)]
 
 
+def test_a_large_body_is_recognised_by_its_fields_too(receiver):
+    body = json.dumps({"groupKey": "g", "status": "firing", "alerts": ["x" * 2**21]})
+    receiver.set_secret("token", sender="alertmanager")
+    assert post(receiver.url, body, {"Authorization": "Bearer token"}).status == 200
+    assert (only(receiver).sender, only(receiver).verified) == ("alertmanager", True)
+
+
 # Times, lists and batches
 
 

@@ -9,12 +9,10 @@ from hookwell.model import Request
 from hookwell.senders import UNKNOWN
 from hookwell.senders.catalog import Catalog
 from hookwell.senders.definition import as_list
-from hookwell.senders.message import Condition, Message, Place
+from hookwell.senders.message import Condition, Place
 from hookwell.senders.recogniser import AUTHORIZATION, Recogniser, decode_message
 from hookwell.senders.schemes.base import Scheme
 
-LARGEST_READ = 2**20
-"""A larger body is not searched for identifying fields, as it would be decoded twice."""
 _MAX_RANKINGS = 1000
 _AUTHORIZATION_KEY = f"header:{AUTHORIZATION}"
 
@@ -114,7 +112,7 @@ class Detector:
         return [name for name, one in self._index.by_shape.items() if one.recognises(request)]
 
     def _by_content(self, request: Request) -> list[str]:
-        message = decode_message(request) if len(request.body) <= LARGEST_READ else Message(request)
+        message = decode_message(request)
         fields = message.document if type(message.document) is dict else ("0", "*")
         keys = [*_query_keys(request), *(f"body:{field}" for field in fields), _AUTHORIZATION_KEY]
         names = self._marked_by(keys)
