@@ -78,7 +78,9 @@ async def test_a_move_while_another_group_loads_does_not_keep_the_old_rows(
         await user.press("left", "down")
         await user.sees('"aaa"')
         monkeypatch.setattr(
-            window.WindowQuery, "fetch", lambda *args: release.wait(30) and fetch(*args)
+            window.WindowQuery,
+            "fetch",
+            lambda *args, **named: release.wait(30) and fetch(*args, **named),
         )
         await user.press("down", "enter", "up", "C")
         await user.sees("still loading")

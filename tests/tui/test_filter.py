@@ -4,7 +4,9 @@ import threading
 import pytest
 
 from hookwell.filters import SQL_FUNCTIONS
-from tests.support import notification, post, token
+from hookwell_tui import scan
+from hookwell_tui.events import window
+from tests.support import PATIENCE, notification, post, token
 from tests.tui.conftest import deliver
 
 
@@ -99,3 +101,40 @@ async def test_a_slow_filter_blocks_no_typing_and_is_cancelled_by_the_next(
         await user.sees("/ alp", "searching…")
         release.set()
         await user.sees("1 matching")
+
+
+@pytest.mark.parametrize("max_matches", [100, 2], ids=["few matches", "many matches"])
+async def test_new_matches_are_listed_and_counted_while_older_events_are_rescanned(
+    receiver, watch, monkeypatch, max_matches
+):
+    async def sees_count(count):
+        await user.sees(f"All events · {count} matching")
+        await user.until(lambda: re.search(rf"▌All events +{count}\b", user.screen()))
+
+    release, field_matches = threading.Event(), SQL_FUNCTIONS["field_matches"]
+
+    def slow_on_old_events(payload, *rest):
+        if '"old"' in payload:
+            release.wait(PATIENCE * 2)
+        return field_matches(payload, *rest)
+
+    monkeypatch.setitem(SQL_FUNCTIONS, "field_matches", slow_on_old_events)
+    monkeypatch.setattr(scan, "RECENT_ATTEMPTS", 2)
+    monkeypatch.setattr(scan, "MAX_MATCHES", max_matches)
+    monkeypatch.setattr(window, "RADIUS", 100 if max_matches == 100 else 3)
+    deliver(receiver, "old", crop="not tea")
+    post(receiver.url, token(notification("first", "match", crop="tea")))
+    deliver(receiver, *["match"] * 5, crop="tea")
+    release.set()
+    async with watch() as user:
+        await user.press(*"/data.crop:tea", "enter")
+        await sees_count(6)
+        release.clear()
+        try:
+            deliver(receiver, "brand.new", crop="tea")
+            await sees_count(7)
+            await user.sees("✓ brand.new")
+        finally:
+            release.set()
+        receiver.control.clear("id:first")
+        await sees_count(6)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
 
@@ -28,6 +28,7 @@ from hookwell_tui.filter.completion import recent_values
 from hookwell_tui.filter.history import History
 from hookwell_tui.groups import grouping
 from hookwell_tui.groups.pane import GroupTree
+from hookwell_tui.scan import NO_SCAN, Scan, scan
 from hookwell_tui.status_bar import StatusBar
 from hookwell_tui.tasks import start
 from hookwell_tui.type_ahead import TypeAhead
@@ -53,15 +54,16 @@ class PanesScreen(Screen[None]):
         self._resources = resources = ExitStack()
         resources.callback(connection.close)
         # One thread per job, so that a slow filter or a large payload doesn't block the others.
-        self._read_list, self._read_groups, read_details, self.read = (
-            resources.enter_context(AsyncReader(connection.directory)) for _ in range(4)
+        self._read_list, self._read_groups, self._read_scan, read_details, self.read = (
+            resources.enter_context(AsyncReader(connection.directory)) for _ in range(5)
         )
         self.reader = resources.enter_context(Reader(connection.directory))
         self.status_bar, self.welcome, self.footer = StatusBar(), Welcome(), KeyHints()
         self.filter_bar = FilterBar(History(connection.directory))
         self.groups, self.events = GroupTree(), EventList(self.reader)
         self.detail = DetailPane(read_details)
-        self._list_stale, self._groups_stale = asyncio.Event(), asyncio.Event()
+        self._list_stale, self._groups_stale, self._scan_stale = (asyncio.Event() for _ in range(3))
+        self._last_scan = NO_SCAN
         self.list_loaded = asyncio.Event()
         """Set once the list has loaded the current group and filter."""
         self._showing_error = False
@@ -99,6 +101,7 @@ class PanesScreen(Screen[None]):
     def reload(self) -> None:
         self._list_stale.set()
         self._groups_stale.set()
+        self._scan_stale.set()
 
     @on(StatusChanged)
     def _update_status(self, message: StatusChanged) -> None:
@@ -123,10 +126,15 @@ class PanesScreen(Screen[None]):
         self._showing_error = error
         self.notify(text, severity="error" if error else "information", markup=False)
 
-    async def _throttle(self, started: float) -> None:
-        """Wait longer after a slow query, so that repeating it takes at most 25% of a core."""
-        busy = BUSY_PAUSE if self.status_bar.rate > BUSY_RATE else 0
-        await asyncio.sleep(max(busy, 3 * (time.monotonic() - started)))
+    async def _keep_fresh(self, stale: asyncio.Event, load: Callable[[], Awaitable[None]]) -> None:
+        """Load now, and again whenever `stale` is set, but for at most a quarter of the time."""
+        while True:
+            stale.clear()
+            started = time.monotonic()
+            await load()
+            busy = BUSY_PAUSE if self.status_bar.rate > BUSY_RATE else 0
+            await asyncio.sleep(max(busy, 3 * (time.monotonic() - started)))
+            await stale.wait()
 
     # Groups
 
@@ -136,22 +144,33 @@ class PanesScreen(Screen[None]):
         start(self, self._keep_groups_fresh, replacing="groups")
 
     async def _keep_groups_fresh(self) -> None:
-        typed = self.filter_bar.filter
-        if not typed.only_groups:  # Counting may be slow, so show the groups and the list first.
-            await self._load_groups(EVERYTHING)
-            self.groups.start_counting()
-            await self.list_loaded.wait()
-        while True:
-            self._groups_stale.clear()
-            started = time.monotonic()
-            await self._load_groups(typed)
-            self._update_list_title()
-            await self._throttle(started)
-            await self._groups_stale.wait()
+        typed, scanned = self.filter_bar.filter, asyncio.Event()
+        async with asyncio.TaskGroup() as tasks:
+            if not typed.only_groups:  # Counting needs a scan, so show the groups and list first.
+                await self._load_groups(EVERYTHING)
+                self.groups.start_counting()
+                await self.list_loaded.wait()
+                rescan = partial(self._rescan, typed, scanned)
+                tasks.create_task(self._keep_fresh(self._scan_stale, rescan))
+                await scanned.wait()
+                self._restart_list()  # It may be in a long pause after its own slow query.
+            await self._keep_fresh(self._groups_stale, partial(self._load_groups, typed))
+
+    async def _rescan(self, typed: Filter, done: asyncio.Event) -> None:
+        with suppress(StorageError):  # The list reports it.
+            self._last_scan = await self._read_scan(partial(scan, filter=typed))
+            self._list_stale.set()
+            self._groups_stale.set()
+        done.set()
+
+    def _scan_of(self, typed: Filter) -> Scan:
+        return self._last_scan if self._last_scan.filter is typed else NO_SCAN
 
     async def _load_groups(self, typed: Filter) -> None:
         with suppress(StorageError):  # The list reports it.
-            load = partial(grouping.load, mode=self.groups.mode, typed=typed)
+            load = partial(
+                grouping.load, mode=self.groups.mode, typed=typed, scan=self._scan_of(typed)
+            )
             nodes, self.filter_bar.completions.groups = await self._read_groups(load)
             self.groups.show(nodes, filtered=bool(self.filter_bar.filter.terms))
             empty = not self.filter_bar.completions.groups
@@ -159,6 +178,8 @@ class PanesScreen(Screen[None]):
                 self.set_class(empty, "-empty")
                 self.welcome.show(self.status)
                 await self.run_action("back")
+        if typed is self.filter_bar.filter:
+            self._update_list_title()
 
     # Events
 
@@ -183,24 +204,21 @@ class PanesScreen(Screen[None]):
     @on(EventList.NeedsMore)
     def _restart_list(self) -> None:
         """Cancelling the worker also stops the query that it waits for."""
-        start(self, self._keep_list_fresh, replacing="list")
+        start(self, partial(self._keep_fresh, self._list_stale, self._load_list), replacing="list")
 
-    async def _keep_list_fresh(self) -> None:
-        while True:
-            self._list_stale.clear()
-            started, query = time.monotonic(), self.events.window_query()
-            try:
-                window = await self._read_list(query.fetch)
-            except StorageError as error:
-                self.show_message(str(error), error=True)
-            else:
-                self._update_list_total()
-                self.events.show(query, window)
-                self.list_loaded.set()
-            self._show_selected()
-            self._update_list_title()
-            await self._throttle(started)
-            await self._list_stale.wait()
+    async def _load_list(self) -> None:
+        query = self.events.window_query()
+        fetch = partial(query.fetch, scan=self._scan_of(self.filter_bar.filter))
+        try:
+            window = await self._read_list(fetch)
+        except StorageError as error:
+            self.show_message(str(error), error=True)
+        else:
+            self._update_list_total()
+            self.events.show(query, window)
+            self.list_loaded.set()
+        self._show_selected()
+        self._update_list_title()
 
     def _update_list_total(self) -> None:
         group, is_filtered = self.groups.selected, bool(self.filter_bar.filter.terms)

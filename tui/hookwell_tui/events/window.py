@@ -6,6 +6,7 @@ from hookwell.filters import Filter
 from hookwell.senders import UNKNOWN
 from hookwell.store.reader import Reader
 from hookwell.store.rows import among
+from hookwell_tui.scan import Scan
 
 RADIUS = 300
 """How many events a window holds on each side of the cursor."""
@@ -49,8 +50,9 @@ class WindowQuery(NamedTuple):
     position: int | None
     """If given, the index of the match to use as the anchor."""
 
-    def fetch(self, reader: Reader) -> Window:
-        filter, newest, anchor = self.filter, reader.newest(), self._anchor(reader)
+    def fetch(self, reader: Reader, scan: Scan) -> Window:
+        filter = scan.speed_up(self.filter)
+        newest, anchor = reader.newest(), self._anchor(reader, filter)
         before = [] if anchor == OLDEST else reader.find(filter, RADIUS, before=anchor)[::-1]
         window = Window(before, anchor, len(before) == RADIUS, False, len(before))
         if anchor is not None:
@@ -67,12 +69,10 @@ class WindowQuery(NamedTuple):
             newest_stored=max([newest, *before]), needs=traits(reader, window.seqs)
         )
 
-    def _anchor(self, reader: Reader) -> int | None:
+    def _anchor(self, reader: Reader, filter: Filter) -> int | None:
         if self.position is not None:
-            return max(
-                reader.find(self.filter, self.position + 1, newest_first=False), default=None
-            )
-        if self.is_new and self.anchor and not reader.narrow(self.filter, [self.anchor]):
+            return max(reader.find(filter, self.position + 1, newest_first=False), default=None)
+        if self.is_new and self.anchor and not reader.narrow(filter, [self.anchor]):
             return None
         return self.anchor
 

@@ -23,6 +23,7 @@ class GroupCount(NamedTuple):
     seq: int
     """If not 0, this row is for one event whose payloads differ in name, namespace or type."""
     filtered: bool
+    """Whether this counts only the events that match the typed filter."""
 
 
 def total(rows: Iterable[GroupCount], *, filtered: bool = False) -> int:
@@ -33,21 +34,21 @@ def total(rows: Iterable[GroupCount], *, filtered: bool = False) -> int:
 
 def load(reader: Reader, filter: Filter = EVERYTHING) -> Iterator[GroupCount]:
     where, grouped = filter.condition, filter.group_condition
-    scan = f"SELECT {_COLUMNS}, count(*), 0 FROM events {{}} {where.text} GROUP BY {_COLUMNS}"
-    changed = "INDEXED BY events_changed WHERE changed = 1 AND"
+    changed = f"events INDEXED BY events_changed WHERE changed = 1 AND {where.text}"
     if not filter.terms:
         rows = reader.rows(f"SELECT {_COLUMNS}, total, 0 FROM groups")
     elif filter.only_groups and grouped:
         sql = f"""SELECT {_COLUMNS}, total, 0 FROM groups WHERE NOT changed AND {grouped.text}
-            UNION ALL {scan.replace("{}", changed, 1)}"""
+            UNION ALL SELECT {_COLUMNS}, count(*), 0 FROM {changed} GROUP BY {_COLUMNS}"""
         rows = reader.rows(sql, (*grouped.params, *where.params))
     else:
-        rows = reader.rows(scan.replace("{}", "WHERE", 1), where.params)
+        sql = f"SELECT {_COLUMNS}, count(*), 0 FROM events WHERE {where.text} GROUP BY {_COLUMNS}"
+        rows = reader.rows(sql, where.params)
     # Those counts use each event's first payload. If a later payload has another name, subtract
     # the event from its count, and add a row for it under each of its names.
     sql = f"""WITH renamed AS (
             SELECT e.*, p.name AS name2, p.namespace AS namespace2, p.resource_type AS type2
-            FROM (SELECT seq, {_COLUMNS} FROM events {changed} {where.text}) AS e
+            FROM (SELECT seq, {_COLUMNS} FROM {changed}) AS e
             CROSS JOIN payloads AS p ON p.event = seq
             WHERE (p.name, p.namespace, p.resource_type) != (e.name, e.namespace, e.resource_type)
         ) SELECT {_COLUMNS}, -1, seq FROM renamed UNION

@@ -11,6 +11,7 @@ from hookwell.senders import UNKNOWN
 from hookwell.store.reader import Reader
 from hookwell_tui.groups import counts
 from hookwell_tui.groups.counts import GroupCount
+from hookwell_tui.scan import NO_SCAN, Scan
 
 MODES = {
     "event": "Event names, nested at each dot",
@@ -52,11 +53,11 @@ def listed(node: Node, typed: Filter) -> Filter:
 
 
 def load(
-    reader: Reader, mode: str, typed: Filter = EVERYTHING
+    reader: Reader, mode: str, typed: Filter = EVERYTHING, scan: Scan = NO_SCAN
 ) -> tuple[list[Node], list[GroupCount]]:
     """The tree's nodes and the unfiltered counts. Only resource nodes depend on the filter."""
     stored = list(counts.load(reader))
-    matching = counts.load(reader, typed) if typed.terms else stored
+    matching = scan.load_counts(reader, typed) if typed.terms else stored
     rows = [*stored, *(count._replace(filtered=True) for count in matching)]
     requests = [count for count in rows if count.state != "probe"]
     deliveries = [count for count in requests if count.state != "rejected"]
@@ -64,7 +65,7 @@ def load(
         case "event":
             tree = _by_sender(deliveries)
         case "resource":
-            tree = _resources(reader, typed)
+            tree = _resources(reader, typed, scan)
         case _:
             tree = _flat(deliveries, *_FLAT[mode])
     top = _counted(ALL, rows if "probe" in typed.asks_for else requests)
@@ -180,9 +181,9 @@ def _common_stem(names: set[str]) -> str:
     return stem
 
 
-def _resources(reader: Reader, typed: Filter) -> Iterator[Node]:
+def _resources(reader: Reader, typed: Filter, scan: Scan) -> Iterator[Node]:
     deliveries = Filter(DELIVERIES)
-    kinds = counts.recent_resources(reader, deliveries & typed, MAX_RESOURCES)
+    kinds = counts.recent_resources(reader, scan.speed_up(deliveries & typed), MAX_RESOURCES)
     totals = counts.by_resource(reader, list(kinds), deliveries)
     matches = counts.by_resource(reader, list(kinds), deliveries & typed) if typed.terms else totals
     for id, kind in kinds.items():
