@@ -110,3 +110,11 @@ async def test_dragging_selects_text_and_ctrl_c_then_copies_it(watch, clipboard)
         await user.press("ctrl+c")
         await user.sees("Copied the selection")
     assert clipboard == ["Something"]
+
+
+async def test_an_event_with_one_attempt_can_have_an_audit_finding(receiver, watch):
+    receiver.respond(302, when="path:/old", headers={"Location": "/new"})
+    post(f"{receiver.url}/old", token())
+    post(f"{receiver.url}/new", method="GET")
+    async with watch() as user:
+        await user.sees("Audit      redirect", "It followed a 302")

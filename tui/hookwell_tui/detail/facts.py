@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from hookwell.audit.report import Verdict
+from hookwell.audit.sender.passive import findings
 from hookwell.model import WRONG_SECRET, Attempt, Event, Forward
 from hookwell.store.reader import Reader
 from hookwell_tui import forwards
@@ -47,12 +48,4 @@ def load(reader: Reader, seq: int, chosen: int | None = None) -> Facts | None:
     attempt = next((one for one in attempts if one.id == wanted), attempts[-1])
     worst_forward = forwards.worst(reader, [seq]).get(seq)
     latest = forwards.latest(reader, seq, answers.MAX_SHOWN)
-    return Facts(events[0], attempts, attempt, worst_forward, latest, _audit(reader, events[0]))
-
-
-def _audit(reader: Reader, event: Event) -> list[Verdict]:
-    if event.attempts == 1:
-        return []
-    from hookwell.audit.sender.passive import findings  # The first paint rarely needs it.
-
-    return findings(reader, event)
+    return Facts(events[0], attempts, attempt, worst_forward, latest, findings(reader, events[0]))
