@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from hookwell_tui.detail import facts
 from tests.support import begin, notification, post, token, token_with_data
 from tests.tui.conftest import deliver
 
@@ -118,3 +119,15 @@ async def test_an_event_with_one_attempt_can_have_an_audit_finding(receiver, wat
     post(f"{receiver.url}/new", method="GET")
     async with watch() as user:
         await user.sees("Audit      redirect", "It followed a 302")
+
+
+async def test_attempts_before_the_timeline_can_be_shown_and_compared(receiver, watch, monkeypatch):
+    monkeypatch.setattr(facts, "LAST_ATTEMPTS", 2)
+    for count in (1, 2, 2, 2):
+        post(receiver.url, token(notification("a", count=count)))
+    async with watch() as user:
+        await user.sees("attempt 1 of 4", '"count": 1')
+        await user.press("]", "3")
+        await user.sees("attempt 2 of 4", "2 earlier attempts")
+        await user.press("d")
+        await user.sees("from attempt 1", "data.count: 1 → 2")

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 import pytest
 
 from hookwell.config.destination import Target
+from hookwell_tui.detail import answers
 from tests.support import OTHER_SECRET, notification, post, token, verify
 from tests.tui.conftest import TRACEBACK, deliver
 
@@ -130,3 +131,13 @@ async def test_the_forward_url_is_set_and_a_blocker_skipped_without_a_restart(
         stopped_app.start()
         await user.sees("✓ up", "✓ Your app", without=["APP DOWN", "waiting"])
     assert stopped_app.ids() == ["b"]
+
+
+@pytest.mark.usefixtures("failed")
+async def test_the_tab_says_when_it_leaves_older_answers_out(watch, monkeypatch):
+    monkeypatch.setattr(answers, "MAX_SHOWN", 2)
+    async with watch(size=(190, 60)) as user:
+        await user.press("6")
+        await user.sees("▾ ✗ 500", without=["the latest 2 answers"])
+        await user.press("r", "enter")
+        await user.sees("the latest 2 answers")

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from hookwell_tui.groups import grouping, pane
 from tests.support import OTHER_SECRET, post, token
 from tests.tui.conftest import deliver
 
@@ -52,3 +53,15 @@ async def test_counts_are_exact_and_those_in_the_tree_follow_the_filter(watch):
         await user.until(lambda: re.search(r"▾ even +25 ", user.screen()))
         await user.press("left", "down")
         await user.sees("even.* · 25 matching")
+
+
+async def test_the_tree_says_when_it_leaves_groups_out(receiver, watch, monkeypatch):
+    for module in (grouping, pane):
+        monkeypatch.setattr(module, "MAX_GROUPS", 3)
+    deliver(receiver, "a")
+    async with watch() as user:
+        await user.sees("All events · 1", without=["only the"])
+        deliver(receiver, "b", "c")
+        await user.sees("only the first 3")
+        await user.press("b", "b", "b", "b", "b", "enter")
+        await user.sees("By resource", "only the latest")

@@ -58,7 +58,7 @@ class SendCommands(Commands):
 
     def _replay_request(self, facts: Facts) -> ReplayRequest:
         """If the user has not chosen an attempt, the receiver picks the one that failed."""
-        attempt = facts.number(facts.attempt) if self.detail.chosen else None
+        attempt = facts.number if self.detail.chosen else None
         return ReplayRequest(seq=facts.event.seq, attempt=attempt)
 
     @command

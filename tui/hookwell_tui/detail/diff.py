@@ -9,7 +9,7 @@ from hookwell.errors import HookwellError
 from hookwell.payload import jsontext
 from hookwell.render.text import clip, printable
 from hookwell.store.reader import Reader
-from hookwell_tui.detail.facts import Facts
+from hookwell_tui.detail.facts import LAST_ATTEMPTS, Facts
 from hookwell_tui.detail.json_section import format_path
 from hookwell_tui.spans import Line, width_of, wrap
 
@@ -110,12 +110,16 @@ def two_events(reader: Reader, marked: int, facts: Facts) -> tuple[Side, Side]:
 def two_attempts(reader: Reader, facts: Facts) -> tuple[Side, Side]:
     """The attempt in view and the nearest that differs, preferably in more than its timestamps."""
     here, own = facts.attempt, reader.payload(facts.attempt.id)
+    # Besides the latest attempts, look at the first one with each version of the payload.
+    sql = "SELECT min(attempt) FROM payloads WHERE event = ? GROUP BY version LIMIT ?"
+    firsts = [id for (id,) in reader.rows(sql, (here.event, LAST_ATTEMPTS))]
+    others = [*facts.attempts, *reader.attempts_by_id([here.event, *firsts])]
     by_distance = sorted(
-        facts.attempts, key=lambda one: (one.version == here.version, abs(one.id - here.id))
+        others, key=lambda one: (one.version == here.version, abs(one.id - here.id))
     )
     for other in by_distance:
         if own and (payload := reader.payload(other.id)) and payload != own:
-            sides = sorted([(facts.number(here), own), (facts.number(other), payload)])
+            sides = sorted([(facts.number, own), (reader.attempt_number(other), payload)])
             first, second = (Side(f"attempt {number}", text) for number, text in sides)
             return first, second
     raise HookwellError("No two attempts differ. To compare two events, mark one with m first.")

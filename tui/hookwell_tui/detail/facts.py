@@ -15,8 +15,11 @@ LAST_ATTEMPTS = 50
 class Facts(NamedTuple):
     event: Event
     attempts: list[Attempt]
+    """The last LAST_ATTEMPTS."""
     attempt: Attempt
     """The attempt whose payload, checks, headers and bytes are shown."""
+    number: int
+    """The number of that attempt, counted from 1."""
     worst_forward: Forward | None
     forwards: list[Forward]
     """The latest forwards, newest first, with only an excerpt of each body."""
@@ -36,16 +39,25 @@ class Facts(NamedTuple):
     def needs_secret(self) -> bool:
         return self.attempt.reason in WRONG_SECRET and not self.event.verified
 
-    def number(self, attempt: Attempt) -> int:
-        return self.event.attempts - len(self.attempts) + self.attempts.index(attempt) + 1
+    @property
+    def first_number(self) -> int:
+        """The number of `attempts[0]`."""
+        return self.event.attempts - len(self.attempts) + 1
 
 
 def load(reader: Reader, seq: int, chosen: int | None = None) -> Facts | None:
+    """`chosen` is the number of the attempt to show, if not the event's default one."""
     events, attempts = reader.events([seq]), reader.attempts(seq, last=LAST_ATTEMPTS)
     if not events or not attempts:
         return None
-    wanted = chosen or events[0].default_attempt
-    attempt = next((one for one in attempts if one.id == wanted), attempts[-1])
-    worst_forward = forwards.worst(reader, [seq]).get(seq)
-    latest = forwards.latest(reader, seq, answers.MAX_SHOWN)
-    return Facts(events[0], attempts, attempt, worst_forward, latest, findings(reader, events[0]))
+    event = events[0]
+    attempt = reader.attempt(event, chosen and min(chosen, event.attempts))
+    return Facts(
+        event,
+        attempts,
+        attempt,
+        reader.attempt_number(attempt),
+        forwards.worst(reader, [seq]).get(seq),
+        forwards.latest(reader, seq, answers.MAX_SHOWN),
+        findings(reader, event),
+    )

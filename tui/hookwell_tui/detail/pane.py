@@ -55,7 +55,7 @@ class DetailPane(Vertical):
         """Set once the pane has loaded the current event, attempt and tab."""
         self.loaded.set()
         self.chosen: int | None = None
-        """The attempt that the user has stepped to."""
+        """The number of the attempt that the user has stepped to."""
         self.tab = next(iter(TABS))
         self.facts: Facts | None = None
         self._verdict, self._tabs, self.document = Lines(), Buttons(), Document()
@@ -85,8 +85,7 @@ class DetailPane(Vertical):
 
     def step_attempt(self, steps: int) -> None:
         if self.facts:
-            ids = [attempt.id for attempt in self.facts.attempts]
-            self.chosen = ids[(ids.index(self.facts.attempt.id) + steps) % len(ids)]
+            self.chosen = (self.facts.number - 1 + steps) % self.facts.event.attempts + 1
             self.reload()
 
     # Loading
@@ -142,7 +141,7 @@ class DetailPane(Vertical):
         self.document.show(sections, reset=reset)
         title = "Details"
         if new:
-            which = f"attempt {new.number(new.attempt)} of {new.event.attempts}"
+            which = f"attempt {new.number} of {new.event.attempts}"
             parts = new.attempt.name, which if new.event.attempts > 1 else "", new.attempt.message
             title = printable(" · ".join(filter(None, parts)))
         self.border_title = Text(title)

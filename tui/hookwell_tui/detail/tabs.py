@@ -11,7 +11,7 @@ from hookwell.model import Reply, decode_headers
 from hookwell.payload import jsontext
 from hookwell.render.checks import check_lines
 from hookwell.render.mask import MASK
-from hookwell.render.text import printable, printable_lines
+from hookwell.render.text import plural, printable, printable_lines
 from hookwell.render.units import format_duration, format_size, local_time
 from hookwell.store.reader import Reader
 from hookwell_tui import forwards, labels
@@ -105,7 +105,10 @@ def _token_times(payload: str | None) -> dict[str, float]:
 
 
 def _attempts(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
-    first = facts.number(facts.attempts[0])
+    if (first := facts.first_number) > 1:
+        yield paragraph(
+            f"Press [ to step through {plural(first - 1, 'earlier attempt')}.", "dim", width
+        )
     yield Section(timeline(facts.attempts, first, facts.attempt.id, width, time.time()))
     for verdict in facts.audit:
         mark, tone = MARKS[verdict.verdict]
@@ -154,6 +157,9 @@ def _app(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
         )
     latest = forwards.latest(reader, facts.event.seq, answers.MAX_SHOWN, whole=True)
     yield from answers.of_forwards(latest, width)
+    if len(latest) == answers.MAX_SHOWN:
+        note = f"These are the latest {len(latest)} answers. `hookwell show` lists them all."
+        yield paragraph(note, "dim", width)
 
 
 def _of_attempt(facts: Facts) -> Hashable:

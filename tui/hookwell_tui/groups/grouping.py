@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from hookwell.filters import EVERYTHING, Filter, quote
@@ -71,7 +71,8 @@ def load(
     top = _counted(ALL, rows if "probe" in typed.asks_for else requests)
     top = top._replace(total=counts.total(requests))
     special = [*_special_groups(reader, rows, typed), *_unknown(requests)]
-    return [top, *(node for node in special if node.total), *islice(tree, MAX_GROUPS)], stored
+    nodes = chain([top], (node for node in special if node.total), tree)
+    return list(islice(nodes, MAX_GROUPS)), stored
 
 
 _FLAT: dict[str, tuple[str, Callable[[GroupCount], Iterable[str]]]] = {

@@ -6,7 +6,7 @@ from textual.binding import Binding
 from textual.message import Message
 
 from hookwell.render.text import printable
-from hookwell_tui.groups.grouping import ALL, Node
+from hookwell_tui.groups.grouping import ALL, MAX_GROUPS, Node
 from hookwell_tui.spans import Line, fit, width_of
 from hookwell_tui.widgets.line_list import LineList
 from hookwell_tui.widgets.lines import Position
@@ -47,6 +47,12 @@ class GroupTree(LineList):
         elif nodes == self._all and not self.counting:
             return
         self._all, self.counting = nodes, False
+        if self.mode == "resource":
+            self.border_subtitle = "only the latest"
+        else:
+            self.border_subtitle = (
+                f"only the first {MAX_GROUPS:,}" if len(nodes) >= MAX_GROUPS else ""
+            )
         pairs = pairwise(nodes)
         self._parents = {node.filter for node, after in pairs if after.depth > node.depth}
         self._arrange()
