@@ -43,7 +43,7 @@ SCREENS = [
     (["6", "enter", *"/plots", "enter"], "1 of"),
     (["escape", "escape", "r", "tab"], "Copies at once"),
     (["escape", "e", "shift+home"], "$EDITOR"),
-    (["escape", "s"], "Type to search"),
+    (["escape", "s"], "Send a sample or"),
     (["escape", "ctrl+p", *"dark"], "Switch between"),
 ]
 

@@ -1,5 +1,7 @@
 import json
 
+from hookwell.senders import samples, scenarios
+
 
 async def test_a_sample_is_found_previewed_and_sent(watch):
     async with watch(size=(80, 24)) as user:
@@ -22,3 +24,20 @@ async def test_an_edited_sample_keeps_its_sender_and_name_and_goes_to_the_target
     first, second = app.received
     assert (first.headers["X-GitHub-Event"], json.loads(first.body)["mine"]) == ("push", 1)
     assert first.headers["X-GitHub-Delivery"] != second.headers["X-GitHub-Delivery"]
+
+
+async def test_a_scenario_is_previewed_and_all_its_events_are_sent(receiver, watch):
+    async with watch() as user:
+        await user.sees("● up")
+        await user.press("s")
+        await user.sees("^e Edit")
+        await user.type("epoch checkout scenario")
+        await user.sees("paid, then refunded", "▾ checkout.paid", without=["^e Edit"])
+        await user.press("enter")
+        await user.sees("✓ checkout.paid", "✓ checkout.refunded")
+    assert len({event.resource_id for event in receiver.events()}) == 1
+
+
+def test_no_scenario_has_a_samples_name():
+    """The dialog tells them apart by name."""
+    assert not scenarios.catalog().keys() & samples.catalog().keys()

@@ -14,7 +14,7 @@ GROUPS = {
         _key("r", "replay", "Replay", "Replay the event to your app, with a new signature"),
         _key("e", "edit", "Edit", "Edit the payload and send it"),
         _key("full_stop", "repeat", "Repeat", "Repeat the last replay"),
-        _key("s", "send", "Send", "Send a sample"),
+        _key("s", "send", "Send", "Send a sample or scenario"),
     ],
     "Receiver": [
         _key("a", "forwarding", "App", "Set the forward URL, or skip a waiting event"),

@@ -45,7 +45,8 @@ class SendCommands(Commands):
     def __init__(self, connection: Connection, type_ahead: TypeAhead) -> None:
         super().__init__(connection, type_ahead)
         self.last_replay: ReplayRequest | None = None
-        self._last_send = SendRequest()
+        self._last_sample: str | None = None
+        self._last_send_url: str | None = None
         self._drafts: dict[Hashable, Draft] = {}
 
     # Replaying
@@ -128,14 +129,14 @@ class SendCommands(Commands):
 
     def _send_target(self) -> TargetInput:
         apps = self.status.forward if self.status else []
-        return TargetInput(self._last_send.to or "", "this receiver, or type a URL", apps)
+        return TargetInput(self._last_send_url or "", "this receiver, or type a URL", apps)
 
     @command
     async def action_send(self) -> None:
         senders = await in_thread(lambda: self.connection.sources.load().senders)
-        dialog = SendDialog(senders, self._send_target(), self._last_send.sample)
+        dialog = SendDialog(senders, self._send_target(), self._last_sample)
         if chosen := await self.dialog(dialog):
-            self._last_send = chosen.request
+            self._last_sample, self._last_send_url = chosen.name, chosen.request.to
             if chosen.edit:
                 await self._edit_sample(chosen.request, senders)
             else:
@@ -146,17 +147,23 @@ class SendCommands(Commands):
         for sample in FIRST_SAMPLES:
             await self._send_and_report(SendRequest(sample, attempts=1))
 
-    async def _send(self, request: SendRequest) -> SendAttempt:
+    async def _send(self, request: SendRequest) -> list[SendAttempt]:
+        """Return each event's last attempt."""
         attempts = await self.call(lambda c: list(c.send(request)), needs_running=not request.to)
-        return attempts[-1]
+        return [attempt for attempt in attempts if attempt.wait is None]
 
     async def _send_and_report(self, request: SendRequest) -> None:
-        last = await self._send(request)
-        if not is_success(last.status):
-            gave_up = f"{last.name} gave up after {plural(last.number, 'attempt')}"
-            self.show_message(f"{gave_up}. {_answer(last)}", error=True)
-        elif request.to:  # The list shows only what this receiver gets.
-            self.show_message(f"Sent {last.name}. {_answer(last)}")
+        sent = await self._send(request)
+        if failed := [last for last in sent if not is_success(last.status)]:
+            first = failed[0]
+            lines = [f"{len(failed)} of {len(sent)} events failed."] if len(sent) > 1 else []
+            lines += [
+                f"{first.name} failed after {plural(first.number, 'attempt')}. {_answer(first)}"
+            ]
+            self.show_message("\n".join([*lines, *first.notes]), error=True)
+        elif request.to:  # These don't appear in the list, which shows only what we receive.
+            what = sent[0].name if len(sent) == 1 else plural(len(sent), "event")
+            self.show_message(f"Sent {what}. {_answer(sent[-1])}")
 
     async def _edit_sample(self, request: SendRequest, senders: Mapping[str, Sender]) -> None:
         from hookwell_tui.dialogs.editor import Draft, Editor, EditSubject
@@ -169,10 +176,10 @@ class SendCommands(Commands):
         sent: list[tuple[SendAttempt, float]] = []
 
         async def send(text: str, to: str | None, new_id: bool) -> None:
-            self._last_send = replace(request, to=to)
+            self._last_send_url = to
             kept_id = None if new_id or own_id else id
             edited = replace(base, payload=text, to=to, id=kept_id, new_id=new_id)
-            sent.append((await self._send(edited), time.time()))
+            sent.append(((await self._send(edited))[-1], time.time()))
 
         async def load_answers(width: int) -> Iterable[Section]:
             return [section for one in sent[::-1] for section in answers.of_send(*one, width)]
