@@ -1,21 +1,30 @@
-"""The receiver's advice names commands and flags. Here, keys do the same."""
+"""The receiver's messages suggest commands and flags. This points to the TUI's way to do each.
+
+Only the names of commands and flags are matched, so a message can be reworded freely.
+"""
 
 import re
 
-_IN_THE_TUI = {
-    r"--verbatim sends": "ticking Verbatim in Replay sends",
-    r"`hookwell forward --skip` moves on": "press a to skip this one",
-    r"run `hookwell forward --drop`": "press a to drop them",
-    r"run `hookwell secret set( --sender \S+)?` with": "press S and paste",
-    r"run `hookwell secret set( --sender \S+)?`": "press S",
-    r"`hookwell learn[^`]*`": "L",
-    r"use another --name": "use another name",
-    r"Add --to URL": "Give a URL under To",
-    r" See `hookwell list`\.": "",
+KEYS = {
+    "`hookwell secret set": "S",
+    "`hookwell learn": "L",
+    "`hookwell forward --skip": "a",
+    "`hookwell forward --drop": "a",
 }
+FIELDS = {
+    "--verbatim": "the Verbatim option",
+    "--to URL": "a URL in the To field",
+    "--name": "Name",
+}
+_COMMAND_OR_FLAG = re.compile(r"`[^`]*`|--[a-z-]+(?: URL)?")
 
 
 def with_keys(message: str) -> str:
-    for command, keys in _IN_THE_TUI.items():
-        message = re.sub(command, keys, message)
-    return message
+    return _COMMAND_OR_FLAG.sub(_translate, message)
+
+
+def _translate(found: re.Match[str]) -> str:
+    for command, key in KEYS.items():
+        if found[0].startswith(command):
+            return f"{found[0]} (or press {key})"
+    return FIELDS.get(found[0], found[0])

@@ -14,7 +14,7 @@ from hookwell.render.mask import MASK
 from hookwell.render.text import plural, printable, printable_lines
 from hookwell.render.units import format_duration, format_size, local_time
 from hookwell.store.reader import Reader
-from hookwell_tui import forwards, labels
+from hookwell_tui import advice, forwards, labels
 from hookwell_tui.detail import answers
 from hookwell_tui.detail.facts import Facts
 from hookwell_tui.detail.json_section import JsonSection
@@ -65,7 +65,7 @@ def _checks(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
             (f"{check.title:13}", "dim" if check.result == "skipped" else ""),
         ]
         tone = "bad" if check.result == "failed" else "dim"
-        yield Section(wrap(lead, printable(check.text), tone, width), check.text)
+        yield Section(wrap(lead, printable(advice.with_keys(check.text)), tone, width), check.text)
     yield BLANK
     named = {
         "id": event.id,
