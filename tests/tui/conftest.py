@@ -1,10 +1,12 @@
 import asyncio
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import pyperclip
 import pytest
+from textual.errors import NoWidget
 from textual.events import Key, Paste
+from textual.strip import Strip
 
 from hookwell.config.settings import Sources
 from hookwell_tui.app import HookwellApp
@@ -44,7 +46,19 @@ class User:
         self.click = pilot.click
 
     def strips(self):
-        return self.app.screen._compositor.render_strips()
+        """Paint the widgets from back to front, as Textual does, but through its public API."""
+        screen = self.app.screen
+        rows = list(screen.render_lines(screen.size.region))
+        layout = []
+        for widget in screen.walk_children():
+            with suppress(NoWidget):  # It is hidden.
+                layout.append((screen.find_widget(widget), widget))
+        for place, widget in sorted(layout, key=lambda pair: pair[0].order):
+            if widget.visible and (area := place.visible_region):
+                strips = widget.render_lines(area.translate(-place.region.offset))
+                for y, strip in enumerate(strips, area.y):
+                    rows[y] = Strip.join([rows[y].crop(0, area.x), strip, rows[y].crop(area.right)])
+        return rows
 
     def screen(self):
         return "\n".join(strip.text.rstrip() for strip in self.strips())

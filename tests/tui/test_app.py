@@ -1,9 +1,12 @@
 import asyncio
 
 import pytest
+from textual.worker import WorkerFailed
 
 from hookwell.config.directory import Directory
 from hookwell_tui import keys
+from hookwell_tui.commands.base import command
+from hookwell_tui.main_screen import MainScreen
 from tests.support import OTHER_SECRET, PATIENCE, notification, post, token
 from tests.tui.conftest import deliver, watching
 
@@ -16,7 +19,8 @@ async def test_the_empty_screen_says_where_to_point_and_offers_samples(receiver,
 
 
 @pytest.mark.usefixtures("two_events")
-async def test_a_crash_report_shows_no_local_variable(watch, capsys, monkeypatch):
+@pytest.mark.parametrize("in_a_worker", [False, True])
+async def test_a_crash_report_shows_no_local_variable(watch, capsys, monkeypatch, in_a_worker):
     crashed = asyncio.Event()
 
     def crash(self):
@@ -24,14 +28,18 @@ async def test_a_crash_report_shows_no_local_variable(watch, capsys, monkeypatch
         crashed.set()
         raise RuntimeError(len(typed))
 
-    monkeypatch.setattr("hookwell_tui.main_screen.MainScreen.action_mark", crash)
+    @command
+    async def crash_later(self):
+        crash(self)
+
+    monkeypatch.setattr(MainScreen, "action_mark", crash_later if in_a_worker else crash)
 
     async def press_and_crash():
         async with watch() as user:
             await user.press("m")
             await asyncio.wait_for(crashed.wait(), PATIENCE)
 
-    with pytest.raises(RuntimeError):
+    with pytest.raises(WorkerFailed if in_a_worker else RuntimeError):
         await press_and_crash()
     report = "".join(capsys.readouterr())
     assert "RuntimeError" in report

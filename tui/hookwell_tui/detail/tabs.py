@@ -158,7 +158,7 @@ def _app(reader: Reader, facts: Facts, width: int) -> Iterator[Section]:
     latest = forwards.latest(reader, facts.event.seq, answers.MAX_SHOWN, whole=True)
     yield from answers.of_forwards(latest, width)
     if len(latest) == answers.MAX_SHOWN:
-        note = f"These are the latest {len(latest)} answers. `hookwell show` lists them all."
+        note = f"These are the latest {len(latest)} answers. `hookwell export` includes them all."
         yield paragraph(note, "dim", width)
 
 
