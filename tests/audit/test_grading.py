@@ -88,6 +88,11 @@ def test_jitter_seldom_makes_a_constant_wait_pass(delivery, gaps, spread):
     assert backoff_grades(delivery, gaps, spread)["pass"] < 15
 
 
+def test_one_long_wait_among_many_does_not_hide_that_it_retries_at_once(delivery):
+    seen = [delivery([0.002, 0.003, 0.002])] * 20 + [delivery([0.002, 0.003, 60])]
+    assert "retries at once" in judge("backoff", seen).evidence
+
+
 def test_two_waits_show_backoff_once_they_are_seen_again(delivery):
     assert backoff_grades(delivery, [1, 2], (1, 1)).keys() == {"pass"}
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import correlation, fmean
+from statistics import correlation, fmean, median, quantiles
 from typing import Literal
 
 from hookwell.render.units import format_duration
@@ -32,12 +32,20 @@ def shape(
     is_flat = late < 1.2 * early
     if not is_flat and late - early > NOISE and _grows(schedules):
         return "growing"
-    if fmean(every) < NOISE / 2 or (len(every) > 2 * MANY and is_flat and max(every) < SHORT):
+    if _are_immediate(every, is_flat):
         return "immediate"
     if len(schedules) > 1 and all(map(_shrinks, schedules)) and _trend(schedules) < 0:
         return "shrinking"
     ceiling = 1.6 * min(every) + NOISE / 2 if len(every) >= MANY else 1.05 * min(every)
     return "constant" if max(every) <= ceiling and is_flat and len(every) > 2 else "unclear"
+
+
+def _are_immediate(waits: Sequence[float], is_flat: bool) -> bool:
+    if len(waits) <= 2 * MANY:
+        return fmean(waits) < NOISE / 2
+    # Among many waits, a few long ones only show that the machine was busy.
+    nearly_all = quantiles(waits, n=50, method="inclusive")[-1]
+    return median(waits) < NOISE / 2 or (is_flat and nearly_all < SHORT)
 
 
 def _grows(schedules: Schedules) -> bool:
