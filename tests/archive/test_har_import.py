@@ -32,7 +32,7 @@ def entry(id, body, content, status=200, **headers):
     }
 
 
-def take_in(*entries):
+def import_har(*entries):
     text = json.dumps({"log": {"version": "1.2", "entries": entries}}, indent=2)
     Path("in.har").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     return run("import", "in.har")
@@ -54,17 +54,24 @@ def test_bodies_verify_however_their_writer_spelled_them(data):
         entry("retried", utf8, {"text": utf8.decode()}, status=0),
         entry("retried", utf8, {"text": utf8.decode()}),
     ]
-    assert "Imported 5 events" in take_in(*entries).stdout
+    assert "Imported 5 events" in import_har(*entries).stdout
     assert {(event.state, event.path) for event in stored(data)} == {("accepted", "/in")}
     assert [event.id for event in stored(data, "header.host:hooks.example attempts:2")] == [
         "retried"
     ]
-    assert "Imported 0 events" in take_in(*entries).stdout
+    assert "Imported 0 events" in import_har(*entries).stdout
 
 
-def test_a_body_that_the_writer_left_out_is_said_to_be_missing(data):
-    take_in(entry("n", b"{}", None))
-    assert stored(data)[0].reason == "incomplete"
+def test_a_body_that_the_writer_lost_is_not_blamed_on_the_secret(data):
+    latin, genuine = '"é"'.encode("latin-1"), '"\ufffd"'.encode()
+    zipped = gzip.compress(b"{}")
+    import_har(
+        entry("left out", b"{}", None),
+        entry("replaced", latin, {"text": latin.decode(errors="replace")}),
+        entry("zipped", zipped, {"text": zipped.decode(errors="replace")}, content_encoding="gzip"),
+        entry("genuine", genuine, {"text": genuine.decode()}),
+    )
+    assert [event.reason for event in stored(data)] == ["incomplete"] * 3 + [None]
 
 
 def test_our_own_comes_back_as_it_was(receiver, data):
@@ -80,5 +87,5 @@ def test_our_own_comes_back_as_it_was(receiver, data):
 
 def test_a_broken_file_names_the_entry():
     broken = entry("n", b"", None) | {"startedDateTime": "yesterday"}
-    result = take_in(entry("n", b"", None), broken)
+    result = import_har(entry("n", b"", None), broken)
     assert (result.returncode, "entry 2" in result.stderr) == (2, True)

@@ -18,6 +18,7 @@ from hookwell.model import HEADER_NAME, Json, Reply, Request, end_to_end
 START = re.compile(r'\s*\{\s*"log"\s*:')
 _CHARSET = re.compile(r"charset=\"?([\w-]+)", re.IGNORECASE)
 _GZIP_OR_ZLIB = (b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
+_BODY_LOST = "The HAR file does not hold its exact body: capture it with mitmproxy or Hookwell."
 
 
 class _Pair(Struct):
@@ -99,8 +100,7 @@ def _attempt(entry: _Entry, number: int) -> ArchivedAttempt:
     request, response, started = _request(entry.request), entry.response, entry.started_date_time
     microseconds = round(started.replace(tzinfo=started.tzinfo or UTC).timestamp() * 1e6)
     status = response.status if response and response.status >= 100 else None
-    # A browser leaves a large or binary body out.
-    lost = not request.body and max(entry.request.body_size or 0, 0) > 0
+    lost = _body_is_lost(entry.request, request.body)
     fields = {
         # Entries that began in one millisecond stay apart, and in order.
         "id": microseconds + (0 if microseconds % 1000 else number % 1000),
@@ -110,11 +110,20 @@ def _attempt(entry: _Entry, number: int) -> ArchivedAttempt:
         "refused": False,
         "whole": not lost,
         "reason": "incomplete" if lost else None,
-        "explanation": "The HAR file does not hold its body." if lost else None,
+        "explanation": _BODY_LOST if lost else None,
     }
     raw = {"head": request.head, "body": request.body}
     raw_reply = {"reply": _reply(response) if response and status else None}
     return msgspec.convert(fields | entry.ours | raw | raw_reply, ArchivedAttempt)
+
+
+def _body_is_lost(written: _Request, body: bytes) -> bool:
+    """Some writers leave a large or binary body out, or put U+FFFD for bytes that are not UTF-8."""
+    size = written.body_size or 0
+    encoded = any(pair.name.lower() == "content-encoding" for pair in written.headers)
+    inflated = encoded and not body.startswith(b"\x1f")  # The size is then the compressed one.
+    replaced = "\ufffd".encode() in body and len(body) != size and not inflated
+    return size > 0 and (not body or replaced)
 
 
 def _request(written: _Request) -> Request:

@@ -108,7 +108,7 @@ def import_events(project: Project, file: Path, as_json: bool) -> None:
     if total.unverified:
         note(
             f"{total.unverified:,} did not verify: `hookwell list verified:false` says why. "
-            "Entering a missing secret recovers them."
+            "If a secret is missing, `hookwell secret set` recovers them."
         )
 
 
