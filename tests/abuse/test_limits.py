@@ -138,6 +138,16 @@ def test_an_unverified_request_that_cannot_be_stored_gets_no_2xx(serve, data):
     assert (statuses[-1], statuses.count(200)) == (503, len(stored(data)))
 
 
+def test_accepted_requests_leave_room_for_what_a_secret_could_recover(serve, data):
+    open_sender = '[senders.open]\npath = "/open"\nverify = "none"\n'
+    Path("hookwell.toml").write_text(open_sender + '[limits]\nunverified = "50kB"')
+    server = serve()
+    assert [post(f"{server.url}/open", b"note").status for _ in range(50)][-1] == 503
+    assert post(server.url, token("early", OTHER_SECRET)).status == 401
+    run("secret", "set", input=OTHER_SECRET)
+    assert [event.id for event in stored(data, "state:recovered")] == ["early"]
+
+
 def test_huge_bodies_take_turns_in_memory_and_are_forwarded(serve, data, app):
     cap = resource.RLIMIT_DATA, (512 * 2**20, 512 * 2**20)
     server = serve("--forward", app.url, preexec_fn=lambda: resource.setrlimit(*cap))

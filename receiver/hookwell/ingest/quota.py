@@ -14,6 +14,8 @@ from hookwell.store.store import Store
 EVICTED_AT_ONCE = 2000
 SLACK = 0.002
 """The share of the limit that is freed beyond what is needed, so that not every request evicts."""
+ACCEPTED_SHARE = 0.9
+"""Accepted requests never go, so they must leave room for those that a secret could recover."""
 _ADVICE = "raise `unverified` under [limits] in hookwell.toml"
 
 
@@ -28,9 +30,11 @@ class Quota:
     def record(self, attempt: NewAttempt) -> asyncio.Future[None]:
         """Store the attempt if there is room for it, or if room can be made."""
         size, limit = charge(attempt), self._config.settings.limits.unverified
+        if attempt.state in ("accepted", "failing"):
+            limit = int(limit * ACCEPTED_SHARE)
         excess = self._store.reader.unverified_bytes() + self._uncommitted + size - limit
         own_worth = RECOVERABLE - 1 if attempt.state == "accepted" else worth(attempt.verification)
-        if excess < -limit / 10:
+        if excess < -limit / 5:
             self._told.clear()
         elif excess > 0 and (size > limit or not self._make_room(excess, own_worth)):
             return self._drop(attempt)
