@@ -144,6 +144,11 @@ class Reply(Struct, frozen=True):
         return cls((("Content-Type", "text/plain"),), text)
 
     @classmethod
+    def refusal(cls, reason: Reason) -> Self:
+        """A sender learns the reason's code and no more."""
+        return cls.plain(f"{reason}\n".encode())
+
+    @classmethod
     def usual(cls, status: int) -> Self:
         """What goes with a status when nothing asks for more."""
         return cls.plain(_PHRASES.get(status, b""))

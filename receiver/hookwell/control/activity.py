@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import AsyncGenerator, Sequence
+from functools import lru_cache
 
 from hookwell.filters import Filter
 from hookwell.model import Attempt, Json
@@ -9,10 +10,12 @@ from hookwell.render.mask import mask_forward
 from hookwell.render.text import quote_if_needed
 from hookwell.render.views import attempt_json, event_json, forward_json, payload_json
 from hookwell.store.feed import Change, Listener
+from hookwell.store.outbox import StoredRoute
 from hookwell.store.reader import Reader
 from hookwell.store.store import Store
 
 CHANGES_AT_ONCE = 20
+_compiled = lru_cache(64)(Filter)
 
 
 async def follow(
@@ -36,7 +39,6 @@ def records(
     if filter.text:
         seqs = reader.narrow(filter, seqs)
     events = {event.seq: event_json(event) for event in reader.events(seqs, payloads=payloads)}
-
     routes = reader.routes()
 
     found: list[Json] = []
@@ -48,9 +50,7 @@ def records(
                 record = {"type": change.kind, **event, "attempt": attempt_json(attempt)}
                 if payloads and event["changed"] and reader.has(id):
                     record["attempt"]["payload"] = payload_json(reader.payload(id))
-                if routes and (
-                    hint := _not_forwarded(reader, event, attempt, routes[0].unverified)
-                ):
+                if routes and (hint := _not_forwarded(reader, event, attempt, routes)):
                     record["not_forwarded"] = hint
                 found.append(record)
         if change.forward and change.forward.event in events:
@@ -60,15 +60,15 @@ def records(
 
 
 def _not_forwarded(
-    reader: Reader, event: Json, attempt: Attempt, unverified_go: bool
+    reader: Reader, event: Json, attempt: Attempt, routes: Sequence[StoredRoute]
 ) -> str | None:
     """Why an attempt that got its 2xx will not reach the app, where that may come as a surprise."""
     if attempt.state != "accepted":
         return None
-    if attempt.reason and not unverified_go:
+    if attempt.reason and not routes[0].unverified:
         return "to pass unverified requests on, start with --forward-unverified"
     changed = attempt.changed and event["verified"] and event["app"] != "error"
-    if attempt.duplicate and (changed or _came_before_its_route(reader, event)):
+    if attempt.duplicate and (changed or _came_before_its_route(reader, event, routes)):
         if any(forward.attempt == attempt.id for forward in reader.forwards([attempt.event])):
             return None
         replay = ["hookwell", "replay", f"id:{quote_if_needed(event['id'])}"]
@@ -76,8 +76,8 @@ def _not_forwarded(
     return None
 
 
-def _came_before_its_route(reader: Reader, event: Json) -> bool:
+def _came_before_its_route(reader: Reader, event: Json, routes: Sequence[StoredRoute]) -> bool:
     """Its app has never had it, and is not about to."""
     if event["app"] or reader.is_unrouted_or_forwarded(event["seq"]):
         return False
-    return any(reader.narrow(Filter(route.filter), [event["seq"]]) for route in reader.routes())
+    return any(reader.narrow(_compiled(route.filter), [event["seq"]]) for route in routes)

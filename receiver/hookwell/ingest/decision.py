@@ -59,8 +59,7 @@ class Decider:
             if is_success(step.status):
                 attempt.reply = verification.reply
             elif verification.reason and not attempt.admitted and not attempt.step:
-                # A sender learns the reason's code and no more.
-                attempt.reply = Reply.plain(f"{verification.reason}\n".encode())
+                attempt.reply = Reply.refusal(verification.reason)
         # Under --relay, the app answers in place of any plain 2xx of ours.
         relay_to = settings.forward if relays and step.answers_with_success else None
         if relay_to or step.stalls:

@@ -60,11 +60,7 @@ class DeliveryHandler:
             return await self._receive_large(http, io.BytesIO(request.body))
         attempt = self._attempt(self._store.recorder.next_id(now), request, verification)
         decision = self._decider.decide(attempt, now)
-        recorded = self._record(attempt)
-        if attempt.outcome == "stalling":
-            return await self._stalls.sit_out(http, decision, recorded)
-        await recorded
-        return response.finish(http, attempt)
+        return await self._answer(http, decision, self._record(attempt))
 
     async def _receive_large(self, http: web.BaseRequest, body: IO[bytes]) -> web.StreamResponse:
         """It came whole, so it is kept even if its sender stops waiting."""
@@ -74,6 +70,11 @@ class DeliveryHandler:
         except asyncio.CancelledError:
             self._stalls.give_up((await storing)[0].attempt)
             raise
+        return await self._answer(http, decision, recorded)
+
+    async def _answer(
+        self, http: web.BaseRequest, decision: Decision, recorded: asyncio.Future[None]
+    ) -> web.StreamResponse:
         if decision.attempt.outcome == "stalling":
             return await self._stalls.sit_out(http, decision, recorded)
         await recorded
@@ -121,13 +122,13 @@ class DeliveryHandler:
             self._store.recorder.next_id(time.time()), unread.request, verification
         )
         attempt.status, attempt.outcome = unread.status, "answered" if unread.status else "gave-up"
-        attempt.reply = Reply.plain(f"{verification.reason}\n".encode()) if unread.status else None
+        attempt.reply = Reply.refusal(unread.rejection.reason) if unread.status else None
         with suppress(StorageError):  # It is refused either way.
             self._record(attempt)
 
     async def _refuse(self, unread: UnreadRequest) -> web.Response:
         self.record_unread(unread)
         await self._store.writer.flush()
-        answer = web.Response(status=unread.status or 400, text=unread.rejection.reason + "\n")
+        answer = response.as_response(unread.status or 400, Reply.refusal(unread.rejection.reason))
         answer.force_close()
         return answer

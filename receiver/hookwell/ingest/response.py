@@ -20,7 +20,11 @@ def finish(http: web.BaseRequest, attempt: NewAttempt) -> web.Response:
         return break_off(http, attempt.outcome)
     if attempt.reply is None:
         return web.Response(status=status, body=_usual_body(status), content_type="text/plain")
-    reply = attempt.reply.guarded()
+    return as_response(status, attempt.reply)
+
+
+def as_response(status: int, reply: Reply) -> web.Response:
+    reply = reply.guarded()
     return web.Response(status=status, body=reply.body, headers=reply.headers)
 
 

@@ -87,7 +87,7 @@ def _attempt(row: sqlite3.Row, verifier: Verifier) -> NewAttempt:
     rejected = bool(reason) and (row["state"] == "rejected" or answered_as_refused)
     reply = row["reply"] and msgspec.json.decode(row["reply"], type=Reply)
     if rejected and answered_as_refused and not reply:
-        reply = Reply.plain(f"{reason}\n".encode())
+        reply = Reply.refusal(reason)
     return NewAttempt(
         row["id"],
         request,
