@@ -64,4 +64,4 @@ def borrowed(count):
         yield path
     finally:
         with closing(sqlite3.connect(Directory(path).database)) as connection, connection:
-            EVENTS.equip(connection).execute("DELETE FROM events WHERE seq > ?", (newest,))
+            EVENTS.set_up(connection).execute("DELETE FROM events WHERE seq > ?", (newest,))

@@ -13,16 +13,16 @@ SECRET = "benchmark-secret-of-a-lifelike-length-0123456789"
 NOTIFICATIONS = [
     json.loads(path.read_text()) for name, path in samples.catalog().items() if "/" not in name
 ]
-_dice = random.Random()
+_rng = random.Random()
 
 
 def new_id():
-    return str(uuid.UUID(int=_dice.getrandbits(128), version=4))
+    return str(uuid.UUID(int=_rng.getrandbits(128), version=4))
 
 
 def notification():
     """One of the samples at random, with a new id and a new resource."""
-    return _dice.choice(NOTIFICATIONS) | {"id": new_id(), "resource_id": new_id()}
+    return _rng.choice(NOTIFICATIONS) | {"id": new_id(), "resource_id": new_id()}
 
 
 def _segment(data):

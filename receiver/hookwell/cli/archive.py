@@ -145,10 +145,10 @@ def clear(project: Project, filter: str, yes: bool, as_json: bool) -> None:
     """Delete events, after asking. Pinned ones stay."""
 
     with project.reader() as reader:
-        doomed, newest = reader.count(Filter(filter) & UNPINNED), reader.newest()
+        to_delete, newest = reader.count(Filter(filter) & UNPINNED), reader.newest()
     deleted = 0
-    if doomed:
-        if not yes and not _confirm(f"Delete {plural(doomed, 'event')}?"):
+    if to_delete:
+        if not yes and not _confirm(f"Delete {plural(to_delete, 'event')}?"):
             raise click.ClickException("Nothing was deleted. To skip the question, add --yes.")
         with project.connect() as receiver:
             deleted = receiver.clear(filter, up_to=newest)

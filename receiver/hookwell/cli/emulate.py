@@ -128,11 +128,8 @@ def emit(project: Project, name: str, as_json: bool, **faults: Any) -> None:
         failed |= any(not delivery["delivered"] for delivery in emitted["deliveries"])
         dropped = str(notification.get("copies")) == "0"
         unmatched += not (emitted["deliveries"] or emitted["suppressed"] or dropped)
-        told = _outcome(emitted, dropped)
-        line = (
-            f"{printable(event_name(emitted)):32} {paint(printable(emitted['id']), 'dim')}  {told}"
-        )
-        say_json(emitted) if as_json else say(line)
+        label = f"{printable(event_name(emitted)):32} {paint(printable(emitted['id']), 'dim')}"
+        say_json(emitted) if as_json else say(f"{label}  {_outcome(emitted, dropped)}")
     sys.exit(1 if failed or unmatched == len(notifications) else 0)
 
 
@@ -141,13 +138,13 @@ def _outcome(emitted: dict[str, Any], dropped: bool) -> str:
         return "suppressed by its notification_key"
     if dropped:
         return paint("dropped on purpose", "warn")
-    told = [
+    results = [
         paint(f"✓ {delivery['status']}", "good")
         if delivery["delivered"]
         else paint(f"✗ {delivery['error'] or delivery['status']} at {delivery['url']}", "bad")
         for delivery in emitted["deliveries"]
     ]
-    return "  ".join(told) or "no verified subscription matches; see `hookwell emulate connect`"
+    return "  ".join(results) or "no verified subscription matches; see `hookwell emulate connect`"
 
 
 @click.command()

@@ -31,7 +31,7 @@ from hookwell.render.text import printable_lines
 from hookwell.render.units import parse_duration
 
 SHOWN = 50
-_LOOK_AGAIN = 0.05
+_RECONNECT_DELAY = 0.05
 
 
 @click.command("list", cls=FilterCommand)
@@ -133,7 +133,7 @@ def tail(project: Project, filter: str, as_json: bool) -> None:
                         write(line) if as_json else say(
                             lines.activity_line(json.loads(line), paint)
                         )
-            time.sleep(_LOOK_AGAIN)
+            time.sleep(_RECONNECT_DELAY)
 
 
 @click.command(cls=FilterCommand)

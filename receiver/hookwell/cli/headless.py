@@ -67,7 +67,7 @@ def run_receiver(directory: Directory, sources: Sources, *, quiet: bool, as_json
                 else:
                     _announce(receiver, control.BIND in sources.environment)
                 for _, message in receiver.store.feed.notices:  # From before anyone listened.
-                    listener.hear(Change("notice", message=message))
+                    listener.put(Change("notice", message=message))
                 log = _Log(receiver.store, listener, as_json)
                 receiver.tasks.spawn(_notices(listener) if quiet else log.run())
                 await stop.wait()

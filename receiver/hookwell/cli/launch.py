@@ -67,8 +67,8 @@ def run_demo(*, with_tui: bool) -> None:
         ):
             receiver = Control.find(directory)
             activity = None if with_tui else receiver.activity("")
-            players = EpochClient.find(directory), receiver, app, stop
-            threading.Thread(target=demo.run_demo, args=players, daemon=True).start()
+            arguments = EpochClient.find(directory), receiver, app, stop
+            threading.Thread(target=demo.run_demo, args=arguments, daemon=True).start()
             try:
                 for line in activity or ():
                     say(lines.activity_line(json.loads(line), paint))

@@ -113,14 +113,14 @@ class Control:
     def drop(self, destination: str | None = None) -> GivenUp:
         return self._api.call("POST", "/forward/drop", GivenUp, QueueName(destination))
 
-    def sign(self, order: SendRequest) -> Signed:
-        return self._api.call("POST", "/sign", Signed, order)
+    def sign(self, request: SendRequest) -> Signed:
+        return self._api.call("POST", "/sign", Signed, request)
 
-    def send(self, order: SendRequest) -> Stream[SendAttempt]:
-        return self._api.stream("POST", "/send", SendAttempt, order)
+    def send(self, request: SendRequest) -> Stream[SendAttempt]:
+        return self._api.stream("POST", "/send", SendAttempt, request)
 
-    def replay(self, order: ReplayRequest) -> Stream[Replayed]:
-        return self._api.stream("POST", "/replay", Replayed, order)
+    def replay(self, request: ReplayRequest) -> Stream[Replayed]:
+        return self._api.stream("POST", "/replay", Replayed, request)
 
     def pin(self, seq: int, pinned: bool) -> None:
         self._api.call("POST", "/pin", PinRequest, PinRequest(seq, pinned))

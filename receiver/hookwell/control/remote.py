@@ -15,7 +15,7 @@ from hookwell.errors import NotRunning, UsageError
 from hookwell.senders.keyring import Secret
 from hookwell.store.schema import EVENTS
 
-ANSWER_TIME = 5
+STATUS_TIMEOUT = 5
 
 
 class RemoteReceiver:
@@ -26,7 +26,7 @@ class RemoteReceiver:
         self.missing = f"No receiver answers at {self.url}. Start it, or check {URL}."
         credentials = {"Authorization": Secret(f"Bearer {token.reveal()}")}
         self._api = JsonClient(self.url, credentials, self.missing)
-        self._impatient = JsonClient(self.url, credentials, self.missing, ANSWER_TIME)
+        self._api_with_timeout = JsonClient(self.url, credentials, self.missing, STATUS_TIMEOUT)
 
     @classmethod
     def named_in(cls, environment: Mapping[str, Secret]) -> Self | None:
@@ -38,7 +38,7 @@ class RemoteReceiver:
 
     def address(self) -> Address | None:
         try:
-            delivery = urlsplit(self._impatient.call("GET", "/status", Status).url or "")
+            delivery = urlsplit(self._api_with_timeout.call("GET", "/status", Status).url or "")
         except NotRunning:
             return None
         # Its loopback is not ours, and it most likely takes deliveries where it takes commands.
@@ -48,6 +48,6 @@ class RemoteReceiver:
 
     def rows(self, sql: str, params: Sequence[Any]) -> list[Any]:
         """MessagePack, as JSON has no bytes."""
-        question = msgpack.encode((EVENTS.digest, sql, params))
-        answer = self._api.call("POST", "/query", bytes, question)
+        query = msgpack.encode((EVENTS.digest, sql, params))
+        answer = self._api.call("POST", "/query", bytes, query)
         return msgpack.decode(answer, type=list[tuple[Any, ...]])

@@ -31,18 +31,20 @@ class SecretsApi:
         return reply([SecretInfo.of(key) for key in self._config.secret_store.keyring.keys])
 
     async def enter(self, request: web.Request) -> web.Response:
-        order, settings = await read_body(request, SecretRequest), self._config.settings
-        sender = catalog.choose(settings.senders, order.sender)
-        subscription, name = order.subscription.strip(), order.name.strip().lower()
-        replaced = self._config.secret_store.enter(sender, order.secret, subscription, name)
+        given, settings = await read_body(request, SecretRequest), self._config.settings
+        sender = catalog.choose(settings.senders, given.sender)
+        subscription, name = given.subscription.strip(), given.name.strip().lower()
+        replaced = self._config.secret_store.enter(sender, given.secret, subscription, name)
         self._config.rekey()
         variable = secret_variable(sender.name)
         overridden = variable in settings.secrets and not subscription and name == DEFAULT_SECRET
-        recovered = await self._judge_again()
-        told = f"A new secret for {sender.title} is in use. Recovered {plural(recovered, 'event')}."
+        recovered = await self._recover()
+        notice = (
+            f"A new secret for {sender.title} is in use. Recovered {plural(recovered, 'event')}."
+        )
         if overridden:
-            told += f" {variable} will override it at the next start."
-        self._feed.notify(told)
+            notice += f" {variable} will override it at the next start."
+        self._feed.notify(notice)
         return reply(SecretEntered(recovered, variable if overridden else None, replaced))
 
     async def remove(self, request: web.Request) -> web.Response:
@@ -51,9 +53,9 @@ class SecretsApi:
         store.remove(sender, which.subscription.strip(), name)
         store.ensure(self._config.settings.senders[DEFAULT_SENDER])
         self._config.rekey()
-        await self._judge_again()
+        await self._recover()
         self._feed.notify(f"The {name} secret of {sender} is removed.")
         return await self.secrets(request)
 
-    async def _judge_again(self) -> int:
+    async def _recover(self) -> int:
         return await asyncio.shield(self._tasks.spawn(self._recovery.run()))

@@ -36,32 +36,32 @@ class SendingApi:
             web.post("/forward/drop", self.drop),
         ]
 
-    async def _send_order(self, request: web.Request) -> SendRequest:
-        order = await read_body(request, SendRequest)
+    async def _read_send_request(self, request: web.Request) -> SendRequest:
+        body = await read_body(request, SendRequest)
         senders = self._config.settings.senders
-        for sender in {event.sender_in(senders) for event in order.outgoing()}:
+        for sender in {event.sender_in(senders) for event in body.outgoing()}:
             self._config.secret_store.ensure(sender)
         self._config.rekey()
-        return order
+        return body
 
     async def sign(self, request: web.Request) -> web.Response:
-        order, config = await self._send_order(request), self._config
-        sender, draft, _ = order.draft(config.settings.senders)
-        to = order.destination(order.to or config.url or config.settings.url)
-        signed = Signer(sender, config.secret_store.keyring, to, order.secret).sign(draft)
+        body, config = await self._read_send_request(request), self._config
+        sender, draft, _ = body.draft(config.settings.senders)
+        to = body.destination(body.to or config.url or config.settings.url)
+        signed = Signer(sender, config.secret_store.keyring, to, body.secret).sign(draft)
         headers = dict(decode_headers(signed.headers))
         return reply(Signed(*sender.identity(draft), headers, signed.body.decode(errors="replace")))
 
     async def send(self, request: web.Request) -> web.StreamResponse:
-        order, config = await self._send_order(request), self._config
-        if not (to := order.to or config.url):
+        body, config = await self._read_send_request(request), self._config
+        if not (to := body.to or config.url):
             raise UsageError("No receiver is running to send to. Start one, or add --to URL.")
-        sending = Sending(order, to, config.settings, config.secret_store, self._store.reader)
+        sending = Sending(body, to, config.settings, config.secret_store, self._store.reader)
         return await stream_results(request, sending.attempts())
 
     async def replay(self, request: web.Request) -> web.StreamResponse:
-        order = await read_body(request, ReplayRequest)
-        replay = Replay(self._store, self._config, self._client, order)
+        body = await read_body(request, ReplayRequest)
+        replay = Replay(self._store, self._config, self._client, body)
         return await stream_results(request, replay.results())
 
     async def queues(self, request: web.Request) -> web.Response:

@@ -141,15 +141,15 @@ class ControlApi:
 
     async def clear(self, request: web.Request) -> web.Response:
         query = read_query(request, DeleteQuery)
-        doomed = Filter(query.filter) & UNPINNED
+        to_delete = Filter(query.filter) & UNPINNED
         deleted = 0
         with self._store.async_reader() as read:
             one = (
                 None
                 if query.seq is None
-                else iter([self._store.reader.narrow(doomed, [query.seq])])
+                else iter([self._store.reader.narrow(to_delete, [query.seq])])
             )
-            pages = one or await read(lambda reader: reader.pages(doomed, up_to=query.up_to))
+            pages = one or await read(lambda reader: reader.pages(to_delete, up_to=query.up_to))
             # A page at a time, so that deliveries get their turn at the writer.
             while seqs := await read(lambda _: next(pages, [])):
                 await self._store.recorder.delete(seqs)
@@ -160,10 +160,10 @@ class ControlApi:
         return reply(Deleted(deleted))
 
     async def pin(self, request: web.Request) -> web.Response:
-        order = await read_body(request, PinRequest)
-        await self._store.recorder.pin([order.seq], order.pinned)
-        self._store.feed.publish(Change("other", events=[order.seq]))
-        return reply(order)
+        pin = await read_body(request, PinRequest)
+        await self._store.recorder.pin([pin.seq], pin.pinned)
+        self._store.feed.publish(Change("other", events=[pin.seq]))
+        return reply(pin)
 
     async def wait(self, request: web.Request) -> web.Response:
         query = read_query(request, WaitQuery)

@@ -26,7 +26,7 @@ async def wait(store: Store, filter: Filter, query: WaitQuery) -> tuple[list[int
         with suppress(TimeoutError):
             async with asyncio.timeout_at(deadline):
                 while len(matches.found) < query.count:
-                    await read(partial(matches.look, await listener.next()))
+                    await read(partial(matches.update, await listener.next()))
         if not query.quiet_for or len(matches.found) < query.count:
             return list(matches.found)[: query.count], True
         quiet_until = now() + query.quiet_for
@@ -36,7 +36,7 @@ async def wait(store: Store, filter: Filter, query: WaitQuery) -> tuple[list[int
                     changes = await listener.next()
             except TimeoutError:
                 return list(matches.found), True
-            if await read(partial(matches.look, changes)):
+            if await read(partial(matches.update, changes)):
                 if now() > deadline:
                     return list(matches.found), False
                 quiet_until = now() + query.quiet_for
@@ -54,7 +54,7 @@ class _Matches:
     def find(self, most: int, reader: Reader) -> None:
         self.found = dict.fromkeys(reader.find(self._counted, most, newest_first=False))
 
-    def look(self, changes: Sequence[Change], reader: Reader) -> bool:
+    def update(self, changes: Sequence[Change], reader: Reader) -> bool:
         """Count what these changes touched. True if they hold an attempt that breaks the quiet."""
         ids = {id for change in changes for id in change.attempts}
         attempts = reader.attempts_by_id(list(ids))

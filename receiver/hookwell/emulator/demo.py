@@ -45,7 +45,7 @@ def fix_the_app(receiver: Control, app: DemoApp) -> None:
 
 
 def run_demo(epoch: EpochClient, receiver: Control, app: DemoApp, stop: threading.Event) -> None:
-    dice = random.Random()
+    rng = random.Random()
     names = [*scenarios.catalog(), "ingestion.validated", "summary.refreshed"]
     with suppress(HookwellError):  # The receiver or the emulator has stopped.
         open_demo(epoch, receiver, app)
@@ -54,7 +54,7 @@ def run_demo(epoch: EpochClient, receiver: Control, app: DemoApp, stop: threadin
         fix_the_app(receiver, app)
         while True:
             faults = scenarios.DeliveryFaults(duplicate=0.1)
-            for notification in faults.apply(scenarios.load(dice.choice(names))):
-                if stop.wait(dice.uniform(1, 4)):
+            for notification in faults.apply(scenarios.load(rng.choice(names))):
+                if stop.wait(rng.uniform(1, 4)):
                     return
                 epoch.emit(notification, wait=False)

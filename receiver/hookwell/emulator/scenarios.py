@@ -26,13 +26,13 @@ class DeliveryFaults(NamedTuple):
     seed: int | None = None
 
     def apply(self, notifications: Sequence[Notification]) -> list[Notification]:
-        dice = random.Random(self.seed)
+        rng = random.Random(self.seed)
         played = []
         for notification in notifications:
-            dropped, duplicated = dice.random() < self.drop, dice.random() < self.duplicate
+            dropped, duplicated = rng.random() < self.drop, rng.random() < self.duplicate
             fault = {"copies": 0} if dropped else {"copies": 2} if duplicated else {}
             played.append(notification | fault)
-        return shuffled(played, dice) if self.reorder else played
+        return shuffled(played, rng) if self.reorder else played
 
 
 def catalog() -> dict[str, Path]:

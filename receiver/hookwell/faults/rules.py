@@ -41,7 +41,7 @@ class Rule:
         self.template = Template(headers, spec.body) if headers or spec.body is not None else None
         self.starts = time.time() + parse_duration(str(spec.after))
         self.ends = None if spec.lasts is None else self.starts + parse_duration(str(spec.lasts))
-        self._dice = random.Random(spec.seed)
+        self._random = random.Random(spec.seed)
         self._seen: OrderedDict[tuple[object, ...], int] = OrderedDict()
 
     def __str__(self) -> str:
@@ -60,8 +60,8 @@ class Rule:
     def is_over(self, now: float) -> bool:
         return self.ends is not None and now >= self.ends
 
-    def strikes(self) -> bool:
-        return self._dice.random() < self.spec.probability
+    def applies_by_chance(self) -> bool:
+        return self._random.random() < self.spec.probability
 
     def next_step(self, attempt: NewAttempt) -> Step:
         """Each event walks the plan once for each of its recipients."""
@@ -132,6 +132,6 @@ class Rules:
         for rule in self.current():
             if now < rule.starts or (refused_as and refused_as not in rule.filter.asks_for):
                 continue
-            if (not rule.filter.text or matches(rule.filter)) and rule.strikes():
+            if (not rule.filter.text or matches(rule.filter)) and rule.applies_by_chance():
                 return rule
         return None

@@ -35,7 +35,7 @@ class DeliveryHandler:
         self._decider = Decider(store, config, rules, client)
         self._quota = Quota(store, config)
         self._stalls = Stalls(store, config, rules, client, tasks)
-        self._huge_turn = asyncio.Lock()
+        self._one_huge_body = asyncio.Lock()
 
     async def handle(self, http: web.BaseRequest) -> web.StreamResponse:
         content, settings = http.content, self._config.settings
@@ -56,7 +56,7 @@ class DeliveryHandler:
 
     async def _receive(self, http: web.BaseRequest, request: Request) -> web.StreamResponse:
         now = time.time()
-        if not (verification := self._config.worker.at_once(request, now)):
+        if not (verification := self._config.worker.verify_if_small(request, now)):
             return await self._receive_large(http, io.BytesIO(request.body))
         attempt = self._attempt(self._store.recorder.next_id(now), request, verification)
         decision = self._decider.decide(attempt, now)
@@ -76,7 +76,7 @@ class DeliveryHandler:
         self, http: web.BaseRequest, decision: Decision, recorded: asyncio.Future[None]
     ) -> web.StreamResponse:
         if decision.attempt.outcome == "stalling":
-            return await self._stalls.sit_out(http, decision, recorded)
+            return await self._stalls.stall_and_answer(http, decision, recorded)
         await recorded
         return response.finish(http, decision.attempt)
 
@@ -87,7 +87,7 @@ class DeliveryHandler:
         id = self._store.recorder.next_id(now)
         # Decoding and storing a body takes several times its size, so huge ones take turns.
         huge = body.seek(0, io.SEEK_END) > HUGE or "Content-Encoding" in http.headers
-        async with self._huge_turn if huge else nullcontext():
+        async with self._one_huge_body if huge else nullcontext():
             body.seek(0)
             request = as_request(http, body.read())
             attempt = self._attempt(id, request, await self._config.worker.verify(request, now))

@@ -17,15 +17,19 @@ from hookwell.store.store import Store
 async def import_events(
     store: Store, config: LiveConfig, events: Sequence[ArchivedEvent]
 ) -> Imported:
-    judged = [[await _judge(config, event, one) for one in event.history] for event in events]
+    prepared = [
+        [await _as_new_attempt(config, event, one) for one in event.history] for event in events
+    ]
     result = Imported()
     taken: dict[int, bytes] = {}
     identities: dict[tuple[str, str, bool], bool] = {}  # A HAR file lists retries apart.
     async with store.writer.transaction() as connection:
         restorer = Restorer(connection)
-        fresh = [[a for a in attempts if _place(store.reader, a, taken)] for attempts in judged]
+        fresh = [
+            [a for a in attempts if _assign_id(store.reader, a, taken)] for attempts in prepared
+        ]
         await restorer.add([attempt for attempts in fresh for attempt in attempts])
-        for event, attempts, new in zip(events, judged, fresh, strict=True):
+        for event, attempts, new in zip(events, prepared, fresh, strict=True):
             if not new:
                 result.already_there += 1
                 continue
@@ -44,7 +48,9 @@ async def import_events(
     return result
 
 
-async def _judge(config: LiveConfig, event: ArchivedEvent, archived: ArchivedAttempt) -> NewAttempt:
+async def _as_new_attempt(
+    config: LiveConfig, event: ArchivedEvent, archived: ArchivedAttempt
+) -> NewAttempt:
     request = Request.from_head(archived.head, archived.body)
     verification = await _verify(config, archived, request)
     if verification.anonymous:
@@ -77,7 +83,7 @@ async def _verify(config: LiveConfig, archived: ArchivedAttempt, request: Reques
     return await config.worker.verify(request, archived.id / 1e6)
 
 
-def _place(reader: Reader, attempt: NewAttempt, taken: dict[int, bytes]) -> bool:
+def _assign_id(reader: Reader, attempt: NewAttempt, taken: dict[int, bytes]) -> bool:
     """Give the attempt a free id, unless this very attempt is there already."""
     while True:
         body = taken.get(attempt.id)

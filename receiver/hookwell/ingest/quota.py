@@ -24,8 +24,8 @@ class Quota:
         self._store, self._config = store, config
         self._uncommitted = 0
         """What the queued writes will add to the stored total, or take from it."""
-        self._leaving: set[int] = set()
-        self._told: set[str] = set()
+        self._being_deleted: set[int] = set()
+        self._notified: set[str] = set()
 
     def record(self, attempt: NewAttempt) -> asyncio.Future[None]:
         """Store the attempt if there is room for it, or if room can be made."""
@@ -35,10 +35,10 @@ class Quota:
         excess = self._store.reader.unverified_bytes() + self._uncommitted + size - limit
         own_worth = RECOVERABLE - 1 if attempt.state == "accepted" else worth(attempt.verification)
         if excess < -limit / 5:
-            self._told.clear()
+            self._notified.clear()
         elif excess > 0 and (size > limit or not self._make_room(excess, own_worth)):
             return self._drop(attempt)
-        return self._counting(self._store.recorder.record(attempt), size)
+        return self._count_until_committed(self._store.recorder.record(attempt), size)
 
     def _make_room(self, needed: int, most_worth: int) -> bool:
         """The oldest of those that are worth least go. Accepted and pinned ones never do."""
@@ -50,22 +50,26 @@ class Quota:
             freed += size
         if freed < needed:
             return False
-        self._leaving.update(seqs)
-        deleting = self._counting(self._store.recorder.delete(seqs, unless_accepted=True), -freed)
-        deleting.add_done_callback(lambda _: self._left(seqs))
-        self._tell(f"so the oldest rejected ones make room. To keep more, {_ADVICE}")
+        self._being_deleted.update(seqs)
+        deleting = self._count_until_committed(
+            self._store.recorder.delete(seqs, unless_accepted=True), -freed
+        )
+        deleting.add_done_callback(lambda _: self._deleted(seqs))
+        self._notify_once(f"so the oldest rejected ones make room. To keep more, {_ADVICE}")
         return True
 
     def _evictable(self, most_worth: int, needed: int) -> list[tuple[int, int, int]]:
-        most = len(self._leaving) + EVICTED_AT_ONCE + needed // 1000
+        most = len(self._being_deleted) + EVICTED_AT_ONCE + needed // 1000
         found = self._store.reader.evictable(most_worth, most)
-        return [row for row in found if row[0] not in self._leaving]
+        return [row for row in found if row[0] not in self._being_deleted]
 
-    def _left(self, seqs: Sequence[int]) -> None:
-        self._leaving.difference_update(seqs)
+    def _deleted(self, seqs: Sequence[int]) -> None:
+        self._being_deleted.difference_update(seqs)
         self._store.feed.publish(Change("other"))
 
-    def _counting(self, write: asyncio.Future[None], size: int) -> asyncio.Future[None]:
+    def _count_until_committed(
+        self, write: asyncio.Future[None], size: int
+    ) -> asyncio.Future[None]:
         def committed(_: object) -> None:
             self._uncommitted -= size
 
@@ -74,7 +78,7 @@ class Quota:
         return write
 
     def _drop(self, attempt: NewAttempt) -> asyncio.Future[None]:
-        self._tell(
+        self._notify_once(
             "and nothing of less worth can make room, so some are not stored. Delete some with "
             f"`hookwell clear verified:false state:accepted`, or {_ADVICE}"
         )
@@ -86,9 +90,9 @@ class Quota:
             dropped.exception()
         return dropped
 
-    def _tell(self, consequence: str) -> None:
-        if consequence not in self._told:
-            self._told.add(consequence)
+    def _notify_once(self, consequence: str) -> None:
+        if consequence not in self._notified:
+            self._notified.add(consequence)
             limit = format_size(self._config.settings.limits.unverified)
             self._store.feed.notify(
                 f"Unverified requests fill their limit of {limit}, {consequence}."

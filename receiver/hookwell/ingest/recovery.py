@@ -53,10 +53,10 @@ class Recovery:
         await self._store.writer.flush()
 
     async def _recover(self, events: Sequence[Event]) -> int:
-        overturned = [event.seq for event in events if await self._is_overturned(event)]
-        return await self._file_again(overturned) if overturned else 0
+        changed = [event.seq for event in events if await self._verdict_changes(event)]
+        return await self._store_again(changed) if changed else 0
 
-    async def _is_overturned(self, event: Event) -> bool:
+    async def _verdict_changes(self, event: Event) -> bool:
         """Attempts that still fail, but for another reason, get that reason on the way."""
         reader = self._store.reader
         for attempt in reader.attempts(event.seq):
@@ -66,13 +66,13 @@ class Recovery:
             found = await self._config.worker.verify(
                 reader.exchange(attempt.id)[0], attempt.received
             )
-            if _overturns(found, event, attempt):
+            if _is_new_verdict(found, event, attempt):
                 return True
             if _explains_better(found, event, attempt):
                 self._store.recorder.explain_again(attempt.id, found)
         return False
 
-    async def _file_again(self, seqs: Sequence[int]) -> int:
+    async def _store_again(self, seqs: Sequence[int]) -> int:
         """Take these events apart, and store each of their attempts anew.
 
         A forgery that shared an event with a recovered attempt stays behind in a rejected one.
@@ -81,23 +81,23 @@ class Recovery:
         recovered: dict[int, tuple[str, str]] = {}
         async with self._store.writer.transaction() as connection:
             restorer, events = Restorer(connection), reader.events(seqs)
-            await restorer.take_apart(seqs)
+            await restorer.delete_but_keep_forwards(seqs)
             for event in events:
                 for attempt in reader.attempts(event.seq):
-                    judged = await self._judge_again(event, attempt)
-                    await restorer.add([judged])
-                    if attempt.reason and not judged.verification.reason:
-                        recovered[attempt.id] = judged.verification.sender, judged.verification.id
+                    new = await self._verify_again(event, attempt)
+                    await restorer.add([new])
+                    if attempt.reason and not new.verification.reason:
+                        recovered[attempt.id] = new.verification.sender, new.verification.id
                     if event.pinned:
                         await restorer.pin(attempt.id)
-            await restorer.reattach()
+            await restorer.reattach_forwards()
         self._store.feed.publish(Change("recovered", list(recovered)))
         return len(set(recovered.values()))
 
-    async def _judge_again(self, event: Event, attempt: Attempt) -> NewAttempt:
+    async def _verify_again(self, event: Event, attempt: Attempt) -> NewAttempt:
         request, reply = self._store.reader.exchange(attempt.id)
         found = await self._config.worker.verify(request, attempt.received)
-        if not attempt.reason or not attempt.whole or not _overturns(found, event, attempt):
+        if not attempt.reason or not attempt.whole or not _is_new_verdict(found, event, attempt):
             found = replace(
                 found, sender=event.sender, id=event.id, secret="", probe=False, whole=attempt.whole
             )
@@ -123,7 +123,7 @@ class Recovery:
         )
 
 
-def _overturns(found: Verification, event: Event, attempt: Attempt) -> bool:
+def _is_new_verdict(found: Verification, event: Event, attempt: Attempt) -> bool:
     """It is genuine now, or it turns out to be another sender's."""
     if found.probe or found.reason == "not-checked":
         return False

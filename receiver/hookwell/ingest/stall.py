@@ -27,7 +27,7 @@ class Stalls:
         self._tasks = tasks
         self._store, self._config, self._rules, self._client = store, config, rules, client
 
-    async def sit_out(
+    async def stall_and_answer(
         self, http: web.BaseRequest, decision: Decision, recorded: asyncio.Future[None]
     ) -> web.StreamResponse:
         attempt, step, relay_to = astuple(decision)

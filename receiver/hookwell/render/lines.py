@@ -101,8 +101,8 @@ def app_answer(status: int | None, error: str | None, duration: float | None, bo
     if status is None:
         return printable(error or "waiting for the app")
     reply = "" if is_success(status) else clip(printable(" ".join(body[:2000].split())), 200)
-    told = f"{status} in {format_duration(duration or 0)}" + (f": {reply}" if reply else "")
-    return f"{told} ({printable(error)})" if error else told
+    text = f"{status} in {format_duration(duration or 0)}" + (f": {reply}" if reply else "")
+    return f"{text} ({printable(error)})" if error else text
 
 
 def event_line(event: Json, paint: Paint = plain) -> str:
@@ -137,8 +137,8 @@ def activity_line(record: Json, paint: Paint = plain) -> str:
         answer = app_answer(*(forward[key] for key in ("status", "error", "duration", "body")))
         label, tone = ("→ app", "good") if forward["result"] == "ok" else ("✗ app", "bad")
         kind = "edited " * forward["edited"] + forward["kind"]
-        told = f"{kind} to {printable(forward['destination'])}: {answer}"
-        return f"{'':8}  {paint(f'{label:9}', tone)}  {what}  {told}"
+        text = f"{kind} to {printable(forward['destination'])}: {answer}"
+        return f"{'':8}  {paint(f'{label:9}', tone)}  {what}  {text}"
     attempt = record["attempt"]
     label, tone, notes = _attempt_words(record, attempt)
     time = local_time(attempt["id"] / 1e6, "%H:%M:%S")

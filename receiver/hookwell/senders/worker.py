@@ -33,9 +33,9 @@ class VerifyWorker:
     def __init__(self, verifier: Verifier) -> None:
         self.verifier = verifier
         # Two lanes, so that a 25 MB body does not hold up one of 100 kB.
-        self._lanes = _Process(), _Process()
+        self._processes = _Process(), _Process()
 
-    def at_once(self, request: Request, now: float) -> Verification | None:
+    def verify_if_small(self, request: Request, now: float) -> Verification | None:
         """The verification, unless the body is large or inflates to that."""
         if len(request.body) > SMALL:
             return None
@@ -45,7 +45,7 @@ class VerifyWorker:
         return verification
 
     async def verify(self, request: Request, now: float) -> Verification:
-        if verification := self.at_once(request, now):
+        if verification := self.verify_if_small(request, now):
             return verification
         while True:
             verifier = self.verifier
@@ -62,12 +62,12 @@ class VerifyWorker:
         huge = len(request.body) > HUGE or bool(request.header("Content-Encoding"))
         if len(request.body) <= SMALL and not huge:
             return work(self.verifier, request, *more)
-        result: T = await self._lanes[huge].call(self.verifier, work, (request, *more))
+        result: T = await self._processes[huge].call(self.verifier, work, (request, *more))
         return result
 
     async def close(self) -> None:
-        for lane in self._lanes:
-            lane.stop()
+        for process in self._processes:
+            process.stop()
 
 
 class _Process:
@@ -77,20 +77,20 @@ class _Process:
         self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._verifier: Verifier | None = None
         """The one that the process has already."""
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     async def call(self, verifier: Verifier, work: object, arguments: tuple[object, ...]) -> Any:
-        async with self._turn:
+        async with self._lock:
             try:
                 pipe = self._pipe()
-                question = verifier is not self._verifier and verifier, work, arguments
+                job = verifier is not self._verifier and verifier, work, arguments
                 self._verifier = verifier
-                result = await asyncio.to_thread(_ask, pipe, question)
+                result = await asyncio.to_thread(_send_and_receive, pipe, job)
             except (OSError, EOFError, MemoryError, RuntimeError):
                 self.stop()
                 raise WorkerDied from None
             except asyncio.CancelledError:
-                self.stop()  # Its next answer would be to this question.
+                self.stop()  # Its next answer would be to this job.
                 raise
         if isinstance(result, HookwellError):
             raise result
@@ -116,12 +116,12 @@ class _Process:
         self._running = None
 
 
-def _ask(pipe: Connection, question: object) -> Any:
-    pipe.send(question)
+def _send_and_receive(pipe: Connection, job: object) -> Any:
+    pipe.send(job)
     return pipe.recv()
 
 
-def _answer_until_the_receiver_is_gone() -> None:
+def _work_until_the_receiver_exits() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     pipe, verifier = Connection(sys.stdin.fileno()), None
     with suppress(EOFError, OSError, MemoryError):
@@ -136,4 +136,4 @@ def _answer_until_the_receiver_is_gone() -> None:
 
 
 if __name__ == "__main__":
-    _answer_until_the_receiver_is_gone()
+    _work_until_the_receiver_exits()

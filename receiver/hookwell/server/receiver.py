@@ -24,7 +24,7 @@ from hookwell.ingest.port import delivery_runner
 from hookwell.ingest.recovery import Recovery
 from hookwell.outbound.client import Client
 from hookwell.outbound.forward import Forwarder
-from hookwell.server.reload import SettingsFile, recover_and_tell
+from hookwell.server.reload import SettingsFile, recover_and_notify
 from hookwell.store.prepare import prepare
 from hookwell.store.store import Store
 from hookwell.tasks import Tasks
@@ -96,7 +96,7 @@ async def receiving(directory: Directory, sources: Sources) -> AsyncIterator[Rec
         bound["delivery"] = runner.addresses[0][:2]
         stack.callback(_stop_stalling, config, rules)
         settings.check_routes(config.url)
-        tasks.spawn(recover_and_tell(recovery, store.feed))
+        tasks.spawn(recover_and_notify(recovery, store.feed))
         forwarder.follow_settings()
         tasks.spawn(store.watch_files())
         if sources.file:

@@ -56,10 +56,10 @@ class SettingsFile:
             moved = (old.host, old.port) != (settings.host, settings.port)
             restart = " A new host or port needs a restart." if moved else ""
             feed.notify(f"Applied {self._sources.file}.{restart}")
-            await recover_and_tell(recovery, feed)
+            await recover_and_notify(recovery, feed)
 
 
-async def recover_and_tell(recovery: Recovery, feed: Feed) -> None:
+async def recover_and_notify(recovery: Recovery, feed: Feed) -> None:
     """A secret may have changed in the environment, or a sender in the settings."""
     try:
         if recovered := await recovery.run():

@@ -15,7 +15,7 @@ from hookwell.senders.learning.learn import Learned
 from hookwell.server.connect import connect
 from hookwell.store.reader import Reader
 
-PATIENCE = 5
+RELOAD_TIMEOUT = 5
 """A running receiver notices an edit of its settings within a second."""
 _MOST_PAYLOADS = 10
 
@@ -39,7 +39,7 @@ def save_sender(directory: Directory, sources: Sources, learned: Learned, secret
     running = Control(address) if (address := Address.published(directory)) else None
     notices = running.status().notices if running else []
     add_sender(file, name, learned.toml)
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + RELOAD_TIMEOUT
     # A name may be a built-in sender's too, so only a notice shows that the edit was seen.
     while running and ((now := running.status()).notices == notices or name not in now.senders):
         if time.monotonic() > deadline:

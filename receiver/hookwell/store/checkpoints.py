@@ -17,16 +17,14 @@ counts most when each commit is small."""
 
 
 class Checkpoints:
-    def __init__(
-        self, path: Path, writer: aiosqlite.Connection, writers_turn: asyncio.Lock
-    ) -> None:
-        self._path, self._writer, self._writers_turn = path, writer, writers_turn
+    def __init__(self, path: Path, writer: aiosqlite.Connection, write_lock: asyncio.Lock) -> None:
+        self._path, self._writer, self._write_lock = path, writer, write_lock
         self._wal = path.with_name(path.name + "-wal")
         self._size_last_time = 0
         self._commits = 0
         self._task: asyncio.Task[None] | None = None
 
-    def consider(self) -> None:
+    def after_commit(self) -> None:
         """Call this after each commit."""
         self._commits += 1
         if self._task and not self._task.done():
@@ -51,11 +49,11 @@ class Checkpoints:
 
     async def _run(self) -> None:
         with suppress(sqlite3.Error):  # The next commit meets the same trouble, and reports it.
-            async with aiosqlite.connect(f"{self._path.as_uri()}?mode=rw", uri=True) as beside:
+            async with aiosqlite.connect(f"{self._path.as_uri()}?mode=rw", uri=True) as connection:
                 for _ in range(2):  # The second round takes most of what came during the first.
-                    await beside.execute_fetchall("PRAGMA wal_checkpoint(PASSIVE)")
+                    await connection.execute_fetchall("PRAGMA wal_checkpoint(PASSIVE)")
             # The log can start over only once nothing is left in it, so the rest is done in turn.
-            async with self._writers_turn:
+            async with self._write_lock:
                 mode = "RESTART" if self._wal_size() > WAL_LIMIT else "PASSIVE"
                 await self._writer.execute_fetchall(f"PRAGMA wal_checkpoint({mode})")
         self._size_last_time = self._wal_size()

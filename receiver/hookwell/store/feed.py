@@ -29,7 +29,7 @@ class Listener:
         self._ready = asyncio.Event()
         self._idle = asyncio.Event()
 
-    def hear(self, change: Change) -> None:
+    def put(self, change: Change) -> None:
         self._changes.append(change)
         self._ready.set()
         self._idle.clear()
@@ -62,7 +62,7 @@ class Feed:
     def publish(self, change: Change) -> None:
         self.revision += 1
         for listener in self._listeners:
-            listener.hear(change)
+            listener.put(change)
 
     def publish_forward(self, forward: Forward) -> None:
         """Less what was sent, which listeners that lag would keep in memory."""

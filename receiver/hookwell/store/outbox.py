@@ -56,8 +56,8 @@ def give_up(destination: str, why: str, only: int | None = None) -> Sql:
     return Sql(f"{update} AND id = coalesce(?, id)", (why, destination, only))
 
 
-def retire_errors(event: int, heir: str, destinations: Sequence[str]) -> Sql:
-    """Errors at destinations that are no longer in use stop counting, if `heir` is new to the
+def retire_errors(event: int, successor: str, destinations: Sequence[str]) -> Sql:
+    """Errors at destinations that are no longer in use stop counting, if `successor` is new to the
     event and so has taken their place."""
     update = """UPDATE forwards SET latest = 0 WHERE event = ? AND +result = 'error'
         AND kind != 'replay' AND destination NOT IN (SELECT value FROM json_each(?))
@@ -65,7 +65,7 @@ def retire_errors(event: int, heir: str, destinations: Sequence[str]) -> Sql:
             SELECT 1 FROM forwards AS f
             WHERE f.event = forwards.event AND +f.destination = ? AND f.kind != 'replay'
         )"""
-    return Sql(update, (event, json.dumps(destinations), heir))
+    return Sql(update, (event, json.dumps(destinations), successor))
 
 
 def update(forward: Forward) -> Sql:

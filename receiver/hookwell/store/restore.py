@@ -24,15 +24,15 @@ class Restorer:
         for statement in insert_attempts(attempts):
             await self._run(statement)
 
-    async def take_apart(self, seqs: Sequence[int]) -> None:
-        """Delete events whose attempts will be added again. Their forwards wait for `reattach`."""
+    async def delete_but_keep_forwards(self, seqs: Sequence[int]) -> None:
+        """For events whose attempts will be added again. Call `reattach_forwards` after that."""
         forwards, events = among("event", seqs), among("seq", seqs)
         await self._run(
             Sql(f"UPDATE forwards SET event = 0 WHERE {forwards.text}", forwards.params)
         )
         await self._run(Sql(f"DELETE FROM events WHERE {events.text}", events.params))
 
-    async def reattach(self) -> None:
+    async def reattach_forwards(self) -> None:
         event = "SELECT event FROM attempts WHERE id = forwards.attempt"
         await self._run(Sql(f"UPDATE forwards SET event = ({event}) WHERE event = 0"))
 

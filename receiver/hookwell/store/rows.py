@@ -25,7 +25,7 @@ class Queries:
             else:  # Looking at nothing leaves nothing behind.
                 self.connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
                 self.connection.executescript(EVENTS.tables)
-            EVENTS.equip(self.connection, read_only=True)
+            EVENTS.set_up(self.connection, read_only=True)
 
     def __enter__(self) -> Self:
         return self

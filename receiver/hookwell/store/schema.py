@@ -86,7 +86,7 @@ class Schema(NamedTuple):
                         f"PRAGMA application_id = {self.application_id};"
                         f"PRAGMA user_version = {self.format}; BEGIN; {self.tables} COMMIT;"
                     )
-                    yield self.equip(connection)
+                    yield self.set_up(connection)
                     connection.execute("PRAGMA journal_mode = WAL")
                 _sync(draft)
                 _remove(path, "-wal", "-shm")
@@ -96,7 +96,7 @@ class Schema(NamedTuple):
             with explaining_failure(path):
                 _remove(draft, "")
 
-    def equip(
+    def set_up(
         self, connection: sqlite3.Connection, *, read_only: bool = False
     ) -> sqlite3.Connection:
         for name, function in (SQL_FUNCTIONS | _FUNCTIONS).items():

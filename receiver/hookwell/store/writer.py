@@ -87,8 +87,8 @@ class Writer:
         self._must_commit: list[Sql] = []
         self._last_size = 0
         self._task: asyncio.Task[None] | None = None
-        self._turn = asyncio.Lock()
-        self._checkpoints = Checkpoints(path, connection, self._turn)
+        self._lock = asyncio.Lock()
+        self._checkpoints = Checkpoints(path, connection, self._lock)
         self._damage: StorageError | None = None
         self._files = OpenFiles(path)
 
@@ -104,7 +104,7 @@ class Writer:
             direct = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         async with aiosqlite.Connection(lambda: direct, iter_chunk_size=64) as connection:
             with explaining_failure(path):
-                schema.equip(direct).executescript(_PRAGMAS)
+                schema.set_up(direct).executescript(_PRAGMAS)
             writer = cls(connection, path, on_commit)
             try:
                 yield writer
@@ -139,12 +139,12 @@ class Writer:
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[aiosqlite.Connection]:
         """The connection to oneself, for work that reads between its writes. Keep it short."""
-        async with self._turn:
+        async with self._lock:
             with self._guard():
                 async with self._atomic():
                     yield self._connection
                 await self._check_files()
-        self._checkpoints.consider()
+        self._checkpoints.after_commit()
 
     async def _check_files(self) -> None:
         """SQLite writes on, with no error, to a file that has been deleted or moved."""
@@ -157,7 +157,7 @@ class Writer:
     async def shrink(self) -> None:
         """Give free pages back to the system, a few at a time so that deliveries get their turn."""
         while True:
-            async with self._turn:
+            async with self._lock:
                 with self._guard():
                     ((free,),) = await self._connection.execute_fetchall("PRAGMA freelist_count")
                     await self._connection.executescript(
@@ -166,7 +166,7 @@ class Writer:
                     if free <= SHRINK_STEP:
                         await self._connection.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
                         return
-            self._checkpoints.consider()
+            self._checkpoints.after_commit()
 
     def _enqueue(
         self, table: str | None, content: Any, large: bool = False
@@ -180,7 +180,7 @@ class Writer:
     async def _drain(self) -> None:
         try:
             while self._queue:
-                async with self._turn:
+                async with self._lock:
                     writes = self._take()
                     batch = Batch(writes)
                     must_commit = list(self._must_commit)
@@ -194,7 +194,7 @@ class Writer:
                         self._loop.call_soon(self._on_commit, batch, error)
                     for write in writes:
                         _finish(write.done, error)
-                self._checkpoints.consider()
+                self._checkpoints.after_commit()
         finally:
             self._task = None
             self._last_size = 0

@@ -63,8 +63,8 @@ class Receiver:
         senders = Sources(flags).load().senders.values()
         # Every shared secret may have this form.
         secret = self._given_secret or Secret(f"whsec_{secrets.token_hex(24)}")
-        takers = (s.name for s in senders if s.name == DEFAULT_SENDER or s.scheme.takes(secret))
-        sources = Sources(flags, {secret_variable(name): secret for name in takers})
+        accepting = (s.name for s in senders if s.name == DEFAULT_SENDER or s.scheme.takes(secret))
+        sources = Sources(flags, {secret_variable(name): secret for name in accepting})
         receiver = stack.enter_context(in_thread(receiving(self.directory, sources)))
         self.control, self._config = Control(receiver.address), receiver.config
         self.subscription = next(iter(receiver.config.settings.subscriptions), LOCAL_SUBSCRIPTION)
