@@ -65,7 +65,7 @@ def decode_headers(headers: Iterable[tuple[bytes, bytes]]) -> list[tuple[str, st
 
 
 def end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
-    """Without those that belong to one connection, or that its `Connection` header names."""
+    """Drop the headers that belong to one connection, and those that `Connection` names."""
     headers = tuple(headers)
     named = b",".join(value for name, value in headers if name.lower() == b"connection")
     dropped = _CONNECTION_HEADERS.union(name.strip() for name in named.lower().split(b","))
@@ -150,11 +150,11 @@ class Reply(Struct, frozen=True):
 
     @classmethod
     def usual(cls, status: int) -> Self:
-        """What goes with a status when nothing asks for more."""
+        """The default reply for a status."""
         return cls.plain(_PHRASES.get(status, b""))
 
     def guarded(self) -> Self:
-        """As it is sent: a browser must not take an echo of the sender's text for a page."""
+        """Add headers that keep a browser from rendering a sender's echoed text as a page."""
         names = {name.lower() for name, _ in self.headers}
         guards = (
             ("Content-Type", "text/plain; charset=utf-8"),
@@ -254,11 +254,11 @@ class NewAttempt(Struct, gc=False):
     reply: Reply | None = None
     imported: bool = False
     routable: bool = True
-    """The routes have yet to see it."""
+    """It may still be forwarded."""
 
     @property
     def state(self) -> State:
-        """What this attempt makes of its event, which takes the best state among its attempts."""
+        """An event takes the best state among its attempts."""
         if self.verification.probe:
             return "probe"
         if not self.admitted:
@@ -331,7 +331,7 @@ class Attempt(Struct, frozen=True):
     reason: Reason | None
     explanation: str | None
     step: str | None
-    """The step of a fault plan that it met."""
+    """The step of a fault plan that was applied."""
     status: int | None
     outcome: Outcome
     duration: float
@@ -363,12 +363,12 @@ class Forward(Struct, frozen=True):
     id: int
     event: int
     attempt: int
-    """Whose bytes it carries."""
+    """The attempt whose request is sent."""
     kind: Literal["forward", "relay", "replay"]
     destination: str
     """The URL that the user gave, with its credentials masked."""
     url: str
-    """Where that leads for this attempt, less the query."""
+    """The URL that this attempt goes to, without the query."""
     result: AppResult = "waiting"
     sent: float | None = None
     signed_afresh: bool = False

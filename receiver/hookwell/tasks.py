@@ -1,4 +1,4 @@
-"""Background tasks that end with the receiver, and that cannot fail unheard."""
+"""Background tasks that end with the receiver, and whose failures are reported."""
 
 import asyncio
 from collections.abc import Callable, Coroutine

@@ -66,7 +66,7 @@ def test_the_command_needs_a_receiver_to_hear_silence(serve):
     assert json_lines(run("wait", "--quiet-for", "50ms", "--json").stdout)[0]["id"] == "a"
     process.stop()
     result = run("wait", "--quiet-for", "50ms", "--timeout", "0")
-    assert (result.returncode, "silence proves nothing" in result.stderr) == (1, True)
+    assert (result.returncode, "--quiet-for cannot tell" in result.stderr) == (1, True)
 
 
 def test_an_attempt_has_its_own_request_and_the_gap_before_it(receiver):

@@ -139,5 +139,5 @@ def test_a_recovery_that_fails_at_start_says_so(serve, monkeypatch, data):
     monkeypatch.setenv("HOOKWELL_SECRET", NEW)
     with closing(sqlite3.connect(data / "hookwell.db")) as other_program:
         other_program.execute("BEGIN IMMEDIATE")
-        serve().await_text("could not be judged again")
+        serve().await_text("could not be verified again")
     assert stored(data)[0].state == "rejected"

@@ -89,7 +89,7 @@ def read(text: str, source: object) -> Iterator[ArchivedEvent]:
                 yield entry.ours.get("event", number), _attempt(entry, number)
             except (msgspec.DecodeError, RecursionError, ValueError, OverflowError) as error:
                 raise UsageError(
-                    f"{source}, entry {number + 1}: {error}. Mend or remove it."
+                    f"{source}, entry {number + 1}: {error}. Fix or remove it."
                 ) from None
 
     for _, same_event in groupby(attempts(), lambda pair: pair[0]):
@@ -156,7 +156,7 @@ def _reply(response: _Response) -> Reply:
 
 
 def _headers(pairs: list[_Pair]) -> tuple[tuple[bytes, bytes], ...]:
-    """Less HTTP/2's own, such as `:path`. Some writers join repeated headers with line breaks."""
+    """Drop HTTP/2's pseudo-headers, and split the repeated ones that some writers join."""
     return tuple(
         (pair.name.encode(), line.encode())
         for pair in pairs

@@ -32,7 +32,7 @@ def write(records: Iterable[Record]) -> Iterator[bytes]:
 
 
 def _label(event: Event, name: str, request: Request) -> Label:
-    """Only what headers carried: the payload says the rest, and an edit there must count."""
+    """Only what came in headers. The rest is in the payload, where the user may edit it."""
     values = tuple(value for _, value in decode_headers(request.headers))
     named = any(name == value or name.startswith(f"{value}.") for value in values)
     id = event.id if event.id in values else None

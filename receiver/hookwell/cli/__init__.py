@@ -18,5 +18,5 @@ def main() -> None:
         sys.exit(error.exit_code)
     except OSError as error:  # Such as a full disk under a redirected stdout.
         place = f" ({error.filename})" if error.filename else ""
-        click.echo(f"Error: {error.strerror}{place}.", err=True)
+        click.echo(f"Error: {error.strerror or error}{place}.", err=True)
         os._exit(1)

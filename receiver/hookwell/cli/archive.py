@@ -1,4 +1,4 @@
-"""Commands that move events out, back in, and away."""
+"""Commands that export, import and delete events."""
 
 import io
 import sys
@@ -39,7 +39,7 @@ IMPORT_BYTES = 4 * 2**20
 @with_project
 @filter_argument()
 @click.option("--format", type=click.Choice(FORMATS, case_sensitive=False), default="ndjson",
-              help="ndjson keeps all, for `import`; sample is one event's payload, for `send`.",
+              help="ndjson is complete, for `import`; sample is one event's payload, for `send`.",
               show_default=True)  # fmt: skip
 @click.option("--to", metavar="URL", help="Where curl commands go.  [default: the receiver]")
 @attempt_option
@@ -65,8 +65,9 @@ def export(
     with project.reader() as reader:
         matching = len(reader.find(wanted, 2))
         if (format == "sample" or attempt) and matching != 1:
-            problem = "more match: narrow it with id:" if matching else "none matches."
-            raise HookwellError(f"That is for one event, and {problem}")
+            option = "--attempt" if attempt else "--format sample"
+            problem = "several match. Narrow the filter with id:" if matching else "none matches."
+            raise HookwellError(f"{option} takes one event, and {problem}")
         records = source.records(reader, reader.stream(wanted), reveal=unmasked)
         if attempt:
             (event,) = reader.events(reader.find(wanted, 1))
@@ -86,7 +87,7 @@ def export(
 )
 @json_option
 def import_events(project: Project, file: Path, as_json: bool) -> None:
-    """Take in an export or a HAR file. Every request is verified again; none is forwarded."""
+    """Import an export or a HAR file. Every request is verified again; none is forwarded."""
 
     total = Imported()
     with click.open_file(file, encoding="utf-8-sig") as lines, project.connect() as receiver:
@@ -96,9 +97,7 @@ def import_events(project: Project, file: Path, as_json: bool) -> None:
         except UnicodeDecodeError:
             raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
         except UsageError as error:
-            kept = (
-                f" The {plural(total.imported, 'event')} before it are in; a second run skips them."
-            )
+            kept = f" The {plural(total.imported, 'event')} before it stay; a rerun skips them."
             raise UsageError(f"{error}{kept if total.imported else ''}") from None
     if as_json:
         say_json(total)
@@ -156,6 +155,6 @@ def clear(project: Project, filter: str, yes: bool, as_json: bool) -> None:
 
 
 def _confirm(question: str) -> bool:
-    """Older Clicks put part of a prompt on stdout."""
+    """Not click.confirm, which in older releases puts part of the prompt on stdout."""
     click.echo(f"{question} [y/N]: ", nl=False, err=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -50,14 +50,14 @@ class Project:
 
     @functools.cached_property
     def directory(self) -> "Directory":
-        """With the receiver that HOOKWELL_CONTROL_URL names behind it."""
+        """If HOOKWELL_CONTROL_URL is set, its events and address come from that receiver."""
         if "HOOKWELL_CONTROL_URL" not in self.environment:
             return self.local_directory
         from hookwell.config.directory import Directory
         from hookwell.control.remote import RemoteReceiver
 
         if self._directory_given:
-            note("HOOKWELL_CONTROL_URL is set, so the events are that receiver's, and not --dir's.")
+            note("HOOKWELL_CONTROL_URL is set, so events come from that receiver, not from --dir.")
         return Directory(self.local_directory.path, RemoteReceiver.named_in(self.environment))
 
     def sources(self, **flags: Any) -> "Sources":
@@ -141,7 +141,7 @@ def _given_options(context: click.Context, names: Iterable[str]) -> list[str]:
     return [option.opts[0] for option in context.command.params if option.name in given]
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON lines and no more.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON lines.")
 
 
 class FilterCommand(click.Command):
@@ -202,7 +202,7 @@ def write(data: bytes) -> None:
 
 
 def note(text: str) -> None:
-    """For the person, and not for a pipe."""
+    """Print to stderr, so that a pipe does not get it."""
     click.echo(text, err=True)
 
 
@@ -214,7 +214,7 @@ attempt_option = click.option(
     "--attempt", type=click.IntRange(1), metavar="N",
     help="Use the event's Nth attempt.  [default: the accepted one, or else the first]",
 )  # fmt: skip
-unmasked_option = click.option("--unmasked", is_flag=True, help="Keep credentials in clear.")
+unmasked_option = click.option("--unmasked", is_flag=True, help="Do not mask credentials.")
 
 
 def parse_headers(context: Any, parameter: Any, headers: tuple[str, ...]) -> dict[str, str]:
@@ -225,7 +225,7 @@ def parse_headers(context: Any, parameter: Any, headers: tuple[str, ...]) -> dic
 
 
 def target_options(command: Command) -> Command:
-    """What it takes to reach the user's app. They fill the fields of a `Target`."""
+    """Options for reaching the user's app. They fill the fields of a `Target`."""
     options = [
         click.option("--forward-header", "headers", multiple=True, metavar="'NAME: VALUE'",
                      callback=parse_headers,

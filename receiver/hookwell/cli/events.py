@@ -174,7 +174,9 @@ def wait(
         left = max(0, deadline - time.monotonic())
         waited = project.running().wait(filter, count, left, new, quiet)
     elif quiet and waited.complete:
-        raise NotRunning("No receiver is running, so silence proves nothing. Run `hookwell serve`.")
+        raise NotRunning(
+            "No receiver is running, so --quiet-for cannot tell. Run `hookwell serve`."
+        )
     if as_json:
         say_json(*waited.events)
     elif waited.events:

@@ -1,4 +1,4 @@
-"""Commands that help with the others."""
+"""The `filters` and `completion` commands."""
 
 import click
 from click.shell_completion import get_completion_class
@@ -12,7 +12,7 @@ from hookwell.filters.fields import EXAMPLES
 def filters(project: Project) -> None:
     """Explain the filter language."""
 
-    say("A filter is terms with spaces between. An event must match them all.\n")
+    say("A filter is a space-separated list of terms. An event must match them all.\n")
     say("\n".join(f"  {paint(f'{term:24}', 'strong')} {meaning}" for term, meaning in EXAMPLES))
 
 

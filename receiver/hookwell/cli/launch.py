@@ -36,7 +36,7 @@ def _import_tui() -> "type[HookwellApp]":
 
 
 def run_tui(directory: Directory, sources: Sources) -> None:
-    gc.disable()  # Imports make much and free nothing, so collecting would only slow the start.
+    gc.disable()  # Imports leave no garbage, so collecting would only slow the start.
     app = _import_tui()(directory, sources)
     gc.freeze()
     gc.set_threshold(20_000)

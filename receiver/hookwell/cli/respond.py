@@ -16,7 +16,7 @@ from hookwell.render.text import printable
 @click.option("--for", "lasts", metavar="TIME", help="End the rule after this long, as in 30s.")
 @click.option("--after", metavar="TIME", help="Start the rule after this long.")
 @click.option("--probability", type=click.FloatRange(0, 1), default=1, metavar="P",
-              help="Strike only this share of attempts.")  # fmt: skip
+              help="Apply it to only this share of attempts, from 0 to 1.")  # fmt: skip
 @click.option("--seed", type=int, metavar="N", help="Make --probability repeatable.")
 @click.option("--header", "headers", multiple=True, metavar="'NAME: VALUE'",
               callback=parse_headers, help="Add a header to the answer. Repeatable.")  # fmt: skip
@@ -28,7 +28,7 @@ def respond(
 ) -> None:
     """Set or show the running receiver's fault rules.
 
-    PLAN is steps with commas between, walked for each event and recipient; the last one repeats.
+    PLAN is a comma-separated list of steps, one for each attempt at an event. The last repeats.
     A step is a status (503), a late status (200@12s), hang, reset, close, drip or garbage, and x3
     repeats it. So 500x2,200 fails every event twice.
     """

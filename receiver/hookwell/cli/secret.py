@@ -64,7 +64,7 @@ def secret(project: Project) -> None:
 def set_secret(project: Project, sender: str, name: str, subscription: str, as_json: bool) -> None:
     """Read a secret from a hidden prompt or stdin, and use it at once.
 
-    Deliveries that were rejected for want of it are recovered. For a sender that signs with a key
+    Deliveries that were rejected without it are recovered. For a sender that signs with a key
     pair, the secret is its public key.
     """
     value = read_secret()

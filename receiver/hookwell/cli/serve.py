@@ -29,7 +29,7 @@ def serve_options(command: Command) -> Command:
         click.option("--accept-unverified/--no-accept-unverified", default=None,
                      help="Answer 200 to what fails verification, and mark it as unverified."),
         click.option("--forward-unverified/--no-forward-unverified", default=None,
-                     help="Also pass that on to your app, as it came."),
+                     help="Accept what fails verification, and forward it as it came."),
         target_options,
         click.option("--quiet", is_flag=True, help="Print no line for each attempt."),
         json_option,
@@ -100,7 +100,7 @@ def tui(project: Project) -> None:
 @click.command()
 @with_project
 def demo(project: Project) -> None:
-    """See it all on lifelike traffic.
+    """Try Hookwell on sample traffic.
 
     It uses a throwaway directory and a free port, and none of your settings.
     """

@@ -1,4 +1,4 @@
-"""The user's app: where it is, and what it takes to get in."""
+"""The user's app: its URL, and the headers and TLS options for it."""
 
 import hashlib
 import re
@@ -26,8 +26,8 @@ class Destination(Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        """How it is stored and shown: with no credentials, and with what tells it from another
-        app at the same address."""
+        """How it is stored and shown. Credentials are masked, and a fragment is added where
+        needed to tell two apps at one address apart."""
         masked, query = mask_url(self.url), urlsplit(self.url).query
         hosts = [value for name, value in self.headers if name.lower() == "host"]
         marks = [f"host={quote(host, ':')}" for host in hosts]
@@ -51,7 +51,7 @@ class Target(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ca_file: str | None = None
 
     def destination(self, url: str, known: Iterable[Destination] = ()) -> Destination:
-        """Checked. A URL or name that is `known` already comes with that one's options."""
+        """Check the URL. If it is that of a `known` destination, start from that one's options."""
         checked = check_url(url)
         same = (one for one in known if url.strip() == one.name or checked == one.url)
         return self.over(next(same, Destination(checked)))

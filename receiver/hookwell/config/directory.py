@@ -45,7 +45,7 @@ class Directory:
         """Make the directory, private to the user and ignored by git."""
         with self._explaining_failure():
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not any(self.path.iterdir()):  # One with other files in it is not ours to hide.
+            if not any(self.path.iterdir()):  # Leave one with the user's files as it is.
                 self.path.chmod(0o700)
                 (self.path / ".gitignore").write_text("*\n")
 
@@ -95,7 +95,10 @@ class Directory:
 
 
 def _try_lock(file: TextIO, kind: int) -> bool:
-    """Every command comes here, and importing a locking library would slow each by a third."""
+    """Every command calls this, and importing filelock would slow each by a third.
+
+    The lighter fasteners locks per process, so it would not see a receiver in another thread.
+    """
     try:
         fcntl.flock(file, kind | fcntl.LOCK_NB)
     except BlockingIOError:

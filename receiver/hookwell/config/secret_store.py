@@ -1,4 +1,4 @@
-"""Signing secrets on disk, with those from the environment laid over them."""
+"""Signing secrets: those on disk, and those in the environment, which override them."""
 
 import re
 from collections.abc import Callable
@@ -25,7 +25,7 @@ Slots = dict[tuple[str, str, str], Key]
 class SecretStore:
     def __init__(self, directory: Directory, settings: Settings) -> None:
         self._directory = directory
-        self._entered: set[str] = set()  # Senders whose variable a later entry has overruled.
+        self._entered: set[str] = set()  # Senders whose variable `secret set` has overridden.
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:

@@ -92,7 +92,7 @@ class Settings(Struct, frozen=True):
     relay: bool
     filtered_routes: list[Route]
     app_options: Target
-    """What every destination starts from."""
+    """The default headers and TLS options of every destination."""
     limits: Limits
     senders: catalog.Catalog
     secrets: Mapping[str, Secret]
@@ -156,7 +156,7 @@ class Sources(Struct, frozen=True):
 
 
 def parse_settings(text: str, source: object) -> dict[str, Any]:
-    """A settings file's tables, once they are known to make sense."""
+    """Parse and validate a settings file."""
     with _errors_from(source):
         try:
             written: dict[str, Any] = _tidy(tomllib.loads(text))
@@ -175,7 +175,7 @@ def _errors_from(source: object) -> Iterator[None]:
 
 
 def _tidy(value: Any, key: str = "") -> Any:
-    """Forgive letter case, hyphens and stray spaces wherever they cannot be meant."""
+    """Normalise letter case, hyphens and stray spaces, except where they carry meaning."""
     if isinstance(value, list):
         return [_tidy(item) for item in value]
     if isinstance(value, dict) and key not in _TABLES_AS_TYPED:

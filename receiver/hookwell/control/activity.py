@@ -77,7 +77,7 @@ def _not_forwarded(
 
 
 def _came_before_its_route(reader: Reader, event: Json, routes: Sequence[StoredRoute]) -> bool:
-    """Its app has never had it, and is not about to."""
+    """A route matches the event, but was added later, so the event was never forwarded."""
     if event["app"] or reader.is_unrouted_or_forwarded(event["seq"]):
         return False
     return any(reader.narrow(_compiled(route.filter), [event["seq"]]) for route in routes)

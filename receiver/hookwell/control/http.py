@@ -21,7 +21,7 @@ from hookwell.senders.keyring import Secret
 T = TypeVar("T")
 
 ANY_HOST = web.AppKey("any_host", bool)
-"""Set on an app that others are meant to reach, by names that we cannot know."""
+"""Set when the port is open to other machines, which may call it by any host name."""
 
 
 @asynccontextmanager

@@ -92,7 +92,7 @@ class WaitQuery(FilterQuery):
 
 class DeleteQuery(FilterQuery):
     up_to: Seq | None = None
-    """Spare whatever came after this event: the user has not been asked about that."""
+    """Keep the events after this one, which came after the user confirmed."""
     seq: Seq | None = None
 
 

@@ -1,4 +1,4 @@
-"""How a wait ended. If it ran out: the events that came closest, and what each lacked."""
+"""The result of a wait. After a timeout, it has the nearest misses and why each did not match."""
 
 from msgspec import Raw
 

@@ -1,4 +1,4 @@
-"""Runs a remote Reader's queries, so that commands read alike from near and far."""
+"""Runs a remote Reader's queries, so that commands use one Reader for local and remote data."""
 
 import re
 import sqlite3

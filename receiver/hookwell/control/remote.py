@@ -41,7 +41,7 @@ class RemoteReceiver:
             delivery = urlsplit(self._api_with_timeout.call("GET", "/status", Status).url or "")
         except NotRunning:
             return None
-        # Its loopback is not ours, and it most likely takes deliveries where it takes commands.
+        # Its loopback address is not ours, so assume that both its ports are on the same host.
         host, there = delivery.hostname or "", urlsplit(self.url).hostname or ""
         host = there if is_loopback(host) and not is_loopback(there) else host
         return Address(http_url(host, delivery.port or 80), self.url, self._token.reveal(), 0)

@@ -1,4 +1,4 @@
-"""The control port's part about secrets. No answer holds a secret's value."""
+"""The control API for secrets. No answer holds a secret's value."""
 
 import asyncio
 

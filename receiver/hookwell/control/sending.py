@@ -1,4 +1,4 @@
-"""The control port's part about sending: signing, delivering, replaying and forwarding."""
+"""The control API for signing, sending, replaying and forwarding."""
 
 from aiohttp import web
 

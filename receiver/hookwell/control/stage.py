@@ -1,4 +1,4 @@
-"""An audit's rule, which lasts as long as the connection that set it, however that ends."""
+"""The stage: an audit's fault rule. It ends when the connection that set it closes."""
 
 from collections.abc import AsyncGenerator, Sequence
 

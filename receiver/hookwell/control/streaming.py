@@ -13,7 +13,7 @@ from hookwell.render import views
 async def stream(
     request: web.Request, batches: AsyncGenerator[Sequence[object]]
 ) -> web.StreamResponse:
-    """The status goes out at once, so a later error is told in a last line."""
+    """The status goes out at once, so a later error is reported in a last line."""
     response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
     await response.prepare(request)
     with suppress(ConnectionError):
@@ -30,7 +30,7 @@ async def stream(
 async def stream_results(
     request: web.Request, results: AsyncGenerator[object]
 ) -> web.StreamResponse:
-    """The status waits for the first result, so that a bad order gets an error's status."""
+    """The status waits for the first result, so that a bad request gets an error status."""
 
     async def batches(first: object) -> AsyncGenerator[Sequence[object]]:
         yield [] if first is None else [first]

@@ -14,9 +14,9 @@ from hookwell.store.store import Store
 
 
 async def wait(store: Store, filter: Filter, query: WaitQuery) -> tuple[list[int], bool]:
-    """The seqs that were found in time, and whether the quiet that was asked for came.
+    """The seqs that were found in time, and whether `quiet_for` passed with no match.
 
-    A wait for quiet gives every match, so that its caller sees if there are too many.
+    With `quiet_for` it returns every match, so that its caller sees if there are too many.
     """
     now = asyncio.get_running_loop().time
     matches, deadline = _Matches(filter, query.new), now() + query.timeout
@@ -40,7 +40,7 @@ async def wait(store: Store, filter: Filter, query: WaitQuery) -> tuple[list[int
                 if now() > deadline:
                     return list(matches.found), False
                 quiet_until = now() + query.quiet_for
-            elif now() > quiet_until:  # Other traffic never leaves the listener waiting.
+            elif now() > quiet_until:  # With other traffic, the timeout above never fires.
                 return list(matches.found), True
 
 
@@ -48,14 +48,14 @@ class _Matches:
     def __init__(self, filter: Filter, new: bool) -> None:
         self._filter, self._counted = filter, counted(filter)
         self._fresh: set[int] | None = set() if new else None
-        """If only those count: the events that were accepted or refused during this wait."""
+        """With `new`: the events that were accepted or refused during this wait."""
         self.found: dict[int, None] = {}
 
     def find(self, most: int, reader: Reader) -> None:
         self.found = dict.fromkeys(reader.find(self._counted, most, newest_first=False))
 
     def update(self, changes: Sequence[Change], reader: Reader) -> bool:
-        """Count what these changes touched. True if they hold an attempt that breaks the quiet."""
+        """Add the matches among these changes. Returns whether a matching attempt came."""
         ids = {id for change in changes for id in change.attempts}
         attempts = reader.attempts_by_id(list(ids))
         attempted = {attempt.event for attempt in attempts}

@@ -26,7 +26,7 @@ def open_demo(epoch: EpochClient, receiver: Control, app: DemoApp) -> None:
     epoch.connect(receiver)
     for rule in _RULES:
         receiver.add_rule(rule)
-    # A second subscription whose secret is rotated behind the receiver's back.
+    # A second subscription whose secret is rotated without telling the receiver.
     forgotten = epoch.subscribe(str(receiver.address.url), namespace="attachments")
     receiver.enter_secret(Secret(forgotten.pop("secret")), EPOCH, forgotten["id"])
     epoch.verify(forgotten["id"])

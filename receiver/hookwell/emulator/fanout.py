@@ -110,7 +110,7 @@ class Fanout:
             keyring = Keyring([Key(EPOCH, state.secret(current))], [current.id])
             return SENDER.sign(draft, keyring, time.time()), Destination(url)
 
-        result = Result(subscription.id, url, error="it is not active, verified and on loopback")
+        result = Result(subscription.id, url, error="it is inactive, unverified or not on loopback")
         waits = [] if verifying else self._waits
         async for delivery in deliver(self._client, SENDER, prepare, waits):
             record = _log(subscription.id, id, url, delivery)

@@ -151,7 +151,7 @@ class State:
         )
 
     async def _change(self, id: str, new: Subscription | None, *statements: Sql) -> None:
-        """It holds at once, so that the next change builds on it, and is undone if it fails."""
+        """Apply it in memory at once, so the next change sees it. Undo it if the write fails."""
         old = self._put(id, new)
         try:
             await self.writer.execute(*statements)

@@ -1,4 +1,4 @@
-"""Fault rules: which attempts meet which plan."""
+"""Fault rules: which plan applies to which attempts."""
 
 import asyncio
 import random
@@ -16,7 +16,7 @@ from hookwell.model import NewAttempt
 from hookwell.render.units import format_duration, parse_duration
 
 REMEMBERED = 200_000
-"""How many events a rule keeps its place for. The one seen longest ago starts over."""
+"""How many events a rule counts attempts for. Past that, the oldest starts its plan again."""
 
 
 class RuleSpec(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -127,7 +127,7 @@ class Rules:
         self.released = asyncio.Event()
 
     def choose(self, refused_as: str | None, matches: Callable[[Filter], bool]) -> Rule | None:
-        """The rule for an attempt. One refused as `rejected` or `probe` must be asked for."""
+        """The rule for an attempt. A `rejected` or `probe` one needs a filter with that state."""
         now = time.time()
         for rule in self.current():
             if now < rule.starts or (refused_as and refused_as not in rule.filter.asks_for):

@@ -99,7 +99,7 @@ _APP_RESULTS = ("ok", "error", "waiting")
 
 
 def _status(value: Value) -> Sql:
-    """Any attempt's: also for a rule or a route, whose own attempt has had no answer yet."""
+    """Always looks at all attempts, as the one that a rule is matching has no answer yet."""
     if outcome := _OUTCOMES.get(value.text.lower().rstrip("…")):
         return Scope.ATTEMPT.widen(Sql("outcome = ?", (outcome,)))
     return Scope.ATTEMPT.widen(_http_status(value.text.lower(), tuple(_OUTCOMES)))
@@ -182,7 +182,7 @@ FIELDS = {
 }
 ALIASES = {"name": "event", "resource_type": "type", "resource_id": "resource"}
 VALUE_SCOPES = {("is", "duplicated"): Scope.LATER_ATTEMPT}
-"""Where one value of a field differs from the rest."""
+"""Values whose scope is not their field's."""
 
 EXAMPLES = [
     *((f"{name}:{field.example}", field.meaning) for name, field in FIELDS.items()),

@@ -12,7 +12,7 @@ class Sql(NamedTuple):
 
 
 class Ago(NamedTuple):
-    """A parameter that moves with the clock, so that `since:10m` stays true to its word."""
+    """A parameter that moves with the clock, so that `since:10m` is never out of date."""
 
     seconds: float
 

@@ -14,7 +14,7 @@ _SPACE = re.compile(r"\s*")
 class Value(NamedTuple):
     text: str
     exact: bool
-    """It was quoted, so it is meant to the letter."""
+    """It was quoted, so it must match exactly."""
     start: int
     end: int
 

@@ -14,7 +14,7 @@ class AnonymousIds:
         self._uncommitted: dict[tuple[str, str], NewAttempt] = {}
 
     def assign(self, attempt: NewAttempt) -> None:
-        """Turn the id of its content into that of its event. `forget` it once it is stored."""
+        """Replace the attempt's content id with an event id. Call `forget` once it is stored."""
         verification = attempt.verification
         key = verification.sender, verification.id
         if last := self._uncommitted.get(key):

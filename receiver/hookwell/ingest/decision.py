@@ -82,7 +82,7 @@ class Decider:
 
 
 def _next_step(rule: Rule, attempt: NewAttempt) -> Step:
-    """The attempt gets the rule's reply too."""
+    """Also sets the attempt's `step`, and its `reply` if the rule has one."""
     step = rule.next_step(attempt)
     attempt.step = step.text
     if rule.template:

@@ -63,7 +63,7 @@ class DeliveryHandler:
         return await self._answer(http, decision, self._record(attempt))
 
     async def _receive_large(self, http: web.BaseRequest, body: IO[bytes]) -> web.StreamResponse:
-        """It came whole, so it is kept even if its sender stops waiting."""
+        """The body has arrived in full, so it is stored even if its sender hangs up now."""
         storing = self._tasks.spawn(self._store_large(http, body))
         try:
             decision, recorded = await asyncio.shield(storing)

@@ -1,4 +1,4 @@
-"""Taking an export back in. Every request is verified again, as of its first arrival."""
+"""Importing an export. Every request is verified again, as of its first arrival."""
 
 import asyncio
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ async def import_events(
     ]
     result = Imported()
     taken: dict[int, bytes] = {}
-    identities: dict[tuple[str, str, bool], bool] = {}  # A HAR file lists retries apart.
+    identities: dict[tuple[str, str, bool], bool] = {}  # In HAR, each retry is its own entry.
     async with store.writer.transaction() as connection:
         restorer = Restorer(connection)
         fresh = [

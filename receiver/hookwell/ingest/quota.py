@@ -15,7 +15,7 @@ EVICTED_AT_ONCE = 2000
 SLACK = 0.002
 """The share of the limit that is freed beyond what is needed, so that not every request evicts."""
 ACCEPTED_SHARE = 0.9
-"""Accepted requests never go, so they must leave room for those that a secret could recover."""
+"""Accepted events are never deleted, so they must leave room for what a secret could recover."""
 _ADVICE = "raise `unverified` under [limits] in hookwell.toml"
 
 
@@ -41,7 +41,7 @@ class Quota:
         return self._count_until_committed(self._store.recorder.record(attempt), size)
 
     def _make_room(self, needed: int, most_worth: int) -> bool:
-        """The oldest of those that are worth least go. Accepted and pinned ones never do."""
+        """Delete the oldest events of least worth, but never an accepted or pinned one."""
         slack, freed, seqs = self._config.settings.limits.unverified * SLACK, 0, []
         for seq, size, its_worth in self._evictable(most_worth, needed):
             if freed >= needed + (0 if its_worth == RECOVERABLE else slack):
@@ -79,7 +79,7 @@ class Quota:
 
     def _drop(self, attempt: NewAttempt) -> asyncio.Future[None]:
         self._notify_once(
-            "and nothing of less worth can make room, so some are not stored. Delete some with "
+            "and none can be deleted to make room, so some are not stored. Delete some with "
             f"`hookwell clear verified:false state:accepted`, or {_ADVICE}"
         )
         dropped: asyncio.Future[None] = asyncio.get_running_loop().create_future()

@@ -1,4 +1,4 @@
-"""Recovering deliveries that were rejected for want of a secret or of a sender's description."""
+"""Recovering deliveries that were rejected before their secret or sender was known."""
 
 import asyncio
 from collections.abc import Sequence
@@ -26,14 +26,14 @@ class Recovery:
         self._runs = self._unreported = 0
 
     async def run(self) -> int:
-        """Judge unverified attempts again, each as of its arrival. Counts the events recovered.
+        """Verify unverified attempts again, each as of its arrival. Counts the events recovered.
 
-        Of runs that overlap, the last reports them all: its secret is the likeliest cause.
+        If runs overlap, the last reports the whole count, as its secret is the likeliest cause.
         """
         self._runs += 1
         try:
             with self._forwarder.held():
-                # Two at once would take apart what the other has just recovered.
+                # Two runs at once would delete what the other has just stored.
                 async with self._lock:
                     await self._recover_all()
         finally:
@@ -57,7 +57,7 @@ class Recovery:
         return await self._store_again(changed) if changed else 0
 
     async def _verdict_changes(self, event: Event) -> bool:
-        """Attempts that still fail, but for another reason, get that reason on the way."""
+        """Also updates the reason of each attempt that still fails, but now for another reason."""
         reader = self._store.reader
         for attempt in reader.attempts(event.seq):
             await asyncio.sleep(0)  # Deliveries go first.
@@ -73,7 +73,7 @@ class Recovery:
         return False
 
     async def _store_again(self, seqs: Sequence[int]) -> int:
-        """Take these events apart, and store each of their attempts anew.
+        """Delete these events, and store each of their attempts again with its new verdict.
 
         A forgery that shared an event with a recovered attempt stays behind in a rejected one.
         """
@@ -118,7 +118,7 @@ class Recovery:
             step=attempt.step,
             reply=reply,
             imported=attempt.imported,
-            # Routing twice does no harm, but what came while there was no route must stay.
+            # Only what is newly recovered is routed: the rest may be older than the routes.
             routable=not attempt.imported and found.reason is None and bool(attempt.reason),
         )
 

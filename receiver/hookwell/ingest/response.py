@@ -1,4 +1,4 @@
-"""Acting out an answer on the wire, or the lack of one."""
+"""Sending an answer, or breaking the connection on purpose."""
 
 import asyncio
 import socket

@@ -1,4 +1,4 @@
-"""An attempt whose answer takes time. It is on record while it waits, and again when it ends."""
+"""An attempt whose answer takes time. It is stored at once, and updated when it ends."""
 
 import asyncio
 import time

@@ -10,7 +10,7 @@ _SLICE = re.compile(r".{1,192}[^\x00-\x7f]{0,64}", re.DOTALL)
 _NOT_PLAIN = re.compile(r"[^a-z0-9_.@-]+")
 _LONGEST_OUTLINE = 200
 
-# What folds to a plain character: ß, İ, ŉ, ǰ, ẖ to ẚ, ẞ, the Kelvin sign, ligatures,
+# Characters that fold to ASCII letters: ß, İ, ŉ, ǰ, ẖ to ẚ, ẞ, the Kelvin sign, ligatures,
 # and the long s.
 _DISGUISED = re.compile("[\xdf\u0130\u0149\u017f\u01f0\u1e96-\u1e9a\u1e9e\u212a\ufb00-\ufb06]")
 _DISGUISED_ESCAPE = re.compile(

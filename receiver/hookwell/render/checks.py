@@ -17,7 +17,7 @@ _PASSED = {
     "times": "It was valid when it arrived.",
 }
 _BODY_UNSIGNED = (
-    "The body is not signed, or only in part: whoever has seen one request could send another."
+    "The body is not signed, or only in part: anyone who has seen one request could forge another."
 )
 
 
@@ -29,7 +29,7 @@ class CheckLine(NamedTuple):
 
 def check_lines(attempt: Attempt) -> Iterator[CheckLine]:
     if attempt.state == "probe":
-        yield CheckLine("Probe", "skipped", "It is no delivery, so there is nothing to verify.")
+        yield CheckLine("Probe", "skipped", "It is not a delivery, so there is nothing to verify.")
     for name, result in attempt.checks.items():
         if result == "failed":
             text = f"{attempt.reason}: {attempt.explanation}"

@@ -118,7 +118,7 @@ def event_line(event: Json, paint: Paint = plain) -> str:
         paint(f"changed ({event['versions']} payloads)", "warn") if event["changed"] else "",
         paint(f"app:{event['app']}", "bad") if event["app"] in ("error", "waiting") else "",
         _path_note(event["path"], event["name"]),
-        printable(event["message"]),
+        printable(event["message"]) if event["message"] != event["id"] else "",
     ]
     return "  ".join([local_time(event["seq"] / 1e6), *filter(None, words)])
 
@@ -148,18 +148,9 @@ def activity_line(record: Json, paint: Paint = plain) -> str:
 def _attempt_words(record: Json, attempt: Json) -> tuple[str, str, list[str]]:
     status, outcome, step = attempt["status"], attempt["outcome"], attempt["step"]
     if record["type"] == "recovered":
-        return (
-            "↻",
-            "good",
-            [
-                "recovered: "
-                + (
-                    "it is genuine under the new secret"
-                    if attempt["secret"]
-                    else "its sender is now described"
-                )
-            ],
-        )
+        if attempt["secret"]:
+            return "↻", "good", ["recovered: it is genuine under the new secret"]
+        return "↻", "good", ["recovered: its sender is now described"]
     notes = ["duplicate" if attempt["duplicate"] else ""]
     if attempt["changed"]:
         notes = ["CHANGED: the same id came with another payload before"]

@@ -1,4 +1,4 @@
-"""Masking whatever looks like a credential. Signatures and ids are no secrets, and stay."""
+"""Masking whatever looks like a credential. Signatures and ids are not secret, and stay."""
 
 import re
 from collections.abc import Iterable
@@ -31,7 +31,7 @@ _SECRET_VALUE = re.compile(
 _PARAMETER = re.compile(r"(?<=[?&;])([^=&;?\s]+)=((?:[^&;#\s]|;(?![^=&;\s]++=))+)")
 _USER = re.compile(r"(?<=//)([^/?#\s:]*+:(?!@))?[^/?#\s]*@")
 SHORTEST_ECHO = 6
-"""A shorter value may well stand in a text by chance."""
+"""A shorter value could appear in a text by chance."""
 
 
 def is_credential(name: str, value: str = "") -> bool:
@@ -97,7 +97,7 @@ def mask_request(request: Request, proof: str = "") -> Request:
     body = request.body
     if "credential:body:" in proof:
         body = mask_fields(body.decode("latin-1"), proof).encode("latin-1")
-        # A body that is compressed, XML or UTF-16 would hide the token only from us.
+        # A body that is compressed, XML or UTF-16 may hold the token unmasked, so hide it all.
         is_json = body.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in b"{[" and b"\0" not in body
         body = body if is_json or body != request.body else MASK.encode()
     return replace(request, target=target, headers=headers, body=body)
@@ -113,7 +113,7 @@ def mask_forward(forward: Forward, proof: str = "") -> Forward:
 
 
 def credentials_in(request: Request) -> set[bytes]:
-    """The values that its head would have masked, as an app might echo them."""
+    """The credentials in the request's head, in the forms in which an app might echo them."""
     masked = mask_request(replace(request, body=b""))
     found = {
         part

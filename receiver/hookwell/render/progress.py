@@ -10,6 +10,6 @@ T = TypeVar("T")
 
 
 def with_progress(events: Iterable[T], verb: str, total: int | None = None) -> Iterator[T]:
-    """Silent for a short run, and sparing in a log."""
+    """Shows nothing in the first second, and updates less often when stderr is no terminal."""
     interval = 0.2 if sys.stderr.isatty() else 5
     yield from tqdm(events, verb, total, leave=False, unit=" events", delay=1, mininterval=interval)

@@ -1,4 +1,4 @@
-"""From a request's bytes to its verification: inflate, find the sender, and let it judge."""
+"""From a request's bytes to its verification: inflate, find the sender, and run its scheme."""
 
 import gzip
 import io
@@ -55,7 +55,7 @@ class Verifier:
         self.verify(Request(body=b"eyJhbGciOiJub25lIn0.e30."), 0)
 
     def _probe(self, request: Request) -> Verification | None:
-        """What a request with no body is, unless it is a delivery all the same."""
+        """The verification of a handshake or probe, or None if this empty request is a delivery."""
         for name in self.detector.greeted(request):
             if handshake := self.senders[name].greet(request, self.keyring):
                 return handshake
@@ -68,7 +68,7 @@ class Verifier:
         return Verification("probe", line, "(probe)", line, probe=True)
 
     def refuse(self, request: Request, rejection: Rejection, *, whole: bool) -> Verification:
-        """The verification of a request whose body could not be had or looked at."""
+        """The verification of a request whose body could not be read or decoded."""
         sender = self.senders[self.detector.candidates(request.with_body(request.body[:1024]))[0]]
         id = content_id(rejection.reason.encode() + request.target + request.body)
         line = as_label(f"{request.method} {request.path}")
@@ -110,7 +110,7 @@ class Verifier:
             margin = min(EXPIRY_MARGIN, (sender.scheme.tolerance or math.inf) / 2)
             found = sender.verify(inflate(request, self.max_size), self.keyring, now + margin)
             keys = self.keyring.keys_for(sender_name, found.subscription)
-            # A secret that we made up is no match for the one that this was signed with.
+            # A secret that we made up cannot replace the one that this was signed with.
             changed = found.reason in WRONG_SECRET and any(k.origin != GENERATED for k in keys)
             if found.reason == "expired" or (changed and "-signature" in found.checks):
                 draft = self.draft(sender_name, request)

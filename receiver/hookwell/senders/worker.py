@@ -32,7 +32,7 @@ class WorkerDied(HookwellError):
 class VerifyWorker:
     def __init__(self, verifier: Verifier) -> None:
         self.verifier = verifier
-        # Two lanes, so that a 25 MB body does not hold up one of 100 kB.
+        # Two processes, so that a 25 MB body does not hold up one of 100 kB.
         self._processes = _Process(), _Process()
 
     def verify_if_small(self, request: Request, now: float) -> Verification | None:
@@ -52,7 +52,7 @@ class VerifyWorker:
             try:
                 verification = await self.run(Verifier.verify, request, now)
             except WorkerDied as error:
-                rejection = Rejection("not-checked", f"{error} Give it more, and restart.")
+                rejection = Rejection("not-checked", f"{error} Free some memory, and restart.")
                 return verifier.refuse(request, rejection, whole=True)
             if verifier is self.verifier:  # Otherwise a secret changed meanwhile.
                 return verification
@@ -71,12 +71,16 @@ class VerifyWorker:
 
 
 class _Process:
-    """A process pool would run the user's own main module again in each worker."""
+    """One worker process, which exits when the receiver does.
+
+    The standard pools run the user's main module again in each worker. loky imports from the
+    working directory, and its workers outlive a receiver that is killed.
+    """
 
     def __init__(self) -> None:
         self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._verifier: Verifier | None = None
-        """The one that the process has already."""
+        """The verifier that the process was last sent."""
         self._lock = asyncio.Lock()
 
     async def call(self, verifier: Verifier, work: object, arguments: tuple[object, ...]) -> Any:

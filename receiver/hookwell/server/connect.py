@@ -13,7 +13,7 @@ from hookwell.store.prepare import prepare
 
 @contextmanager
 def connect(directory: Directory, sources: Sources) -> Iterator[Control]:
-    """The running receiver's client, or that of one started for the block, closed to senders.
+    """A client of the running receiver. If none runs, one starts with no delivery port.
 
     Either way there is one writer, and one way to do each thing.
     """

@@ -50,7 +50,7 @@ class Receiver(NamedTuple):
 async def offline_receiver(
     directory: Directory, settings: Settings, control_port: ControlPort | None = None
 ) -> AsyncIterator[Receiver]:
-    """A receiver with only a control port, unannounced, for work on a stopped one's data."""
+    """A receiver with no delivery port and no control.json, for commands on stored data."""
     host, port, token = control_port or ControlPort.of({})
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context

@@ -29,7 +29,7 @@ class SettingsFile:
         return stat and (stat.st_ino, stat.st_mtime_ns, stat.st_size)
 
     async def _changed(self) -> None:
-        """Wait for an edit that has stood still since the last look: a save may be half done."""
+        """Wait until the file has changed and then stayed the same, as a save may be half done."""
         before, seen = None, self._applied
         while seen == self._applied or seen != before:
             await asyncio.sleep(CHECK_INTERVAL)
@@ -68,4 +68,4 @@ async def recover_and_notify(recovery: Recovery, feed: Feed) -> None:
             )
     except HookwellError as error:
         retry = "`hookwell secret set` or a restart tries again."
-        feed.notify(f"Rejected deliveries could not be judged again. {error} Then {retry}")
+        feed.notify(f"Rejected deliveries could not be verified again. {error} Then {retry}")

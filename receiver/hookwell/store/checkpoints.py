@@ -8,12 +8,12 @@ from pathlib import Path
 import aiosqlite
 
 WAL_SIZE = 64 * 2**20
-"""A log that starts over is cut back to this, so a larger file means that it is due again."""
+"""A checkpoint is due when the log passes this size. SQLite then cuts the file back to it."""
 WAL_LIMIT = 4 * WAL_SIZE
 """Past this, the writer waits a moment for readers, which could otherwise make it grow for ever."""
 COMMITS = 100
-"""It is also due after this many. Overwriting a log syncs twice as fast as adding to one, which
-counts most when each commit is small."""
+"""A checkpoint is also due after this many commits. The log is then overwritten from its start,
+which syncs twice as fast as appending to it."""
 
 
 class Checkpoints:
@@ -25,12 +25,11 @@ class Checkpoints:
         self._task: asyncio.Task[None] | None = None
 
     def after_commit(self) -> None:
-        """Call this after each commit."""
         self._commits += 1
         if self._task and not self._task.done():
             return
         size = self._wal_size()
-        if size < self._size_last_time:  # It has started over since.
+        if size < self._size_last_time:  # The log has been cut back since.
             self._size_last_time = 0
         # If a reader kept the last one from finishing, there is no use in trying again at once.
         if size > max(WAL_SIZE, self._size_last_time + WAL_SIZE // 4) or self._commits >= COMMITS:
@@ -52,7 +51,7 @@ class Checkpoints:
             async with aiosqlite.connect(f"{self._path.as_uri()}?mode=rw", uri=True) as connection:
                 for _ in range(2):  # The second round takes most of what came during the first.
                     await connection.execute_fetchall("PRAGMA wal_checkpoint(PASSIVE)")
-            # The log can start over only once nothing is left in it, so the rest is done in turn.
+            # The log can start over only once nothing is left in it, so writes wait for the rest.
             async with self._write_lock:
                 mode = "RESTART" if self._wal_size() > WAL_LIMIT else "PASSIVE"
                 await self._writer.execute_fetchall(f"PRAGMA wal_checkpoint({mode})")

@@ -20,7 +20,7 @@ class Change(NamedTuple):
     forward: Forward | None = None
     message: str = ""
     events: Sequence[int] = ()
-    """Those that changed with no attempt or forward to show for it."""
+    """Events that changed in another way than by an attempt or a forward."""
 
 
 class Listener:
@@ -47,7 +47,7 @@ class Listener:
         return self.take(most)
 
     async def caught_up(self) -> None:
-        """Wait until its owner has dealt with everything and asks for more."""
+        """Wait until every change has been handled and `next` is called again."""
         await self._idle.wait()
 
 
@@ -65,7 +65,7 @@ class Feed:
             listener.put(change)
 
     def publish_forward(self, forward: Forward) -> None:
-        """Less what was sent, which listeners that lag would keep in memory."""
+        """The request is left out, as a slow listener would keep it in memory."""
         self.publish(Change("forward", forward=replace(forward, request=None)))
 
     def notify(self, message: str) -> None:

@@ -24,7 +24,7 @@ def set_routes(routes: Sequence[StoredRoute]) -> list[Sql]:
 
 
 def route(routes: Sequence[StoredRoute], up_to: int = 2**62) -> list[Sql]:
-    """Show the routes the accepted attempts that they have yet to see, up to that id."""
+    """Queue a forward for each route that matches each unrouted attempt, up to that id."""
     statements = []
     for destination, filter, unverified in routes:
         matches = Filter(filter).attempt_condition
@@ -39,7 +39,7 @@ def route(routes: Sequence[StoredRoute], up_to: int = 2**62) -> list[Sql]:
 
 
 def move(old: str, new: str, filter: str) -> Sql:
-    """Let what waits for one destination wait for another, unless that has the event already."""
+    """Move waiting forwards to another destination, unless it has the event already."""
     update = f"""UPDATE forwards SET destination = ?, status = NULL, error = NULL,
             url = resolved_url(?, (SELECT path FROM attempts WHERE id = attempt))
         WHERE id IN (SELECT id FROM forwards AS f WHERE {_WAITING} AND filter = ? AND NOT EXISTS (
@@ -50,7 +50,7 @@ def move(old: str, new: str, filter: str) -> Sql:
 
 
 def give_up(destination: str, why: str, only: int | None = None) -> Sql:
-    """Make errors of the forwards that wait for a destination, or of only one."""
+    """Mark the forwards that wait for a destination as errors: all of them, or `only` one."""
     update = f"""UPDATE forwards SET result = 'error', status = NULL, error = ?,
         sent = (julianday('now') - 2440587.5) * 86400, duration = 0 WHERE {_WAITING}"""
     return Sql(f"{update} AND id = coalesce(?, id)", (why, destination, only))

@@ -60,7 +60,7 @@ class Reader(ForwardQueries):
 
     def count(self, filter: Filter, *, after: int | None = None, before: int | None = None) -> int:
         if filter.only_groups and filter.group_condition and after is before is None:
-            # A changed event may match by a later payload, of which the groups know nothing.
+            # A changed event may match by a later payload, which the groups do not cover.
             in_groups, where = filter.group_condition, filter.condition
             sql = f"""SELECT
                 (SELECT total(total) FROM groups WHERE NOT changed AND {in_groups.text})
@@ -94,7 +94,7 @@ class Reader(ForwardQueries):
                 f" FROM (SELECT total, {wanted.text} AS hit FROM groups)",
                 wanted.params,
             )[0]
-            # When payloads must be read, jumping about pays only if it skips most of them.
+            # When payloads must be read, the index pays only if it skips most of them.
             if (filter.only_groups and kinds < 2000) or matching < everything / 4:
                 key = "name, state, verified, subscriptions, changed"
                 hint = f"({key}) IN (SELECT {key} FROM groups WHERE {wanted.text})"
@@ -128,7 +128,7 @@ class Reader(ForwardQueries):
     # Loading what was found
 
     def events(self, seqs: Sequence[int], *, payloads: bool = False) -> list[Event]:
-        """These events in this order, less any that have been deleted."""
+        """These events in this order, without any that have been deleted."""
         where = among("seq", seqs)
         payload = f"iif(attempts > 1, {_DEFAULT_PAYLOAD}, payload)" if payloads else "NULL"
         sql = f"SELECT {_EVENT}, {payload} FROM events WHERE {where.text}"
@@ -145,7 +145,7 @@ class Reader(ForwardQueries):
             after = seqs[-1]
 
     def portions(self, seqs: Sequence[int]) -> Iterator[list[int]]:
-        """These events in runs whose payloads fit in memory together."""
+        """Split these events into groups whose payloads fit in memory together."""
         where = among("id", seqs)
         sql = f"SELECT id, size FROM attempts WHERE {where.text}"
         sizes = dict(self.rows(sql, where.params))
@@ -219,7 +219,7 @@ class Reader(ForwardQueries):
         return Request.from_head(head, body), reply and msgspec.json.decode(reply, type=Reply)
 
     def head(self, attempt: int) -> Request:
-        """An attempt's request, less its body."""
+        """An attempt's request, without its body."""
         return Request.from_head(self._details("head", attempt)[0], b"")
 
     def payload(self, attempt: int) -> str | None:

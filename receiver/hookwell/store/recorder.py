@@ -81,8 +81,8 @@ def charge(attempt: NewAttempt) -> int:
 
 
 def worth(verification: Verification) -> int:
-    """How much may be lost with an unverified request: 2 if a secret may yet recover it, 1 if a
-    sender's description may, and 0 if nothing can."""
+    """The priority of an unverified request when space runs out: 2 if a secret could recover it,
+    1 if a sender's description could, and 0 if nothing could."""
     reason = verification.reason
     if reason in (*WRONG_SECRET, "expired", "not-yet-valid", "not-checked"):
         return RECOVERABLE

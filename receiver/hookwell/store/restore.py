@@ -1,4 +1,4 @@
-"""Storing attempts that have a past: imported ones, and those that a new secret recovers."""
+"""Storing attempts that arrived earlier: imported ones, and those that a new secret recovers."""
 
 from collections.abc import Sequence
 
@@ -41,7 +41,7 @@ class Restorer:
         await self._run(Sql(f"UPDATE events SET pinned = 1 WHERE seq = ({event})", (attempt,)))
 
     async def add_forwards(self, forwards: Sequence[Forward]) -> None:
-        """Those that have ended, and that are not there already."""
+        """Add the forwards that have ended and are not stored yet."""
         ended = [forward for forward in forwards if forward.sent and forward.result != "waiting"]
         times = """SELECT sent FROM forwards
             WHERE sent AND event = (SELECT event FROM attempts WHERE id = ?)"""

@@ -62,7 +62,7 @@ class Schema(NamedTuple):
         return bool(format)
 
     def prepare(self, path: Path) -> None:
-        """Make the file, or check the one that is there. Only for the directory's lock's holder."""
+        """Make the file, or check the one that is there. The caller holds the directory's lock."""
         if self.exists(path):
             with explaining_failure(path), closing(connect_read_only(path)) as connection:
                 check_whole(connection, path)

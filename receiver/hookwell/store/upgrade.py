@@ -44,7 +44,7 @@ _ATTEMPTS = """SELECT a.*, seq, e.id AS event_id, sender, name, state, attempts,
 
 
 def upgrade(path: Path, senders: Catalog) -> None:
-    """Only for the holder of the directory's lock."""
+    """The caller holds the directory's lock."""
     verifier = Verifier(senders, Keyring([]), _LARGEST_BODY)
     with explaining_failure(path), closing(_open_alone(path)) as old, EVENTS.replacing(path) as new:
         new.execute("BEGIN")
@@ -61,7 +61,7 @@ def upgrade(path: Path, senders: Catalog) -> None:
 def _open_alone(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(path, isolation_level=None, timeout=2)
     try:
-        # SQLite 3.34 cannot parse the old triggers, and with this it passes over them.
+        # SQLite 3.34 cannot parse the old triggers, and this makes it skip them.
         connection.execute("PRAGMA writable_schema = ON")
         connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")
         check_whole(connection, path)

@@ -70,8 +70,8 @@ class Batch:
 
 
 class Writer:
-    """A write is queued when it is asked for. Awaiting it waits for the disk; not awaiting it, or
-    being cancelled, does not take it back."""
+    """A write is queued at once, and cancelling its future does not undo it. Awaiting the future
+    waits until the write is on disk."""
 
     def __init__(
         self,
@@ -127,7 +127,7 @@ class Writer:
         return self._enqueue(None, statements)
 
     def execute_until_committed(self, *statements: Sql) -> None:
-        """These lead every commit until one succeeds, so that no later write comes before them."""
+        """Run these first in every commit until one succeeds, so no later write overtakes them."""
         self._must_commit += statements
         self.execute()
 
@@ -138,7 +138,7 @@ class Writer:
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[aiosqlite.Connection]:
-        """The connection to oneself, for work that reads between its writes. Keep it short."""
+        """Sole use of the connection, for work that reads between its writes. Keep it short."""
         async with self._lock:
             with self._guard():
                 async with self._atomic():
@@ -212,7 +212,7 @@ class Writer:
     async def _commit(self, statements: list[Sql]) -> StorageError | None:
         try:
             with self._guard():
-                await self._check_files()  # Or a row that got 503 would claim a 200.
+                await self._check_files()  # Otherwise we might store a 200 and answer 503.
                 if len(statements) == 1:  # The usual case: one trip to the database's thread.
                     await self._connection.execute_fetchall(*statements[0])
                 elif statements:
@@ -222,7 +222,7 @@ class Writer:
                 await self._check_files()
         except StorageError as error:
             return error
-        except Exception as error:  # noqa: BLE001 - or those who wait would wait for ever
+        except Exception as error:  # noqa: BLE001 - otherwise the waiters would never wake
             cause = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
             return StorageError(f"Cannot write {self._path}: {cause}.")
         return None

@@ -96,7 +96,7 @@ class Reading(Receiver):
             events = reader.events([event["seq"] for event in waited.found()], payloads=True)
         return events[0] if count is None else events
 
-    # What may wait on your app has a twin that leaves your event loop running.
+    # The async version keeps the caller's event loop running, in case the app is on it.
 
     @overload
     async def wait_async(self, filter: str = "", **options: Unpack[Waiting]) -> Event: ...

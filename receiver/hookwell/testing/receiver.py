@@ -1,4 +1,4 @@
-"""Starting a receiver for a test, and steering it."""
+"""Starting a receiver for a test, and controlling it."""
 
 import os
 import secrets
@@ -61,7 +61,7 @@ class Receiver:
         flags = {"port": 0} | self._settings
         # A mistake in the settings is best reported from this thread.
         senders = Sources(flags).load().senders.values()
-        # Every shared secret may have this form.
+        # Every sender with a shared secret accepts this form.
         secret = self._given_secret or Secret(f"whsec_{secrets.token_hex(24)}")
         accepting = (s.name for s in senders if s.name == DEFAULT_SENDER or s.scheme.takes(secret))
         sources = Sources(flags, {secret_variable(name): secret for name in accepting})
@@ -70,7 +70,7 @@ class Receiver:
         self.subscription = next(iter(receiver.config.settings.subscriptions), LOCAL_SUBSCRIPTION)
 
     def _attach(self, remote: RemoteReceiver, environment: Mapping[str, Secret]) -> None:
-        """It tells nobody its secrets, so we know only those of our own environment."""
+        """A remote receiver never reveals its secrets, so we use those in our environment."""
         if self._settings:
             names = ", ".join(self._settings)
             raise UsageError(
@@ -110,7 +110,7 @@ class Receiver:
         if self.directory.remote and (key is None or key.origin == GENERATED):
             variable = secret_variable(chosen.name)
             raise HookwellError(
-                f"That receiver keeps its secrets to itself. Set {variable} here too."
+                f"A remote receiver does not reveal its secrets. Set {variable} here too."
             )
         secret = key.secret if key else chosen.scheme.generate_secret()
         if key is None:

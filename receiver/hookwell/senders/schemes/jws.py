@@ -27,8 +27,8 @@ class _Jws(jwt.PyJWS):
     @staticmethod
     def _decode_base64url_segment(segment: bytes, name: str) -> bytes:
         # PyJWT checks each character in Python, and then that the segment encodes back to itself.
-        # The second check implies the first, which would double the time to verify a token. There
-        # is no public way around it. Should PyJWT rename this method, we only get slower.
+        # The second check implies the first, which would double the time to verify a delivery. No
+        # public option skips it. If PyJWT renames this method, we only get slower.
         standard = segment.translate(_SWAP_ALPHABETS)
         try:
             decoded = binascii.a2b_base64(standard + b"==")

@@ -108,7 +108,7 @@ class Jwt(Scheme):
         return self.bad_signature(keys)
 
     def _check_claims(self, claims: dict[str, Any], keyring: Keyring, now: float) -> None:
-        # The times are ours to judge, not PyJWT's: a recovery judges them as of the arrival.
+        # PyJWT checks times against the clock, and a recovery must check them as of the arrival.
         subject, issuer = claims.get("sub"), claims.get("iss")
         issued, expires = self._time(claims, "iat"), self._time(claims, "exp")
         starts = max(issued, self._time(claims, "nbf")) if "nbf" in claims else issued
