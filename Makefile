@@ -6,7 +6,7 @@ BIN := .venv/bin
 run: .venv/.run  ## Start the receiver and the TUI; pass options as ARGS="--port 9000"
 	@$(BIN)/hookwell $(ARGS)
 
-demo: .venv/.run  ## See everything on lifelike traffic
+demo: .venv/.run  ## Try Hookwell on sample traffic
 	@$(BIN)/hookwell demo
 
 test: .venv/.test  ## Run the tests
