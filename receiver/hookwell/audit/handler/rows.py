@@ -11,6 +11,9 @@ from hookwell.errors import UsageError
 from hookwell.payload.jsontext import Number
 
 _JSON = json.JSONDecoder(parse_float=Number)
+_quote = json.JSONEncoder(ensure_ascii=False).encode
+_SCALARS = (str, int, float, type(None))
+_STARTS_A_VALUE = re.compile(r"[\r\n][ \t]*[\[{(]")
 _LINE = re.compile(r"\S[^\r\n]*")
 
 
@@ -19,6 +22,9 @@ def lines(state: object) -> Iterator[str]:
         state = state.decode("utf-8-sig", "replace")
     if not isinstance(state, str):
         yield from _flatten(_simplify(state), "")
+        return
+    if not _STARTS_A_VALUE.search(f"\n{state}"):  # Much quicker for a large table.
+        yield from state.splitlines()
         return
     values, position = [], 0
     while line := _LINE.search(state, position):
@@ -44,7 +50,7 @@ def _parse_value(text: str, line: re.Match[str]) -> tuple[Any, int]:
 
 def _simplify(value: Any) -> Any:
     """Convert to dicts, lists of rows, tuples of columns, and scalars."""
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, _SCALARS):
         return value
     if hasattr(value, "keys"):  # A database's row is often not a Mapping.
         return {str(key): _simplify(item) for key, item in dict(value).items()}
@@ -81,12 +87,14 @@ def _flatten(value: Any, path: str) -> Iterator[str]:
 
 def _format(value: Any, nested: list[list[Any]]) -> str:
     """Lists inside the value are added to `nested`, as their items get lines of their own."""
+    if type(value) in (Number, int):
+        return str(value)
+    if isinstance(value, _SCALARS):
+        return _quote(value)
     if isinstance(value, dict):
         members = (f"{key}: {_format(value[key], nested)}" for key in sorted(value))
         return f"{{{', '.join(members)}}}"
     if isinstance(value, tuple):
         return f"[{', '.join(_format(item, nested) for item in value)}]"
-    if isinstance(value, list):
-        nested.append(value)
-        return "…"
-    return value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
+    nested.append(value)
+    return "…"
