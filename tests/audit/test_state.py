@@ -29,6 +29,9 @@ def objects(rows):
 FORMS = {
     "text": lambda rows: "".join(f"{name}|{cents}\r\n" for name, cents in rows),
     "numbered": lambda rows: "\n".join(f"{n} | {r[0]} | {r[1]}" for n, r in enumerate(rows, 1)),
+    "numbered after older rows": lambda rows: "\n".join(
+        ["3|old|1", *(f"{n}|{r[0]}|{r[1]}" for n, r in enumerate(rows, 41))]
+    ),
     "two numbered tables": lambda rows: "\n".join(
         f"{n % 2 + 1}|{r[0]}|{r[1]}" for n, r in enumerate(rows * 2)
     ),
@@ -95,3 +98,9 @@ def test_a_time_that_drifts_in_only_one_row_hides_no_other_value():
     clean = ["a1|4102444799|50\nb2|4102444799|-50", "c3|4102444799|50\nd4|4102444800|-50"]
     assert not differs(clean, "e5|4102444801|50\nf6|4102444801|-50")
     assert differs(clean, "e5|4102444799|50\nf6|4102444799|50")
+
+
+def test_swapped_numbers_that_do_not_number_the_rows_are_a_difference():
+    assert differs(["alice|10\nbob|12"] * 2, "alice|12\nbob|10")
+    assert differs(["alice|4\nbob|5\ncarol|4"] * 2, "alice|5\nbob|4\ncarol|4")
+    assert differs(["alice|4\nbob|5"] * 2, "alice|5\nbob|6")
