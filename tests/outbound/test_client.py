@@ -45,7 +45,8 @@ def test_a_certificate_is_checked_and_the_advice_works(receiver, secure_app, fix
     post(receiver.url, token())
     assert f" {fix[0]}" in problem(receiver)
     assert secure_app.received == []
-    assert run("forward", secure_app.url, *fix, "--dir", receiver.directory).returncode == 0
+    result = run("forward", secure_app.url, *fix, "--dir", receiver.directory)
+    assert (result.returncode, "not trusted" in result.stdout) == (0, False)
     receiver.wait("app:ok")
     assert run("replay", "app:ok", "--dir", receiver.directory).returncode == 0
 

@@ -59,6 +59,8 @@ class Queue:
         """An event was set aside, and the app has not answered one since."""
 
     def set_destination(self, to: Destination | None) -> None:
+        if to and self.to and to != self.to and self.health == "down":
+            self.health, self.problem = "untried", None  # The new options may have fixed it.
         self.to = to
         self._destination_changed.set()
 
@@ -164,8 +166,9 @@ class Queue:
 
     async def _until_reachable(self) -> None:
         await asyncio.sleep(RETRY_PAUSE / 2)
-        while self.to and (problem := await why_unreachable(self.to)):
-            self._report("down", problem)
+        while (to := self.to) and (problem := await why_unreachable(to)):
+            if to == self.to:
+                self._report("down", problem)
             await asyncio.sleep(RETRY_PAUSE)
 
     async def _is_up(self, to: Destination, event: Request) -> bool:
