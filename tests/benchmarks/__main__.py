@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import sys
 
-from tests.benchmarks import harness, ingest, integration, scale, terminal
+from tests.benchmarks import commands, harness, ingest, integration, scale, terminal
 
 PARTS = {
     "ingest": ingest.run,
@@ -14,6 +14,7 @@ PARTS = {
     "million": scale.run,
     "filters": scale.run_filters,
     "export": scale.run_export,
+    "commands": commands.run,
     "tui": terminal.run,
     "app": integration.run,
     "fanout": integration.run_fanout,

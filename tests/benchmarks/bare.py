@@ -1,8 +1,14 @@
-"""The ceiling: aiohttp on uvloop, reading the body and answering 200."""
+"""What aiohttp on uvloop can do with none of Hookwell's own work.
+
+Given a database, it also verifies each token and commits it to a table with no index.
+"""
 
 import asyncio
+import os
 import sys
 
+import aiosqlite
+import jwt
 import uvloop
 from aiohttp import web
 
@@ -12,11 +18,30 @@ async def answer(request):
     return web.Response(text="ok\n")
 
 
-async def serve():
-    runner = web.ServerRunner(web.Server(answer, access_log=None))
+async def verifying_and_committing(path):
+    key, database = (
+        os.environ["HOOKWELL_SECRET"],
+        await aiosqlite.connect(path, isolation_level=None),
+    )
+    await database.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE bodies (body)"
+    )
+
+    async def handle(request):
+        body = await request.read()
+        jwt.decode(body, key, ["HS256"])
+        await database.execute_fetchall("INSERT INTO bodies VALUES (?)", (body,))
+        return web.Response(text="ok\n")
+
+    return handle
+
+
+async def serve(port, database=None):
+    handler = await verifying_and_committing(database) if database else answer
+    runner = web.ServerRunner(web.Server(handler, access_log=None))
     await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", int(sys.argv[1])).start()
+    await web.TCPSite(runner, "127.0.0.1", int(port)).start()
     await asyncio.Event().wait()
 
 
-uvloop.run(serve())
+uvloop.run(serve(*sys.argv[1:]))

@@ -95,8 +95,8 @@ def hookwell(directory, *options):
     return server(HOOKWELL, "serve", "--dir", directory, "--port", "{port}", *options)
 
 
-def bare():
-    return server(sys.executable, HERE / "bare.py", "{port}")
+def bare(*database):
+    return server(sys.executable, "-Wignore", HERE / "bare.py", "{port}", *database)
 
 
 def fasthook(directory):

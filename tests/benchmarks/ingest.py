@@ -26,8 +26,13 @@ def bare_rate(bodies, *headers, **load):
         return wrk(server.url, bodies, *headers, **load)
 
 
+def minimal_rate(bodies, **load):
+    with scratch() as directory, harness.bare(directory / "bodies.db") as server:
+        return wrk(server.url, bodies, **load)
+
+
 def compare(label, ours, **peers):
-    """The servers take turns, so that the machine's moods fall on all alike."""
+    """The servers take turns, so that a slow moment of the machine affects all alike."""
     rounds = [{name: run() for name, run in {"": ours, **peers}.items()} for _ in range(ROUNDS)]
     rates = {name: median(results[name]["rate"] for results in rounds) for name in rounds[0]}
     ratios = (f"{rates[''] / rates[name]:.2f}x {name} ({rates[name]:,.0f}/s)" for name in peers)
@@ -57,7 +62,12 @@ def run_variations():
             fasthook=lambda: fasthook_rate(bodies, *headers, **load),
         )
 
-    versus("one connection", tokens, connections=1)
+    compare(
+        "one connection",
+        lambda: hookwell_rate(tokens, connections=1),
+        fasthook=lambda: fasthook_rate(tokens, connections=1),
+        minimal=lambda: minimal_rate(tokens, connections=1),
+    )
     versus("a new connection per request", tokens, "Connection: close")
     versus("all duplicates", one, ours={"distinct": False})
     versus("default log output", tokens, ours={"options": ()})
