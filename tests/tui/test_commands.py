@@ -6,6 +6,7 @@ import pytest
 
 from hookwell.config.directory import Directory
 from hookwell.config.settings import Sources
+from hookwell.control.client import Control
 from hookwell.senders.keyring import Secret
 from hookwell_tui.dialogs.faults import PRESETS
 from tests.support import OTHER_SECRET, notification, post, token
@@ -150,3 +151,16 @@ async def test_one_click_selects_an_option_and_two_submit(watch, key, option, se
         await user.sees(selected, "esc Cancel")
         await user.click(offset=user.place(option), times=2)
         await user.sees(done)
+
+
+@pytest.mark.parametrize("running", [True, False])
+async def test_the_secret_dialog_replaces_a_subscriptions_own_secret(serve, data, running):
+    server, directory = serve(), Directory(data)
+    Control.find(directory).enter_secret(Secret("x" * 40), "epoch", "sub-7")
+    post(server.url, token(secret=OTHER_SECRET, sub="sub-7"))
+    if not running:
+        server.kill()
+    async with watching(directory) as user:
+        await user.sees("✗ Signature  bad-signature", "● up" if running else "○ down")
+        await user.press("S", *OTHER_SECRET, "enter")
+        await user.sees("Recovered 1 event")

@@ -125,7 +125,7 @@ async def test_the_forward_url_is_set_and_a_blocker_skipped_without_a_restart(
             post(receiver.url, token(notification(id, f"event.{id}")))
         await user.sees("✗ down 2 waiting", "APP DOWN")
         await user.press("a")
-        await user.sees("Skip event.a", "Drop the 2 waiting")
+        await user.sees("Skip event.a", "Drop the 2 waiting events")
         await user.press("down", "enter")
         await user.sees("✗ down 1 waiting", "✗ App errors")
         stopped_app.start()

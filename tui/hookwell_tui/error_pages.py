@@ -61,9 +61,8 @@ def summary(body: str) -> str:
     title = _TITLE.search(body) if _HTML.match(body) else None
     if title and title[1].endswith("Werkzeug Debugger"):
         text = html.unescape(title[1].rpartition("//")[0])
-    elif (
-        _PYTHON_TRACEBACK in text
-    ):  # The exception is the first unindented line after the last frame.
+    elif _PYTHON_TRACEBACK in text:
+        # The exception is the first unindented line after the last frame.
         rows = text.rpartition(_PYTHON_TRACEBACK)[2].splitlines()[1:]
         text = next((row for row in rows if row[:1].strip()), text)
     elif found := EXCEPTION.search(text):

@@ -37,7 +37,11 @@ class Welcome(Vertical):
             if status.secrets.get(DEFAULT_SENDER) == GENERATED:
                 lines += [
                     [],
-                    [("Press ", ""), ("S", "accent"), (" to enter its signing secret.", "")],
+                    [
+                        ("Press ", ""),
+                        ("S", "accent"),
+                        (" to enter your sender's signing secret.", ""),
+                    ],
                     [
                         (
                             "Requests that arrive before then are kept, and verified once you do.",

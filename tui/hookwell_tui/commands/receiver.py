@@ -29,12 +29,18 @@ class ReceiverCommands(Commands):
 
     @command
     async def action_secret(self) -> None:
-        status, facts = self.status, self.detail.facts
-        senders = status.senders if status else list(self.connection.sources.load().senders)
-        likely, diagnose = facts.event.sender if facts else "", partial(self._diagnose, facts)
-        if entry := await self.dialog(SecretDialog(senders, likely, diagnose)):
+        facts = self.detail.facts
+        status = self.status or await self.connection.call(Control.status)
+        sender, subscription = facts.event.sender if facts else "", ""
+        # A subscription with its own secret ignores the shared one, so that is the one to replace.
+        if facts and facts.needs_secret:
+            scopes = {label.partition(":")[0] for label in status.secrets}
+            if f"{sender}/{facts.attempt.subscription}" in scopes:
+                subscription = facts.attempt.subscription
+        dialog = SecretDialog(status.senders, sender, subscription, partial(self._diagnose, facts))
+        if entry := await self.dialog(dialog):
             entered = await self.call(lambda control: control.enter_secret(*entry))
-            if not status:  # A running receiver announces it.
+            if not self.status:  # A running receiver announces it.
                 self.show_message(
                     f"The secret is set. Recovered {plural(entered.recovered, 'event')}."
                 )

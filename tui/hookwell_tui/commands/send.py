@@ -39,6 +39,8 @@ FIRST_SAMPLES = (
     "parcel.ingest.failed",
 )
 MAX_EDIT_SIZE = 2**18
+SLOW_REPLAY = 0.5
+"""Only a replay that takes longer is announced. Textual can't clear a toast that is opening."""
 
 
 class SendCommands(Commands):
@@ -87,8 +89,11 @@ class SendCommands(Commands):
         return results
 
     async def _replay_and_report(self, request: ReplayRequest) -> None:
-        self.show_message("Replaying…")
-        results = await self._replay(request)
+        timer = self.set_timer(SLOW_REPLAY, partial(self.show_message, "Replaying…"))
+        try:
+            results = await self._replay(request)
+        finally:
+            timer.stop()
         self.show_message(
             summary(results), error=not all(is_success(one.status) for one in results)
         )

@@ -17,7 +17,7 @@ from hookwell.render.text import plural, printable
 from hookwell_tui import advice
 from hookwell_tui.dialogs.form import Picker, field
 from hookwell_tui.labels import short_url
-from hookwell_tui.spans import Line, cut
+from hookwell_tui.spans import Line, cut, wrap
 from hookwell_tui.widgets.choices import Choices
 from hookwell_tui.widgets.lines import Lines
 
@@ -42,7 +42,10 @@ class ForwardingDialog(Picker[Action]):
                 first = queue.current.name if queue.current else "the first event"
                 self._actions += [
                     (f"Skip {first}{where}, and send the rest", partial(_skip, queue)),
-                    (f"Drop the {queue.waiting:,} waiting{where}", partial(_drop, queue)),
+                    (
+                        f"Drop the {plural(queue.waiting, 'waiting event')}{where}",
+                        partial(_drop, queue),
+                    ),
                 ]
         if status.forward:
             self._actions.append(("Stop forwarding, but keep any waiting events", _stop))
@@ -51,7 +54,8 @@ class ForwardingDialog(Picker[Action]):
 
     def fields(self) -> Iterator[Widget]:
         health = Lines()
-        described = [cut(line, WIDTH) for queue in self._queues for line in _describe(queue)]
+        roomy = len(self._queues) <= 2
+        described = [cut(line, WIDTH) for one in self._queues for line in _describe(one, roomy)]
         health.show(described or [[("Nothing is forwarded yet.", "dim")]])
         yield from (health, field("New URL", self._url), self.choices)
 
@@ -72,7 +76,7 @@ class ForwardingDialog(Picker[Action]):
         return partial(_forward, check_url(self._url.value))
 
 
-def _describe(queue: QueueStatus) -> Iterator[Line]:
+def _describe(queue: QueueStatus, roomy: bool) -> Iterator[Line]:
     backlog = f"  {queue.waiting:,} waiting" if queue.waiting else ""
     yield [
         HEALTH_LABELS[queue.health],
@@ -80,7 +84,10 @@ def _describe(queue: QueueStatus) -> Iterator[Line]:
         (backlog, "warn"),
     ]
     if queue.problem:
-        yield [(f"  {printable(advice.with_keys(queue.problem))}", "dim")]
+        problem = printable(advice.with_keys(queue.problem))
+        yield from (
+            wrap([("  ", "")], problem, "dim", WIDTH) if roomy else [[(f"  {problem}", "dim")]]
+        )
 
 
 def _forward(url: str, control: Control) -> str:
@@ -99,7 +106,9 @@ def _skip(queue: QueueStatus, control: Control) -> str:
     )
     if queue.current and (not now.current or now.current.seq != queue.current.seq):
         return f"{queue.current.name} is no longer in the queue, so nothing was skipped."
-    return f"Skipped {control.skip(queue.destination).id}. You can replay it from App errors."
+    skipped = control.skip(queue.destination)
+    name = queue.current.name if queue.current else skipped.id
+    return f"Skipped {name}. You can replay it from App errors."
 
 
 def _drop(queue: QueueStatus, control: Control) -> str:

@@ -19,6 +19,8 @@ from hookwell_tui.detail.sections import BLANK, paragraph, text_section
 from hookwell_tui.dialogs.form import Form, TextCheckbox, field
 from hookwell_tui.tasks import in_thread, start
 
+_ENTER_SAVES = "Enter adds it to your settings file."
+
 
 class NewSender(NamedTuple):
     name: str
@@ -86,7 +88,10 @@ class LearnDialog(Form[NewSender]):
             if self._unsigned.value:
                 found = NewSender(name, table_text(name, {"path": self._path, "verify": "none"}))
                 self._show(
-                    "Anyone who can reach this path can send events.", "warn", found.toml, found
+                    f"Anyone who can reach this path can send events. {_ENTER_SAVES}",
+                    "warn",
+                    found.toml,
+                    found,
                 )
                 return
             learned = await in_thread(lambda: self._learn(secret, name))
@@ -99,7 +104,7 @@ class LearnDialog(Form[NewSender]):
                 warnings.append("The signature does not cover the body.")
             if name in catalog.built_in():
                 warnings.append(f"It replaces the built-in {name}.")
-            headline = " ".join(["This definition verifies the request.", *warnings])
+            headline = " ".join(["This verifies the request.", *warnings, _ENTER_SAVES])
             found = NewSender(name, learned.toml, learned, secret)
             self._show(headline, "warn" if warnings else "good", found.toml, found)
 

@@ -22,16 +22,20 @@ class SecretDialog(Form[tuple[Secret, str, str, str]]):
     verb = "Save"
 
     def __init__(
-        self, senders: Sequence[str], likely: str, diagnose: Callable[[], Awaitable[str | None]]
+        self,
+        senders: Sequence[str],
+        sender: str,
+        subscription: str,
+        diagnose: Callable[[], Awaitable[str | None]],
     ) -> None:
         """`diagnose` looks for the reason why the selected event's signature does not match."""
         super().__init__()
         self._diagnose, self._cause = diagnose, Static(id="cause")
         self._secret = Input(password=True, compact=True)
         self._senders = [name for name in senders if name != UNKNOWN]
-        chosen = likely if likely in self._senders else DEFAULT_SENDER
+        chosen = sender if sender in self._senders else DEFAULT_SENDER
         self._sender = Input(chosen, suggester=SuggestFromList(self._senders), compact=True)
-        self._subscription = Input(placeholder="all", compact=True)
+        self._subscription = Input(subscription, placeholder="all", compact=True)
         self._secret_name = Input(
             placeholder="optional, to use several secrets at once", compact=True
         )
