@@ -111,10 +111,12 @@ async def test_new_matches_are_listed_and_counted_while_older_events_are_rescann
         await user.sees(f"All events · {count} matching")
         await user.until(lambda: re.search(rf"▌All events +{count}\b", user.screen()))
 
-    release, field_matches = threading.Event(), SQL_FUNCTIONS["field_matches"]
+    blocked, release = threading.Event(), threading.Event()
+    field_matches = SQL_FUNCTIONS["field_matches"]
 
     def slow_on_old_events(payload, *rest):
-        if '"old"' in payload:
+        if '"old"' in payload and not release.is_set():
+            blocked.set()
             release.wait(PATIENCE * 2)
         return field_matches(payload, *rest)
 
@@ -122,7 +124,7 @@ async def test_new_matches_are_listed_and_counted_while_older_events_are_rescann
     monkeypatch.setattr(scan, "RECENT_ATTEMPTS", 2)
     monkeypatch.setattr(scan, "MAX_MATCHES", max_matches)
     monkeypatch.setattr(window, "RADIUS", 100 if max_matches == 100 else 3)
-    deliver(receiver, "old", crop="not tea")
+    deliver(receiver, "old", other={"crop": "tea"})  # Only parsing can rule this one out.
     post(receiver.url, token(notification("first", "match", crop="tea")))
     deliver(receiver, *["match"] * 5, crop="tea")
     release.set()
@@ -132,9 +134,11 @@ async def test_new_matches_are_listed_and_counted_while_older_events_are_rescann
         release.clear()
         try:
             deliver(receiver, "brand.new", crop="tea")
-            await sees_count(7)
-            await user.sees("✓ brand.new")
+            await user.until(blocked.is_set)
+            deliver(receiver, "newer.still", crop="tea")
+            await sees_count(8)
+            await user.sees("✓ newer.still")
         finally:
             release.set()
         receiver.control.clear("id:first")
-        await sees_count(6)
+        await sees_count(7)
