@@ -134,6 +134,12 @@ def test_a_request_that_is_sent_twice_whatever_the_answer_fails_the_audit(receiv
     assert not audit
 
 
+def test_a_trigger_that_works_only_once_is_enough_for_one_case(receiver):
+    bodies = iter([b"x", b"x"])
+    audit = receiver.audit(lambda: [post(receiver.url, b) for b in bodies], cases="retry", **QUICK)
+    assert grades(audit) == {"retry": "pass"}
+
+
 def test_a_retry_that_comes_during_a_later_case_still_counts(receiver):
     ids = itertools.count()
 

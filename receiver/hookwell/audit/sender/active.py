@@ -114,7 +114,7 @@ class Auditor:
                 run.failing = False
                 self._set_plan(run, "200")
         if not current or not run.last_heard:
-            self.problem = self._no_request_message(run)
+            self.problem = self._no_request_message(run) if run.stage.required else None
             return
         if run.exited is None:
             self._notes.append(f"In the case {run.stage.name}, the trigger did not end in time.")

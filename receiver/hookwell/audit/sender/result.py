@@ -43,14 +43,12 @@ class Audit:
             claim = "states" if sender.retries.stated else "is assumed to have"
             differences = dict(self.policy.differences(described))
             for name in differences.keys() & verdicts.keys():
-                evidence = (
-                    f"{verdicts[name].evidence}\nBut {sender.title} {claim} {differences[name]}."
-                )
-                verdicts[name] = replace(verdicts[name], evidence=evidence)
+                remark = f"\nBut {sender.title} {claim} {differences[name]}."
+                verdicts[name] = replace(verdicts[name], evidence=verdicts[name].evidence + remark)
             self.notes.append(f"{sender.title} {claim}: {described}.")
             unlike = ", and ".join(differences.values())
             differs = f"What was seen does not fit its description, which has {unlike}."
-            self.notes.append(differs if unlike else "What was seen fits that.")
+            self.notes.append(differs if unlike else "Nothing that was seen contradicts that.")
         self.verdicts = list(verdicts.values())
 
     @property

@@ -31,6 +31,11 @@ class Stage(NamedTuple):
     headers: dict[str, str] = {}
     until_passed: Sequence[str] = ()
     """Once these cases pass, there is no need to go on failing."""
+    required: bool = True
+    """If false, it is not an error when the trigger sends nothing."""
+
+
+_COUNT = Stage("count", "answering 200, to tell retries from other events", "200", required=False)
 
 
 def stages(
@@ -43,7 +48,7 @@ def stages(
         # What looks like a retry may be a second event. If so, it also comes after a 200.
         if not counted and any(one.is_inferred for one in seen):
             counted = True
-            yield Stage("count", "answering 200, to tell retries from other events", "200")
+            yield _COUNT
 
 
 def _failures(
