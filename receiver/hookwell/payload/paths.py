@@ -9,7 +9,8 @@ from hookwell.errors import UsageError
 from hookwell.payload import jsontext
 
 _SPACE = re.compile(r"[ \t\r\n]*")
-_DECODER = json.JSONDecoder()
+# It only finds where a value ends, so it builds as little as it can.
+_DECODER = json.JSONDecoder(parse_float=len, parse_int=len, object_pairs_hook=len)
 
 
 def field_path(field: str, data_path: str) -> list[str]:

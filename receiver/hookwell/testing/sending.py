@@ -1,6 +1,7 @@
 """Sending to the app under test, and checking it."""
 
 import asyncio
+import json
 import os
 import re
 import shlex
@@ -14,7 +15,6 @@ from hookwell.audit.report import tally, verdict_text
 from hookwell.config.destination import Target
 from hookwell.errors import HookwellError, UsageError
 from hookwell.outbound.messages import Replayed, ReplayRequest, SendAttempt, SendRequest, Signed
-from hookwell.payload import jsontext
 from hookwell.testing.receiver import Receiver
 
 __tracebackhide__ = True  # A failing test shows its own line, and none of ours.
@@ -161,7 +161,7 @@ def _select(events: EventSource | Sequence[EventSource], sender: str | None) -> 
 
 def _send_request(payload: EventSource, details: Details, **delivery: Any) -> SendRequest:
     changes: Sequence[tuple[str, Any]] = list(details.get("set", {}).items())
-    fields: dict[str, Any] = {**details, "set": [f"{k}={jsontext.dump(v)}" for k, v in changes]}
+    fields: dict[str, Any] = {**details, "set": [f"{k}={json.dumps(v)}" for k, v in changes]}
     selection = _select(payload, details.get("sender"))
     if selection.unverified or not selection.events():
         raise HookwellError(selection.left_out[-1])
