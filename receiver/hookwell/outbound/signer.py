@@ -1,6 +1,7 @@
 """Signing for one destination: first attempts, retries, and forgeries."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ class Signer(NamedTuple):
         return draft.with_headers(self.sender.retries.headers(number, None))
 
     def forge(self, draft: Message, name: str) -> Request:
-        if not (forgeries := self.forgeries(draft)):
+        if not (forgeries := self.forgeries(lambda: draft)):
             raise UsageError(f"{self.sender.title} signs nothing, so there is nothing to forge.")
         if name == RETIRED and name not in forgeries:
             raise UsageError(none_retired(self.sender))
@@ -57,17 +58,20 @@ class Signer(NamedTuple):
             raise UsageError(f"There is no forgery named {name!r}. {suggest(name, forgeries)}")
         return forgeries[name].request
 
-    def forgeries(self, draft: Message) -> dict[str, Forged]:
-        """By name, the requests that claim to be this event and must be refused."""
-        sender, scheme = self.sender, self.sender.scheme
-        subscription, key = sender.subscription(draft, self.keyring), self.key(draft)
+    def forgeries(self, new_draft: Callable[[], Message]) -> dict[str, Forged]:
+        """By name, requests that must be refused. Each is made from a draft of its own."""
+        sender, scheme, first = self.sender, self.sender.scheme, new_draft()
+        subscription, key = sender.subscription(first, self.keyring), self.key(first)
         if not key or not scheme.uses_secret:
             return {}
-        draft = sender.addressed(draft, subscription).to(self._url(draft))
+
+        def addressed() -> Message:
+            draft = new_draft()
+            return sender.addressed(draft, subscription).to(self._url(draft))
 
         def signed_with(secret: Secret) -> Request:
             keyring = Keyring([Key(sender.name, secret)])
-            return self._replace(keyring=keyring, secret=None).sign(draft)
+            return self._replace(keyring=keyring, secret=None).sign(addressed())
 
         fix = "Verify the signature with your secret before you read the payload."
         wrong = scheme.variant(key.secret).generate_secret()
@@ -77,8 +81,8 @@ class Signer(NamedTuple):
             found[RETIRED] = Forged(signed_with(retired), fix)
         if scheme.tolerance:
             fix = f"Refuse requests signed more than {format_duration(scheme.tolerance)} ago."
-            found[scheme.too_old] = Forged(self.sign(draft, scheme.tolerance + 3600), fix)
-        for forgery in scheme.forgeries(lambda: draft, scheme.key_bytes(key.secret), time.time()):
+            found[scheme.too_old] = Forged(self.sign(addressed(), scheme.tolerance + 3600), fix)
+        for forgery in scheme.forgeries(addressed, scheme.key_bytes(key.secret), time.time()):
             found[forgery.name] = Forged(forgery.request, forgery.fix)
         return found
 

@@ -99,7 +99,7 @@ class AnswerCheck:
         probably did not get past verification."""
         if not answer.status or answer.status < 400:
             return "fail", answer, self._general_fix(answer) or ""
-        forged = next(iter(self._signer.forgeries(self._with_new_id()).values()), None)
+        forged = next(iter(self._signer.forgeries(self._with_new_id).values()), None)
         control = (await self._handler.post(forged.request))[0] if forged else None
         alike = control is not None and control.status == answer.status
         if answer.status == 405 or (answer.status == 404 and (alike or not control)):
@@ -198,12 +198,11 @@ class AnswerCheck:
         return self._expect_2xx("any Content-Type", answers.values(), fix)
 
     async def _forged(self, proven: bool) -> AsyncIterator[HandlerVerdict]:
-        names = list(self._signer.forgeries(self._new_draft()))
-        for name in names:
-            request, fix = self._signer.forgeries(self._with_new_id())[name]
+        forgeries = self._signer.forgeries(self._with_new_id)
+        for name, (request, fix) in forgeries.items():
             (answer,) = await self._handler.post(request)
             yield _verdict(name, *self._refusal(answer, fix, proven), expected="refused")
-        if names and RETIRED not in names:
+        if forgeries and RETIRED not in forgeries:
             fix = _KEPT_ELSEWHERE if self._remote else none_retired(self._sender)
             yield verdict(RETIRED, "unknown", fix, expected="refused")
 

@@ -94,7 +94,7 @@ class EffectCheck:
         yield RETRY, [[[Step(event)] for event in retries]], "unchanged by early and late retries"
 
         # The genuine event follows its forgeries, to show that they did not use up its id.
-        if names := list(self._handler.signer.forgeries(self._drafts[0])):
+        if names := list(self._handler.signer.forgeries(lambda: self._drafts[0])):
             trial: Trial = []
             for event in order:
                 trial += [Step(event, forgery=name) for name in names], [Step(event)]

@@ -28,7 +28,7 @@ async def verdicts(
     handler: Handler, drafts: Sequence[Message], watcher: Watcher, reporter: Reporter
 ) -> list[HandlerVerdict]:
     run, state = Run(handler, drafts), await watcher.learn_idle()
-    forgeries = list(handler.signer.forgeries(drafts[0]))
+    forgeries = list(handler.signer.forgeries(lambda: drafts[0]))
     effective: list[int] = []
     failures: dict[str, HandlerVerdict] = {}
 

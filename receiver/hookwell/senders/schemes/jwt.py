@@ -162,10 +162,13 @@ class Jwt(Scheme):
             text = jsontext.dump({name: v for name, v in claims.items() if v is not None})
             return draft.request.with_body(tokens().sign(text.encode(), signing_key))
 
-        signature = token().body.rpartition(b".")[2]
-        altered = token(altered=True).body.rpartition(b".")[0] + b"." + signature
+        draft = new()
+        claims = self._claims(draft, now)
+        signature = tokens().sign(claims.encode(), key).rpartition(b".")[2]
+        altered = tokens().sign(paths.update(claims, {"altered": True}).encode(), key)
+        altered = altered.rpartition(b".")[0] + b"." + signature
         fix = "Verify the signature over the whole body, exactly as it came."
-        yield Forgery("an altered payload", fix, new().request.with_body(altered))
+        yield Forgery("an altered payload", fix, draft.request.with_body(altered))
         yield Forgery("alg: none", "Allow only the HS256 algorithm.", token(None))
         yield Forgery("a wrong issuer", f"Require the issuer {self.issuer}.", token(iss="someone"))
         fix = "Require `sub` to be your subscription's id."
