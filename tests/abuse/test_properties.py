@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hookwell.archive import formats, source
-from hookwell.cli.report import report
+from hookwell.cli.event_text import event_text
 from hookwell.errors import UsageError
 from hookwell.faults.plan import DRIP_SECONDS, Plan
 from hookwell.filters import EVERYTHING, Filter, quote
@@ -238,7 +238,7 @@ def test_any_delivery_is_answered_stored_and_shown_as_text(shared, body, fields)
 
     (event,) = until(receiver.events)[:1]
     shown = [
-        *report(reader, event, reader.attempt(event), reveal=False),
+        *event_text(reader, event, reader.attempt(event), reveal=False),
         lines.event_line(views.event_json(event)),
     ]
     loaded, filter = facts.load(reader, event.seq), Filter("data.event:* header.host:* id:*")

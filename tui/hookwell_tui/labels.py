@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from hookwell.model import AppResult, Attempt, Event, Forward
-from hookwell.render import lines
+from hookwell.render import error_pages, lines
 from hookwell.render.text import printable
-from hookwell_tui import advice, error_pages
+from hookwell_tui import advice
 from hookwell_tui.spans import Line, Span
 
 APP_MARKS: dict[AppResult, Span] = {

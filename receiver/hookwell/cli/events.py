@@ -86,7 +86,7 @@ def show(
 
     # `list` and `wait` start a tenth sooner without these.
     from hookwell.audit.sender.passive import findings
-    from hookwell.cli.report import report
+    from hookwell.cli.event_text import event_text
 
     if raw and as_json:
         raise click.UsageError("--raw prints bytes, and --json prints JSON. Leave one of them out.")
@@ -103,7 +103,7 @@ def show(
             say_json(detail | {"findings": findings(reader, event)})
         else:
             cause = _cause(project, event, request) if chosen.reason == "bad-signature" else None
-            say("\n".join(report(reader, event, chosen, reveal=unmasked, cause=cause)))
+            say("\n".join(event_text(reader, event, chosen, reveal=unmasked, cause=cause)))
 
 
 def _cause(project: Project, event: Event, request: Request) -> str | None:

@@ -121,15 +121,15 @@ def _deliver(project: Project, request: SendRequest, report: Callable[[SendAttem
             report(attempt)
         return
 
-    from hookwell.outbound.send import Sending
+    from hookwell.outbound.send import Send
 
-    async def deliver(sending: Sending) -> None:
+    async def deliver(sending: Send) -> None:
         async for attempt in sending.attempts():
             report(attempt)
 
     to = request.to or (receiver and receiver.address.url)
     with project.reader() as reader:
-        asyncio.run(deliver(Sending(request, str(to), *local(), reader)))
+        asyncio.run(deliver(Send(request, str(to), *local(), reader)))
 
 
 class _Report:

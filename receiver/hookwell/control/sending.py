@@ -13,7 +13,7 @@ from hookwell.outbound.client import Client
 from hookwell.outbound.forward import Forwarder
 from hookwell.outbound.messages import ReplayRequest, SendRequest, Signed
 from hookwell.outbound.replay import Replay
-from hookwell.outbound.send import Sending
+from hookwell.outbound.send import Send
 from hookwell.outbound.signer import Signer
 from hookwell.store.store import Store
 
@@ -56,7 +56,7 @@ class SendingApi:
         body, config = await self._read_send_request(request), self._config
         if not (to := body.to or config.url):
             raise UsageError("No receiver is running to send to. Start one, or add --to URL.")
-        sending = Sending(body, to, config.settings, config.secret_store, self._store.reader)
+        sending = Send(body, to, config.settings, config.secret_store, self._store.reader)
         return await stream_results(request, sending.attempts())
 
     async def replay(self, request: web.Request) -> web.StreamResponse:
@@ -65,7 +65,7 @@ class SendingApi:
         return await stream_results(request, replay.results())
 
     async def queues(self, request: web.Request) -> web.Response:
-        return reply(await self._forwarder.examine())
+        return reply(await self._forwarder.probe_queues())
 
     async def set_forward(self, request: web.Request) -> web.Response:
         target, settings = await read_body(request, Target), self._config.settings

@@ -32,7 +32,7 @@ class Recovery:
         """
         self._runs += 1
         try:
-            with self._forwarder.held():
+            with self._forwarder.routing_paused():
                 # Two runs at once would delete what the other has just stored.
                 async with self._lock:
                     await self._recover_all()

@@ -92,7 +92,7 @@ class Forwarder:
             queue.wake()
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def routing_paused(self) -> Iterator[None]:
         """Pause routing, so that new events do not overtake those being recovered."""
         self._holds += 1
         try:
@@ -136,7 +136,7 @@ class Forwarder:
             return replace(status, current=current)
         return status
 
-    async def examine(self) -> list[QueueStatus]:
+    async def probe_queues(self) -> list[QueueStatus]:
         """Like `queues`, but also tries to connect to each app that has no event under way."""
 
         async def probe(status: QueueStatus) -> QueueStatus:

@@ -59,7 +59,7 @@ async def deliver(
         await asyncio.sleep(wait)
 
 
-class Sending:
+class Send:
     """Carries out one `SendRequest`. Each event is sent once the one before has its first answer,
     so retries do not hold up later events, just as with a real sender."""
 

@@ -71,7 +71,7 @@ class Detector:
             return [*found, *by_authorization]
         return found
 
-    def greeted(self, request: Request) -> list[str]:
+    def handshake_senders(self, request: Request) -> list[str]:
         """The senders from which a request with no body may be a handshake."""
         index = self._index
         keys = (*_query_keys(request), *(_header_key(name) for name, _ in request.headers))

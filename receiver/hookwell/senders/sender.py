@@ -76,7 +76,7 @@ class Sender:
                 break
         return verification
 
-    def greet(self, request: Request, keyring: Keyring) -> Verification | None:
+    def answer_handshake(self, request: Request, keyring: Keyring) -> Verification | None:
         """The answer to a request with no body, if it is one of this sender's handshakes."""
         message = Message(request)
         found = (one for one in self._handshakes if not one.signed and one.applies(message))

@@ -42,11 +42,11 @@ class Verifier:
         verification = self.senders[candidates[0]].verify(inflated, self.keyring, now)
         # Where several senders share a header, the secret that matches tells them apart.
         for name in candidates:
-            if verification.reason is None or _knows_the_secret(verification):
+            if verification.reason is None or _signature_matched(verification):
                 break
             if name != candidates[0] and self.keyring.has_keys(name):
                 other = self.senders[name].verify(inflated, self.keyring, now)
-                verification = other if _knows_the_secret(other) else verification
+                verification = other if _signature_matched(other) else verification
         verification.payload_is_body &= inflated is request
         return verification
 
@@ -56,8 +56,8 @@ class Verifier:
 
     def _probe(self, request: Request) -> Verification | None:
         """The verification of a handshake or probe, or None if this empty request is a delivery."""
-        for name in self.detector.greeted(request):
-            if handshake := self.senders[name].greet(request, self.keyring):
+        for name in self.detector.handshake_senders(request):
+            if handshake := self.senders[name].answer_handshake(request, self.keyring):
                 return handshake
         if request.method not in PROBE_METHODS:
             return None
@@ -118,7 +118,7 @@ class Verifier:
         return None
 
 
-def _knows_the_secret(verification: Verification) -> bool:
+def _signature_matched(verification: Verification) -> bool:
     return "+signature" in verification.checks or verification.reason == "old-secret"
 
 

@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from hookwell.errors import HookwellError
 from hookwell.model import is_success
 from hookwell.outbound.messages import Replayed, ReplayRequest, SendAttempt, SendRequest
+from hookwell.render import error_pages
 from hookwell.render.text import plural
 from hookwell.render.units import format_duration, format_size
 from hookwell.senders.sender import Sender
-from hookwell_tui import error_pages, forwards
+from hookwell_tui import forwards
 from hookwell_tui.commands.base import Commands, command
 from hookwell_tui.connection import Connection
 from hookwell_tui.detail import answers

@@ -6,10 +6,11 @@ from itertools import groupby
 
 from hookwell.model import Forward, is_success
 from hookwell.outbound.messages import SendAttempt
+from hookwell.render import error_pages
 from hookwell.render.mask import mask_headers
 from hookwell.render.text import clip, printable
 from hookwell.render.units import format_duration, local_time
-from hookwell_tui import error_pages, labels
+from hookwell_tui import labels
 from hookwell_tui.detail.json_section import JsonSection
 from hookwell_tui.detail.sections import BLANK, MAX_TEXT, Heading, Section, paragraph, text_section
 from hookwell_tui.spans import wrap

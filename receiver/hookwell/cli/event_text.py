@@ -19,7 +19,7 @@ LAST_ATTEMPTS = 100
 _MARKS = {"passed": ("✓", "good"), "failed": ("✗", "bad"), "skipped": ("·", "dim")}
 
 
-def report(
+def event_text(
     reader: Reader, event: Event, attempt: Attempt, *, reveal: bool, cause: str | None = None
 ) -> Iterator[str]:
     """The payload, checks and request are those of `attempt`. `cause` explains a bad signature."""

@@ -3,7 +3,7 @@ import pytest
 from werkzeug.debug import DebuggedApplication
 from werkzeug.test import Client
 
-from hookwell_tui import error_pages
+from hookwell.render import error_pages
 from tests.tui.conftest import TRACEBACK
 
 
