@@ -65,7 +65,7 @@ def list_events(project: Project, filter: str, limit: int | None, as_json: bool)
 @click.command()
 @with_project
 @click.argument("id")
-@click.option("--sender", metavar="NAME", help="Whose event, if several senders use the id.")
+@click.option("--sender", metavar="NAME", help="The event's sender, if several use that id.")
 @click.option("--raw", is_flag=True, help="Print only the request's body, byte for byte.")
 @attempt_option
 @unmasked_option

@@ -94,7 +94,7 @@ class Verifier:
         now: float,
         url: str | None = None,
     ) -> Request:
-        """With the secret that verified the original, or with another if that one is gone.
+        """Sign with the secret that verified the original, or with another if that one is gone.
 
         Where the URL is signed, it is the original's unless `url` is given.
         """
@@ -103,7 +103,7 @@ class Verifier:
         return sender.sign(draft, self.keyring, now, secret=name, original=original, url=url)
 
     def renew(self, request: Request, sender_name: str, secret: str) -> Request | None:
-        """A genuine request signed afresh, if it would not verify as it is for much longer."""
+        """A genuine request signed again, or None if its signature is still good."""
         now = time.time()
         with suppress(HookwellError, Rejection, KeyError):  # Its sender or secret is gone.
             sender = self.senders[sender_name]

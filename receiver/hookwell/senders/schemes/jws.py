@@ -61,7 +61,7 @@ class Tokens:
         return payload
 
     def unverified_payload(self, token: bytes) -> bytes:
-        """Raises ValueError for what is no token."""
+        """Raises ValueError if it is not a JWT."""
         try:
             payload: bytes = _jws.decode(token, options={"verify_signature": False})
         except jwt.InvalidTokenError as error:

@@ -66,7 +66,7 @@ class Jwt(Scheme):
 
     def verify(self, message: Message, keyring: Keyring, now: float) -> tuple[Key | None, Scheme]:
         token, subject = _token(message.request), ""
-        # Unless the secret depends on the subscription, one decoding does it all.
+        # Unless the secret depends on the subscription, the token is decoded only once.
         if keyring.own_subscriptions(self.sender):
             self.decode(message)
             subject = as_label(message.document.get("sub"))
