@@ -65,10 +65,10 @@ def parse_exact(text: str) -> Any:
     return _EXACT.decode(text)
 
 
-def parse_input(text: str, source: object) -> Any:
-    """Like `parse_exact`, for JSON that the user wrote."""
+def parse_input(text: str, source: object, *, exact: bool = True) -> Any:
+    """Like `parse_exact` or `parse`, for JSON that the user wrote."""
     try:
-        return parse_exact(text)
+        return parse_exact(text) if exact else parse(text)
     except ValueError as error:
         raise UsageError(f"{source} is not valid JSON: {error}.") from None
 

@@ -56,9 +56,9 @@ class Message(Struct, gc=False):
     def with_payload(self, text: str) -> Self:
         """A copy whose body carries this JSON text, in the format that it has now."""
         format = self.payload.format if self.payload else "json"
-        jsontext.parse_input(text, "The payload")
+        document = jsontext.parse_input(text, "The payload", exact=False)
         body = formats.encode(self.request, format, text, self.json_field)
-        payload = Payload(format, text, jsontext.parse(text))
+        payload = Payload(format, text, document)
         return replace(self, request=self.request.with_body(body), payload=payload)
 
     def with_value(self, path: Sequence[str], value: Any) -> Self:
