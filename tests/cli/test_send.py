@@ -77,6 +77,12 @@ def test_one_failure_among_several_fails_the_command(send, app):
     assert send("checkout", "--attempts", 1).returncode == 1
 
 
+def test_an_apps_error_page_is_shown_as_text(send, app):
+    page = b"<!doctype html>\n<style>p {}</style><title>400</title><p>No such &lt;plan&gt;</p>"
+    app.answer = lambda _: (400, {}, page)
+    assert ": 400 No such <plan>" in send("checkout.paid", "--attempts", "1").stdout
+
+
 def test_a_position_that_comes_again_is_a_retry(send, app):
     send("shopify/orders.paid", "stripe/invoice.paid", "--order", "1,1,2,2")
     first, again, snapshot, later = app.received

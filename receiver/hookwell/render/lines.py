@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from hookwell.model import Attempt, Forward, Json, is_success
+from hookwell.render import error_pages
 from hookwell.render.text import clip, printable
 from hookwell.render.units import format_duration, local_time
 
@@ -33,7 +34,8 @@ def plain(text: str, tone: str) -> str:
 
 def forward_summary(forward: Forward, *, body: bool = True) -> str:
     """`forward to URL: 500 in 3 ms`."""
-    answer = app_answer(forward.status, forward.error, forward.duration, forward.body * body)
+    text = forward.body if body else ""
+    answer = app_answer(forward.status, forward.error, forward.duration, text)
     if forward.result == "waiting":
         answer = f"waiting: {printable(forward.error)}" if forward.error else "waiting"
     notes = [f"sent {forward.tries} times"] * (forward.tries > 1)
@@ -100,9 +102,17 @@ def attempt_summary(attempt: Attempt) -> str:
 def app_answer(status: int | None, error: str | None, duration: float | None, body: str) -> str:
     if status is None:
         return printable(error or "waiting for the app")
-    reply = "" if is_success(status) else clip(printable(" ".join(body[:2000].split())), 200)
+    reply = "" if is_success(status) else clip(_one_line(body), 200)
     text = f"{status} in {format_duration(duration or 0)}" + (f": {reply}" if reply else "")
     return f"{text} ({printable(error)})" if error else text
+
+
+def _one_line(body: str) -> str:
+    """Of an HTML page, the exception that it reports, or else its visible text."""
+    text = error_pages.as_text(body)
+    if text != body and error_pages.EXCEPTION.search(text):
+        return error_pages.summary(body)
+    return printable(" ".join(text[:2000].split()))
 
 
 def event_line(event: Json, paint: Paint = plain) -> str:

@@ -1,14 +1,10 @@
 """A verdict on a handler."""
 
-import html
-import re
 from typing import Any
 
 from hookwell.audit.report import Grade, Verdict
 from hookwell.outbound.client import Answer
 from hookwell.render.lines import app_answer
-
-_MARKUP = re.compile(r"<(style|script)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.DOTALL | re.IGNORECASE)
 
 
 class HandlerVerdict(Verdict, frozen=True, kw_only=True):
@@ -30,8 +26,4 @@ def verdict(case: str, grade: Grade, evidence: str, **fields: Any) -> HandlerVer
 
 
 def describe_answer(answer: Answer) -> str:
-    """The status, the duration and the app's error message, without any HTML."""
-    text = answer.text
-    if text.lstrip().startswith("<"):
-        text = html.unescape(_MARKUP.sub(" ", text))
-    return app_answer(answer.status, answer.error, answer.duration, " ".join(text.split()))
+    return app_answer(answer.status, answer.error, answer.duration, answer.whole_text)
