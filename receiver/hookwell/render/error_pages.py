@@ -10,7 +10,7 @@ from hookwell.payload import jsontext
 from hookwell.render.text import clip, printable
 
 _PYTHON_TRACEBACK = "Traceback (most recent call last)"
-_HTML = re.compile(r"\s*<(?:!doctype|html|head|body|h1|pre|title)\b", re.IGNORECASE)
+_HTML = re.compile(r"\s*<(?:!doctype|html|head|body|h\d|pre|title|p|div|br|b)\b", re.IGNORECASE)
 # An unclosed element matches to the end of the text, which avoids quadratic time.
 _INVISIBLE = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.DOTALL)
 _BREAK = re.compile(r"<(?:br|/(?:p|div|h\d|li|tr|pre|title))\b[^<>]*>", re.IGNORECASE)
