@@ -15,7 +15,8 @@ from hookwell.errors import UsageError
 from hookwell.faults.plan import DRIP_SECONDS, Plan
 from hookwell.filters import EVERYTHING, Filter, quote
 from hookwell.filters.fields import FIELDS
-from hookwell.model import Forward, Request
+from hookwell.http_messages import Request
+from hookwell.model import Forward
 from hookwell.payload import jsontext
 from hookwell.render import lines, views
 from hookwell.render.text import printable

@@ -10,7 +10,8 @@ from contextlib import closing, contextmanager
 from hookwell.config.directory import Directory
 from hookwell.config.live import LiveConfig
 from hookwell.config.settings import Sources
-from hookwell.model import NewAttempt, Request
+from hookwell.http_messages import Request
+from hookwell.model import NewAttempt
 from hookwell.senders.keyring import Secret
 from hookwell.store.reader import Reader
 from hookwell.store.schema import EVENTS

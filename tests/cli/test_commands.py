@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hookwell.model import is_success
+from hookwell.http_messages import is_success
 from hookwell.senders.catalog import built_in
 from hookwell.senders.samples import catalog
 from tests.support import (

@@ -17,7 +17,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hookwell.config.settings import Sources
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.senders.catalog import built_in
 from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.learning.explain import explain

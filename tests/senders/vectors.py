@@ -7,7 +7,7 @@ import json
 import os
 from pathlib import Path
 
-from hookwell.model import Request, decode_headers
+from hookwell.http_messages import Request, decode_headers
 
 FILE = Path(__file__).with_name("vectors.json")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from hookwell.archive.source import Record
 from hookwell.config.urls import destination_url
-from hookwell.model import UNREAD, Request, end_to_end
+from hookwell.http_messages import UNREAD, Request, end_to_end
 
 LONGEST_ARGUMENT = 60_000
 _PLAIN = re.compile(rb"[\x20-\x7e]*")

@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from hookwell.archive.source import records
 from hookwell.errors import EventDeleted
-from hookwell.model import Event, Json, decode_headers
+from hookwell.http_messages import decode_headers
+from hookwell.model import Event, Json
 from hookwell.render.views import attempt_json, event_json, forward_json, payload_json
 from hookwell.store.reader import Reader
 

@@ -6,7 +6,8 @@ from http.client import responses
 from urllib.parse import parse_qsl
 
 from hookwell.archive.source import Exchange, Record, original_url
-from hookwell.model import Event, Json, Reply, decode_headers
+from hookwell.http_messages import Reply, decode_headers
+from hookwell.model import Event, Json
 from hookwell.render.units import iso_time
 from hookwell.render.views import encode
 

@@ -13,7 +13,8 @@ from msgspec import Struct, field
 
 from hookwell.archive.ndjson import ArchivedAttempt, ArchivedEvent
 from hookwell.errors import UsageError
-from hookwell.model import HEADER_NAME, Json, Reply, Request, end_to_end
+from hookwell.http_messages import HEADER_NAME, Reply, Request, end_to_end
+from hookwell.model import Json
 
 START = re.compile(r'\s*\{\s*"log"\s*:')
 _CHARSET = re.compile(r"charset=\"?([\w-]+)", re.IGNORECASE)

@@ -11,7 +11,8 @@ from msgspec import Meta, Struct
 from hookwell.archive.source import Record
 from hookwell.config.urls import resolved_url
 from hookwell.errors import UsageError
-from hookwell.model import UNREAD, Forward, Outcome, Reason, Reply, Request, is_success
+from hookwell.http_messages import UNREAD, Reply, Request, is_success
+from hookwell.model import Forward, Outcome, Reason
 from hookwell.render import views
 from hookwell.render.mask import mask_url
 from hookwell.render.text import printable

@@ -7,7 +7,8 @@ import msgspec
 
 from hookwell.archive.source import Record
 from hookwell.errors import HookwellError
-from hookwell.model import Event, Request, decode_headers
+from hookwell.http_messages import Request, decode_headers
+from hookwell.model import Event
 from hookwell.payload import formats, jsontext
 from hookwell.senders import DEFAULT_SENDER
 from hookwell.senders.catalog import envelopes

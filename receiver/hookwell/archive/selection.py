@@ -16,7 +16,7 @@ from hookwell.archive import har_import, ndjson
 from hookwell.archive.source import records
 from hookwell.errors import UsageError
 from hookwell.filters import Filter
-from hookwell.model import Request, is_success
+from hookwell.http_messages import Request, is_success
 from hookwell.payload import jsontext
 from hookwell.render.mask import MASK
 from hookwell.render.text import printable, read_text

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hookwell.config.urls import destination_url
-from hookwell.model import Attempt, Event, Forward, Reply, Request
+from hookwell.http_messages import Reply, Request
+from hookwell.model import Attempt, Event, Forward
 from hookwell.render.mask import mask_forward, mask_reply, mask_request
 from hookwell.store.reader import Reader
 

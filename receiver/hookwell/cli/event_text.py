@@ -6,7 +6,8 @@ from hookwell.archive.source import exchange
 from hookwell.audit.report import verdict_text
 from hookwell.audit.sender.passive import findings
 from hookwell.cli.common import paint
-from hookwell.model import DEFAULT_SECRET, Attempt, Event, Forward, decode_headers
+from hookwell.http_messages import decode_headers
+from hookwell.model import DEFAULT_SECRET, Attempt, Event, Forward
 from hookwell.payload import jsontext
 from hookwell.render import lines
 from hookwell.render.checks import check_lines

@@ -25,7 +25,8 @@ from hookwell.cli.common import (
 from hookwell.control.misses import explain, look_once
 from hookwell.errors import HookwellError, NotRunning
 from hookwell.filters import Filter
-from hookwell.model import Event, Request
+from hookwell.http_messages import Request
+from hookwell.model import Event
 from hookwell.render import lines, views
 from hookwell.render.text import printable_lines
 from hookwell.render.units import parse_duration

@@ -14,7 +14,8 @@ from hookwell.cli.common import (
 from hookwell.cli.secret import read_secret
 from hookwell.config.secret_store import SecretStore
 from hookwell.errors import HookwellError, UsageError
-from hookwell.model import Event, Request
+from hookwell.http_messages import Request
+from hookwell.model import Event
 from hookwell.render.text import plural
 from hookwell.senders import catalog
 from hookwell.senders.learning import explain, learn

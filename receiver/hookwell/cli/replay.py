@@ -21,7 +21,7 @@ from hookwell.cli.common import (
 )
 from hookwell.errors import HookwellError, UsageError
 from hookwell.filters import Filter
-from hookwell.model import is_success
+from hookwell.http_messages import is_success
 from hookwell.outbound.messages import Replayed, ReplayRequest
 from hookwell.payload import jsontext
 from hookwell.render.lines import app_answer

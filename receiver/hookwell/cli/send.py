@@ -24,7 +24,7 @@ from hookwell.cli.common import (
 from hookwell.config.secret_store import SecretStore
 from hookwell.config.settings import Settings
 from hookwell.errors import HookwellError
-from hookwell.model import is_success
+from hookwell.http_messages import is_success
 from hookwell.outbound.messages import SendAttempt, SendRequest
 from hookwell.outbound.order import MAX_COPIES, parse_order
 from hookwell.render.lines import app_answer

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from hookwell.config.urls import check_url
 from hookwell.errors import UsageError
-from hookwell.model import HEADER_NAME
+from hookwell.http_messages import HEADER_NAME
 from hookwell.render.mask import is_credential, mask_url
 
 _FRAMING = ("connection", "content-length", "transfer-encoding")

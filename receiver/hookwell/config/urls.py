@@ -4,7 +4,7 @@ import ipaddress
 from urllib.parse import quote, urlsplit, urlunsplit
 
 from hookwell.errors import UsageError
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.render.mask import mask_url
 
 

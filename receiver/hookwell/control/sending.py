@@ -8,7 +8,7 @@ from hookwell.control.http import read_body, reply
 from hookwell.control.messages import QueueName
 from hookwell.control.streaming import stream_results
 from hookwell.errors import NotRunning, UsageError
-from hookwell.model import decode_headers
+from hookwell.http_messages import decode_headers
 from hookwell.outbound.client import Client
 from hookwell.outbound.forward import Forwarder
 from hookwell.outbound.messages import ReplayRequest, SendRequest, Signed

@@ -14,7 +14,7 @@ from hookwell.config.urls import is_loopback
 from hookwell.emulator import EPOCH
 from hookwell.emulator.sender import SENDER
 from hookwell.emulator.state import State, Subscription
-from hookwell.model import Request, decode_headers
+from hookwell.http_messages import Request, decode_headers
 from hookwell.outbound.client import Client
 from hookwell.outbound.send import Delivery, deliver
 from hookwell.payload import jsontext

@@ -4,7 +4,8 @@ import re
 from typing import Literal, NamedTuple, cast, get_args
 
 from hookwell.errors import ParseError, UsageError
-from hookwell.model import Outcome, is_success
+from hookwell.http_messages import is_success
+from hookwell.model import Outcome
 from hookwell.render.text import suggest
 from hookwell.render.units import parse_duration
 

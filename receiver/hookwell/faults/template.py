@@ -6,7 +6,8 @@ from functools import cache
 from urllib.parse import parse_qsl
 
 from hookwell.errors import UsageError
-from hookwell.model import HEADER_NAME, Reply, Request, Verification
+from hookwell.http_messages import HEADER_NAME, Reply, Request
+from hookwell.model import Verification
 from hookwell.payload import jsontext
 from hookwell.payload.paths import field_path, lookup
 from hookwell.render.text import printable, suggest

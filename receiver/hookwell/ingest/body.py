@@ -11,7 +11,7 @@ from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
 
 from hookwell.config.settings import Limits
-from hookwell.model import UNREAD, Request
+from hookwell.http_messages import UNREAD, Request
 from hookwell.render.units import format_duration, format_size
 from hookwell.senders.rejection import Rejection, too_large
 from hookwell.senders.worker import HUGE

@@ -8,7 +8,8 @@ from hookwell.config.destination import Destination
 from hookwell.config.live import LiveConfig
 from hookwell.faults.plan import Step
 from hookwell.faults.rules import Rule, Rules
-from hookwell.model import NewAttempt, Reply, is_success
+from hookwell.http_messages import Reply, is_success
+from hookwell.model import NewAttempt
 from hookwell.outbound.client import Client
 from hookwell.outbound.relay import is_relayed
 from hookwell.store.candidate import would_match

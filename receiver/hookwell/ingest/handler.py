@@ -12,13 +12,14 @@ from hookwell.config.live import LiveConfig
 from hookwell.errors import StorageError
 from hookwell.faults.plan import Step
 from hookwell.faults.rules import Rules
+from hookwell.http_messages import RECEIVER_HEADER, Reply, Request
 from hookwell.ingest import response
 from hookwell.ingest.anonymous import AnonymousIds
 from hookwell.ingest.body import BodyReader, UnreadRequest, as_request
 from hookwell.ingest.decision import Decider, Decision
 from hookwell.ingest.quota import Quota
 from hookwell.ingest.stall import Stalls
-from hookwell.model import RECEIVER_HEADER, NewAttempt, Reply, Request, Verification
+from hookwell.model import NewAttempt, Verification
 from hookwell.outbound.client import Client
 from hookwell.senders.worker import HUGE
 from hookwell.store.store import Store

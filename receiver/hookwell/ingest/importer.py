@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from hookwell.archive.ndjson import ArchivedAttempt, ArchivedEvent, Imported
 from hookwell.config.live import LiveConfig
-from hookwell.model import NewAttempt, Request, Verification
+from hookwell.http_messages import Request
+from hookwell.model import NewAttempt, Verification
 from hookwell.senders.labels import anonymous_id, as_message
 from hookwell.senders.rejection import Rejection, too_large
 from hookwell.store.feed import Change

@@ -5,9 +5,9 @@ import logging
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError, LineTooLong
 
+from hookwell.http_messages import UNREAD
 from hookwell.ingest.body import MAX_HEADER, MAX_HEADERS, UnreadRequest, too_many_headers
 from hookwell.ingest.handler import DeliveryHandler
-from hookwell.model import UNREAD
 from hookwell.render.text import clip, printable
 from hookwell.senders.rejection import Rejection
 from hookwell.store.feed import Feed

@@ -9,7 +9,8 @@ from functools import cache
 from aiohttp import web
 
 from hookwell.faults.plan import Step
-from hookwell.model import NewAttempt, Reply
+from hookwell.http_messages import Reply
+from hookwell.model import NewAttempt
 
 _NOT_HTTP = b"\x00\xffthis is not HTTP\r\n\r\n"
 

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from hookwell.config.destination import Destination
 from hookwell.config.urls import destination_url
-from hookwell.model import Request, decode_headers, end_to_end, is_success
+from hookwell.http_messages import Request, decode_headers, end_to_end, is_success
 from hookwell.outbound.connection import CONNECT_TIMEOUT, Connection
 from hookwell.render.mask import SHORTEST_ECHO, credentials_in, mask_echoes, mask_request
 from hookwell.render.text import clip, printable

@@ -9,7 +9,7 @@ import h11
 
 from hookwell.config.destination import Destination, tls_context
 from hookwell.config.urls import is_local_name
-from hookwell.model import Request
+from hookwell.http_messages import Request
 
 CONNECT_TIMEOUT = 5
 

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from hookwell.config.destination import Destination
 from hookwell.errors import HookwellError, StorageError
-from hookwell.model import RECEIVER_HEADER, Attempt, Forward, Request
+from hookwell.http_messages import RECEIVER_HEADER, Request
+from hookwell.model import Attempt, Forward
 from hookwell.outbound.client import Answer, Client, why_unreachable
 from hookwell.outbound.records import with_answer
 from hookwell.outbound.status import Health

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from hookwell.config.destination import Destination
 from hookwell.config.settings import Settings
-from hookwell.model import Forward, NewAttempt, Reply, Request, end_to_end
+from hookwell.http_messages import Reply, Request, end_to_end
+from hookwell.model import Forward, NewAttempt
 from hookwell.outbound.client import Client
 from hookwell.outbound.records import new_forward, with_answer
 from hookwell.senders.verifier import PROBE_METHODS

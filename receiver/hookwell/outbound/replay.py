@@ -12,7 +12,8 @@ from hookwell.config.live import LiveConfig
 from hookwell.config.urls import destination_url
 from hookwell.errors import EventDeleted, HookwellError, UsageError
 from hookwell.filters import Filter
-from hookwell.model import Attempt, Event, Forward, Request
+from hookwell.http_messages import Request
+from hookwell.model import Attempt, Event, Forward
 from hookwell.outbound.client import Client
 from hookwell.outbound.messages import Replayed, ReplayRequest
 from hookwell.outbound.order import shuffled

@@ -10,7 +10,7 @@ from hookwell.config.secret_store import SecretStore
 from hookwell.config.settings import Settings
 from hookwell.config.urls import destination_url
 from hookwell.errors import HookwellError
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.outbound.client import Answer, Client
 from hookwell.outbound.messages import SendAttempt, SendRequest
 from hookwell.outbound.order import Step

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hookwell.config.destination import Destination
 from hookwell.config.urls import destination_url
 from hookwell.errors import UsageError
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.payload import paths
 from hookwell.render.text import suggest
 from hookwell.render.units import format_duration

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
 from hookwell.errors import UsageError
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.payload import jsontext
 
 Format = Literal["json", "form", "form-field", "multipart", "xml", "text"]

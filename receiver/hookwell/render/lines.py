@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from hookwell.model import Attempt, Forward, Json, is_success
+from hookwell.http_messages import is_success
+from hookwell.model import Attempt, Forward, Json
 from hookwell.render import error_pages
 from hookwell.render.text import clip, printable
 from hookwell.render.units import format_duration, local_time

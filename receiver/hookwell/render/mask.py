@@ -7,7 +7,8 @@ from urllib.parse import unquote, unquote_to_bytes
 
 from msgspec.structs import replace
 
-from hookwell.model import Forward, Reply, Request
+from hookwell.http_messages import Reply, Request
+from hookwell.model import Forward
 
 MASK = "***"
 

@@ -2,7 +2,8 @@
 
 import msgspec
 
-from hookwell.model import Attempt, Event, Forward, Json, Request, decode_headers
+from hookwell.http_messages import Request, decode_headers
+from hookwell.model import Attempt, Event, Forward, Json
 from hookwell.payload import jsontext
 from hookwell.render.units import iso_time
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from urllib.parse import parse_qsl
 
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.senders import UNKNOWN
 from hookwell.senders.catalog import Catalog
 from hookwell.senders.definition import as_list

@@ -3,7 +3,7 @@
 import hmac
 
 from hookwell.errors import UsageError
-from hookwell.model import Reply
+from hookwell.http_messages import Reply
 from hookwell.payload import jsontext
 from hookwell.render.text import printable
 from hookwell.senders.definition import HandshakeDefinition, as_list

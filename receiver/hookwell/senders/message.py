@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookwell.errors import UsageError
-from hookwell.model import HEADER_NAME, Request
+from hookwell.http_messages import HEADER_NAME, Request
 from hookwell.payload import formats, jsontext, paths
 from hookwell.payload.formats import Payload
 

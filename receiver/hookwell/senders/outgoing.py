@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookwell.errors import HookwellError, UsageError
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.payload.formats import Payload
 from hookwell.render.text import printable, read_text
 from hookwell.senders import DEFAULT_SENDER, catalog, samples

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from hookwell.model import Request
+from hookwell.http_messages import Request
 
 FORWARDING_HEADERS = ("Forwarded", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Forwarded-Port")
 _PORT = re.compile(r":[0-9]+$")

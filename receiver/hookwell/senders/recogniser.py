@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.payload import formats, jsontext
 from hookwell.senders.definition import Definition, as_list
 from hookwell.senders.message import Condition, Field, Message, Place

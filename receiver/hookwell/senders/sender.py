@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from hookwell.errors import HookwellError, UsageError
-from hookwell.model import DEFAULT_SECRET, Reply, Request, Verification
+from hookwell.http_messages import Reply, Request
+from hookwell.model import DEFAULT_SECRET, Verification
 from hookwell.payload import formats, jsontext, paths
 from hookwell.payload.formats import Format, Payload
 from hookwell.render.mask import mask_fields

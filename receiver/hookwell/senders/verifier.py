@@ -8,7 +8,8 @@ import zlib
 from contextlib import suppress
 
 from hookwell.errors import HookwellError
-from hookwell.model import WRONG_SECRET, Request, Verification
+from hookwell.http_messages import Request
+from hookwell.model import WRONG_SECRET, Verification
 from hookwell.senders.catalog import Catalog
 from hookwell.senders.detection import Detector
 from hookwell.senders.keyring import GENERATED, Keyring

@@ -13,7 +13,8 @@ from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeVar
 
 from hookwell.errors import HookwellError
-from hookwell.model import Request, Verification
+from hookwell.http_messages import Request
+from hookwell.model import Verification
 from hookwell.senders.rejection import Rejection
 from hookwell.senders.verifier import Verifier
 

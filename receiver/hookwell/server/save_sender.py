@@ -9,7 +9,8 @@ from hookwell.config.sender_file import add_sender
 from hookwell.config.settings import SETTINGS_FILE, Sources
 from hookwell.control.client import Control
 from hookwell.errors import HookwellError
-from hookwell.model import Attempt, Event, Request
+from hookwell.http_messages import Request
+from hookwell.model import Attempt, Event
 from hookwell.senders.keyring import Secret
 from hookwell.senders.learning.learn import Learned
 from hookwell.server.connect import connect

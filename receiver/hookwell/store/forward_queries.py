@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from hookwell.model import Forward, Request
+from hookwell.http_messages import Request
+from hookwell.model import Forward
 from hookwell.store.outbox import StoredRoute
 from hookwell.store.rows import Queries, among, build
 

@@ -8,13 +8,8 @@ import msgspec
 from hookwell.errors import EventDeleted, HookwellError
 from hookwell.filters import Filter, Sql
 from hookwell.filters.sql import join
-from hookwell.model import (
-    Attempt,
-    Event,
-    Group,
-    Reply,
-    Request,
-)
+from hookwell.http_messages import Reply, Request
+from hookwell.model import Attempt, Event, Group
 from hookwell.render.text import clip, plural, printable
 from hookwell.store.forward_queries import ForwardQueries
 from hookwell.store.rows import among, build

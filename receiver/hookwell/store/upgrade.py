@@ -15,7 +15,8 @@ import msgspec
 from hookwell.config.destination import Destination
 from hookwell.config.urls import resolved_url
 from hookwell.errors import HookwellError, StorageError
-from hookwell.model import DEFAULT_SECRET, NewAttempt, Reply, Request, Verification
+from hookwell.http_messages import Reply, Request
+from hookwell.model import DEFAULT_SECRET, NewAttempt, Verification
 from hookwell.payload import search
 from hookwell.render.progress import with_progress
 from hookwell.senders import UNKNOWN

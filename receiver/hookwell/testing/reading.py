@@ -10,7 +10,8 @@ from multidict import CIMultiDict
 from hookwell import model
 from hookwell.control.misses import explain
 from hookwell.filters import EVERYTHING, Filter
-from hookwell.model import Event, Forward, decode_headers
+from hookwell.http_messages import decode_headers
+from hookwell.model import Event, Forward
 from hookwell.render import lines, views
 from hookwell.render.units import parse_duration
 from hookwell.testing.receiver import Receiver

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from hookwell.errors import HookwellError
-from hookwell.model import is_success
+from hookwell.http_messages import is_success
 from hookwell.outbound.messages import Replayed, ReplayRequest, SendAttempt, SendRequest
 from hookwell.render import error_pages
 from hookwell.render.text import plural

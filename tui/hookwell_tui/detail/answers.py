@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from hookwell.model import Forward, is_success
+from hookwell.http_messages import is_success
+from hookwell.model import Forward
 from hookwell.outbound.messages import SendAttempt
 from hookwell.render import error_pages
 from hookwell.render.mask import mask_headers

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hookwell.archive.source import exchange
 from hookwell.audit.report import MARKS
-from hookwell.model import Reply, decode_headers
+from hookwell.http_messages import Reply, decode_headers
 from hookwell.payload import jsontext
 from hookwell.render.checks import check_lines
 from hookwell.render.mask import MASK

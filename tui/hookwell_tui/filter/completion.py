@@ -7,7 +7,7 @@ from typing import Any
 
 from hookwell.filters import EVERYTHING, quote
 from hookwell.filters.fields import FIELDS
-from hookwell.model import decode_headers
+from hookwell.http_messages import decode_headers
 from hookwell.payload import jsontext
 from hookwell.payload.paths import field_path, lookup
 from hookwell.render.mask import mask_header

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hookwell.errors import HookwellError
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.outbound.client import Answer, Client
 from hookwell.outbound.order import Step
 from hookwell.outbound.signer import Signer

@@ -9,7 +9,8 @@ from urllib.parse import urljoin, urlsplit
 
 import msgspec
 
-from hookwell.model import Attempt, Event, Reply, Request, is_success
+from hookwell.http_messages import Reply, Request, is_success
+from hookwell.model import Attempt, Event
 from hookwell.senders import UNKNOWN
 from hookwell.store.reader import Reader
 from hookwell.store.rows import among

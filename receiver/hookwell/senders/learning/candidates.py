@@ -8,7 +8,7 @@ from math import log2
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
-from hookwell.model import HEADER_NAME, decode_headers
+from hookwell.http_messages import HEADER_NAME, decode_headers
 from hookwell.senders import public_url
 from hookwell.senders.definition import Encoding, TimeFormat
 from hookwell.senders.message import Message

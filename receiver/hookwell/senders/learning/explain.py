@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
 
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.payload import jsontext
 from hookwell.render.mask import mask_url
 from hookwell.render.text import printable

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from hookwell.errors import HookwellError, UsageError
-from hookwell.model import Request, Verification
+from hookwell.http_messages import Request
+from hookwell.model import Verification
 from hookwell.render.mask import MASK
 from hookwell.render.text import plural
 from hookwell.senders import catalog, guess

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from hookwell.model import DEFAULT_SECRET, CheckResult, Request, encode_checks
+from hookwell.http_messages import Request
+from hookwell.model import DEFAULT_SECRET, CheckResult, encode_checks
 from hookwell.payload import formats, jsontext
 from hookwell.render.text import printable
 from hookwell.senders import DEFAULT_SENDER

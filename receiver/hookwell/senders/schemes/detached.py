@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 
 from hookwell.errors import UsageError
-from hookwell.model import HEADER_NAME
+from hookwell.http_messages import HEADER_NAME
 from hookwell.render.units import parse_duration
 from hookwell.senders.definition import Definition, as_list
 from hookwell.senders.keyring import Key, Keyring, Secret

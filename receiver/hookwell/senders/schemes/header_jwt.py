@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from hookwell.errors import UsageError
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.payload import jsontext
 from hookwell.senders.definition import Definition
 from hookwell.senders.keyring import Key, Keyring, Secret

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from hookwell.errors import UsageError
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.payload import jsontext, paths
 from hookwell.payload.formats import Payload
 from hookwell.render.units import parse_duration

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hookwell.errors import HookwellError, UsageError
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.payload import jsontext
 from hookwell.senders import public_url
 from hookwell.senders.definition import Definition, as_list

@@ -5,7 +5,7 @@ import hmac
 import secrets
 from collections.abc import Sequence
 
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.render.mask import MASK
 from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.message import Message

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from hookwell.model import Request, encode_checks
+from hookwell.http_messages import Request
+from hookwell.model import encode_checks
 from hookwell.payload import jsontext
 from hookwell.render.text import clip
 from hookwell.senders.keyring import Key, Keyring

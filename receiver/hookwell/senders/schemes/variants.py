@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from hookwell.model import Request
+from hookwell.http_messages import Request
 from hookwell.senders.keyring import Key, Keyring, Secret
 from hookwell.senders.message import Message
 from hookwell.senders.rejection import Rejection
