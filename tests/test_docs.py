@@ -64,7 +64,8 @@ def test_a_shell_example_runs(script, app):
 def test_the_python_examples_pass(pytester):
     source = "\n\n".join(blocks("docs/testing.md", "python"))
     pytester.makepyfile(source)
-    result = pytester.runpytest_subprocess("--asyncio-mode=auto")
+    # The examples call PyJWT as apps do, in a form that its newest releases deprecate.
+    result = pytester.runpytest_subprocess("--asyncio-mode=auto", "-Wignore:Passing a key")
     result.assert_outcomes(passed=source.count("def test_"))
 
 

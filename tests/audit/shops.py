@@ -126,7 +126,8 @@ class TouchesItsRowOnARetry(Shop):
 
     def act(self, db, checkout, amount):
         upsert = """INSERT INTO checkouts VALUES (?, ?, strftime('%Y-%m-%d %H:%M:%f'))
-            ON CONFLICT DO UPDATE SET status = max(status, ?2), updated = excluded.updated"""
+            ON CONFLICT DO UPDATE SET status = max(status, excluded.status),
+                updated = excluded.updated"""
         db.execute(upsert, [checkout, "paid" if amount > 0 else "refunded"])
 
 
@@ -190,9 +191,9 @@ class ExtendsOnEveryDelivery(NeverDeduplicates):
     query = "SELECT id, updated FROM checkouts"
 
     def act(self, db, checkout, amount):
-        upsert = """INSERT INTO checkouts VALUES ('alice', '', ?1 + ?2)
-            ON CONFLICT DO UPDATE SET updated = updated + ?2"""
-        db.execute(upsert, [time.time(), 30 * 86400])
+        upsert = """INSERT INTO checkouts VALUES ('alice', '', :now + :month)
+            ON CONFLICT DO UPDATE SET updated = updated + :month"""
+        db.execute(upsert, {"now": time.time(), "month": 30 * 86400})
 
 
 class ExtendsAJulianDay(ExtendsOnEveryDelivery):

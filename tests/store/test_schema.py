@@ -1,3 +1,4 @@
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -53,3 +54,14 @@ def test_a_database_that_is_not_ours_to_change_is_refused_untouched(data, make, 
     result = run(*command)
     assert (result.returncode, cause in result.stderr) == (1, True)
     assert path.read_bytes() == before
+
+
+def test_no_query_numbers_its_placeholders():
+    """Python 3.12.0 to 3.12.3 take `?1` for a name, and warn."""
+    sources = [
+        path
+        for top in ("receiver", "tui")
+        for path in (Path(__file__).parents[2] / top).rglob("*.py")
+    ]
+    assert sources
+    assert [path.name for path in sources if re.search(r"[ (]\?[0-9]", path.read_text())] == []

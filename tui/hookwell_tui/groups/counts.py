@@ -68,7 +68,7 @@ def recent_resources(reader: Reader, filter: Filter, limit: int) -> dict[str, st
 def by_resource(reader: Reader, ids: list[str], filter: Filter) -> dict[str, tuple[int, int]]:
     """How many of each resource's events match, and how many of those are failing."""
     where = filter.condition
-    sql = f"""WITH wanted AS (SELECT value FROM json_each(?1)), members AS (
+    sql = f"""WITH wanted AS (SELECT value FROM json_each(?)), members AS (
             SELECT resource_id AS resource, seq AS member FROM events WHERE resource_id IN wanted
             UNION SELECT p.resource_id, seq FROM events INDEXED BY events_changed
             CROSS JOIN payloads AS p ON p.event = seq WHERE changed = 1 AND p.resource_id IN wanted
