@@ -93,6 +93,11 @@ def test_one_long_wait_among_many_does_not_hide_that_it_retries_at_once(delivery
     assert "retries at once" in judge("backoff", seen).evidence
 
 
+@pytest.mark.parametrize("gaps", [[1, 2], [1, 5, 30], [5, 10, 30], [0.5, 0.76, 1.13], [10, 21, 30]])
+def test_one_stored_event_shows_backoff_if_its_waits_rise_steadily(delivery, gaps):
+    assert judge("backoff", [delivery(gaps)]).verdict == "pass"
+
+
 def test_two_waits_show_backoff_once_they_are_seen_again(delivery):
     assert backoff_grades(delivery, [1, 2], (1, 1)).keys() == {"pass"}
 

@@ -84,5 +84,5 @@ def _needs_more_waits(schedules: waits.Schedules, limit: float) -> bool:
     counts = [len(one) for one in schedules]
     if max(counts, default=0) < 2 or sum(map(sum, schedules)) > limit:
         return False
-    shape = waits.shape(schedules)
+    shape = waits.shape(schedules, strict=True)
     return shape == "unclear" or (shape != "growing" and sum(counts) < waits.MANY)

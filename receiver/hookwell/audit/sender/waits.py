@@ -22,15 +22,17 @@ MAX_LISTED = 10
 
 
 def shape(
-    schedules: Schedules,
+    schedules: Schedules, *, strict: bool = False
 ) -> Literal["growing", "immediate", "constant", "shrinking", "unclear"]:
+    """`strict` wants growth that chance would hardly give. It is for when more waits can be had."""
     schedules = [waits for waits in schedules if len(waits) > 1]
     if not schedules:
         return "unclear"
     every, means = [wait for waits in schedules for wait in waits], typical(schedules)
     early, late = means[0], fmean(means[(len(means) + 1) // 2 :])
     is_flat = late < 1.2 * early
-    if not is_flat and late - early > NOISE and _grows(schedules):
+    steady = not strict and all(map(_rises_steadily, schedules))
+    if not is_flat and late - early > NOISE and (steady or _grows(schedules)):
         return "growing"
     if _are_immediate(every, is_flat):
         return "immediate"
@@ -51,6 +53,13 @@ def _are_immediate(waits: Sequence[float], is_flat: bool) -> bool:
 def _grows(schedules: Schedules) -> bool:
     starts = [waits[:3] for waits in schedules]  # Many senders cap their waits after a few.
     return all(map(_clearly_grows, starts)) or _trend(starts) > 0 or _trend(schedules) > 0
+
+
+def _rises_steadily(waits: Sequence[float]) -> bool:
+    """Every wait is well over the one before. Of only two, the second must be about double."""
+    if len(waits) == 2:
+        return 1.6 * waits[0] < waits[1] < 2.5 * waits[0]
+    return all(after >= 1.3 * before for before, after in pairwise(waits))
 
 
 def _clearly_grows(waits: Sequence[float]) -> bool:
