@@ -74,6 +74,10 @@ class WaitResult(Struct, frozen=True):
 Seq = Annotated[int, Meta(ge=0, le=2**62)]
 
 
+class NoQuery(Struct, forbid_unknown_fields=True):
+    pass
+
+
 class FilterQuery(Struct, forbid_unknown_fields=True):
     filter: str = ""
 
@@ -115,7 +119,7 @@ class SecretRequest(SecretName):
     secret: Secret
 
 
-class EventQuery(Struct):
+class EventQuery(Struct, forbid_unknown_fields=True):
     sender: str | None = None
     attempt: Annotated[int, Meta(ge=1)] | None = None
     unmasked: bool = False

@@ -4,8 +4,8 @@ from aiohttp import web
 
 from hookwell.config.destination import Target
 from hookwell.config.live import LiveConfig
-from hookwell.control.http import read_body, reply
-from hookwell.control.messages import QueueName
+from hookwell.control.http import read_body, read_query, reply
+from hookwell.control.messages import NoQuery, QueueName
 from hookwell.control.streaming import stream_results
 from hookwell.errors import NotRunning, UsageError
 from hookwell.http_messages import decode_headers
@@ -77,6 +77,7 @@ class SendingApi:
         return await self.queues(request)
 
     async def clear_forward(self, request: web.Request) -> web.Response:
+        read_query(request, NoQuery)
         self._require_running()
         await self._forwarder.set_forward(None)
         return await self.queues(request)

@@ -20,6 +20,7 @@ from hookwell.control.messages import (
     EventQuery,
     FilterQuery,
     ListQuery,
+    NoQuery,
     PinRequest,
     RuleStatus,
     Status,
@@ -29,6 +30,7 @@ from hookwell.control.misses import outcome
 from hookwell.control.stage import StageApi, describe
 from hookwell.control.streaming import stream
 from hookwell.control.wait import wait
+from hookwell.errors import HookwellError, UsageError
 from hookwell.faults.rules import Rules, RuleSpec
 from hookwell.filters import UNPINNED, Filter
 from hookwell.ingest.importer import import_events
@@ -73,7 +75,15 @@ class ControlApi:
             web.post("/import", self.import_),
             *StageApi(self._rules, self._store.feed).routes(),
         ]
-        return private_runner([*routes, *more], self._authenticate, MAX_BODY)
+        return private_runner([*routes, *more], self._admit, MAX_BODY)
+
+    def _admit(self, request: web.Request) -> None:
+        self._authenticate(request)
+        # An argument in the wrong place would be ignored, and a DELETE would then take everything.
+        if request.method in ("GET", "DELETE") and request.body_exists:
+            raise UsageError(f"{request.method} takes its arguments in the query, and no body.")
+        if request.method in ("POST", "PUT") and request.query:
+            raise UsageError(f"{request.method} takes its arguments in a JSON body, and no query.")
 
     def _authenticate(self, request: web.Request) -> None:
         offered = request.headers.get("Authorization", "").encode(errors="replace")
@@ -161,6 +171,8 @@ class ControlApi:
 
     async def pin(self, request: web.Request) -> web.Response:
         pin = await read_body(request, PinRequest)
+        if not self._store.reader.events([pin.seq]):
+            raise HookwellError(f"No event has the seq {pin.seq}. It may have been deleted.")
         await self._store.recorder.pin([pin.seq], pin.pinned)
         self._store.feed.publish(Change("other", events=[pin.seq]))
         return reply(pin)
@@ -187,6 +199,7 @@ class ControlApi:
         return await self.rules(request)
 
     async def clear_rules(self, request: web.Request) -> web.Response:
+        read_query(request, NoQuery)
         self._rules.clear()
         still = ", but an audit is under way" if self._rules.stage else ""
         self._store.feed.notify(f"Faults are off{still}.")
