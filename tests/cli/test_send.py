@@ -282,3 +282,26 @@ def test_a_replay_says_when_it_adds_a_key(here, app):
     here.send(PAID)
     result = run("replay", f"event:{PAID}", "--to", app.url, "--set", "data.credit=1")
     assert "Did you mean credits?" in result.stderr
+
+
+def test_the_receiver_accepts_two_senders_when_only_one_has_a_given_secret(serve, monkeypatch):
+    monkeypatch.setenv("HOOKWELL_SECRET", SECRET)
+    serve()
+    result = run("send", "checkout.paid", "stripe/invoice.paid", "--attempts", "1")
+    assert (result.returncode, result.stdout.count("✓")) == (0, 2)
+
+
+def test_a_secrets_value_in_place_of_its_name_is_not_repeated(send):
+    result = send("stripe/invoice.paid", "--secret", "whsec_real")
+    assert (result.returncode, "not a value" in result.stderr) == (1, True)
+    assert "whsec_real" not in result.stdout + result.stderr
+
+
+def test_a_replay_prefers_a_secret_entered_since_to_a_generated_one(serve, app):
+    serve()
+    run("send", "github/push")
+    run("secret", "set", "--sender", "github", "--name", "real", input=OTHER_SECRET)
+    run("replay", "sender:github", "--to", app.url)
+    (request,) = app.received
+    digest = hmac.digest(OTHER_SECRET.encode(), request.body, "sha256").hex()
+    assert request.headers["X-Hub-Signature-256"] == f"sha256={digest}"

@@ -115,8 +115,10 @@ def _deliver(project: Project, request: SendRequest, report: Callable[[SendAttem
             send_common.known_subscription(project, one, secret_store.keyring) for one in senders
         )
         request = replace(request, usual_subscription=next(filter(None, known), None))
-    # A running receiver may be alone in knowing the secret, so it signs, unless we were given one.
-    if receiver and not any(secret_variable(name) in project.environment for name in names):
+    # A running receiver may be alone in knowing a secret, so it signs unless we were given them.
+    # For an app, one given secret is enough, as it must not be ignored.
+    given = [secret_variable(name) in project.environment for name in names]
+    if receiver and not (any(given) if request.to else all(given)):
         for attempt in receiver.send(request):
             report(attempt)
         return

@@ -235,9 +235,12 @@ class Sender:
     def why_unsignable(self, keyring: Keyring, secret: str | None = None) -> str:
         if self.keeps_its_key(keyring.signing_key(self.name, name=secret)):
             return f"Only {self.title} has the private key that signs it."
-        command = self.scheme.secret_command(name=secret or DEFAULT_SECRET)
-        which = f"secret named {secret}" if secret else "secret"
-        return f"{self.title} has no {which} to sign with: run {command}."
+        if secret:  # It is not repeated, as it may be a secret's value.
+            return (
+                f"{self.title} has no secret of that name. Give a name from `hookwell secret list`, "
+                f"not a value. To enter a secret, run {self.scheme.secret_command()}."
+            )
+        return f"{self.title} has no secret to sign with: run {self.scheme.secret_command()}."
 
     def keeps_its_key(self, key: Key | None) -> bool:
         """Whether this is a public key whose private half only the sender has."""

@@ -97,10 +97,12 @@ class Verifier:
     ) -> Request:
         """Sign with the secret that verified the original, or with another if that one is gone.
 
+        A secret that the user has entered since takes the place of one that we generated.
         Where the URL is signed, it is the original's unless `url` is given.
         """
         subscription = sender.subscription(draft, self.keyring)
-        name = secret if self.keyring.signing_key(sender.name, subscription, secret) else None
+        key = self.keyring.signing_key(sender.name, subscription, secret)
+        name = secret if key and key.origin != GENERATED else None
         return sender.sign(draft, self.keyring, now, secret=name, original=original, url=url)
 
     def renew(self, request: Request, sender_name: str, secret: str) -> Request | None:
