@@ -154,3 +154,8 @@ def test_a_saved_sample_can_be_sent(receiver, export):
     assert json.loads(Path("mine.json").read_text()) == content
     run("send", "mine.json", "--dir", receiver.directory)
     assert receiver.wait().attempts == 2
+
+
+def test_a_file_name_is_not_taken_for_a_filter():
+    result = run("export", "events.ndjson")
+    assert (result.returncode, "add > before" in result.stderr) == (2, True)

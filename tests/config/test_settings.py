@@ -51,6 +51,8 @@ def test_files_as_people_save_them():
         ('[[routes]]\nto = "ftp://x"', "not an HTTP URL"),
         ('forward = "http://me:hunter2@x:y"', "not an HTTP URL"),
         ('[limits]\nbody = "big"', "not a size"),
+        ('[limits]\nforward = "localhost:3000"', "Move it above"),
+        ('[routes]\nto = "localhost:3000"', "with two brackets"),
         ('[senders.acme]\nheader = "X"\nsigned = "{url}"', "must hold {body}"),
         ('[senders.epoch]\nheader = "X"', "taken"),
     ],

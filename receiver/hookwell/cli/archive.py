@@ -64,6 +64,8 @@ def export(
         to = running.url if running else settings.url
     with project.reader() as reader:
         matching = len(reader.find(wanted, 2))
+        if not matching and filter.endswith((".json", ".ndjson", ".har", ".sh")):
+            raise click.UsageError("Export writes to stdout. For a file, add > before its name.")
         if (format == "sample" or attempt) and matching != 1:
             option = "--attempt" if attempt else "--format sample"
             problem = "several match. Narrow the filter with id:" if matching else "none matches."
@@ -99,6 +101,8 @@ def import_events(project: Project, file: Path, as_json: bool) -> None:
         except UsageError as error:
             kept = f" The {plural(total.imported, 'event')} before it stay; a rerun skips them."
             raise UsageError(f"{error}{kept if total.imported else ''}") from None
+    if not total.imported and not total.already_there:
+        note(f"{file} holds no events.")
     if as_json:
         say_json(total)
         return

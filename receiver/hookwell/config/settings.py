@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -19,7 +20,7 @@ from hookwell.render.text import read_text, suggest
 from hookwell.render.units import parse_duration, parse_size
 from hookwell.senders import catalog
 from hookwell.senders.definition import Definition
-from hookwell.senders.keyring import Secret
+from hookwell.senders.keyring import Secret, secret_variable
 
 Shape = TypeVar("Shape", bound=Struct)
 
@@ -36,6 +37,7 @@ _FROM_ENVIRONMENT = (
     "ca_file",
     "public_url",
 )
+_OTHER_VARIABLES = "subscription", "dir", "api_key", "control", "control_token", "control_url"
 _TABLES_AS_TYPED = ("headers", "retry_headers", "forward_headers", "json")
 _TEXT_AS_TYPED = ("body", "answer", "prefix", "signed", "separator")
 _CHOICES = ("algorithm", "encoding", "verify", "key", "timestamp_format")
@@ -140,6 +142,17 @@ class Sources(Struct, frozen=True):
             raise UsageError("--relay needs the app's address: add --forward URL.")
         return settings
 
+    def misspelled_variables(self, settings: Settings) -> Iterator[str]:
+        """A message for each variable that we do not read, and that resembles one that we do."""
+        known = [f"HOOKWELL_{name.upper()}" for name in (*_FROM_ENVIRONMENT, *_OTHER_VARIABLES)]
+        known += map(secret_variable, settings.senders)
+        # The words may be in another order, as in HOOKWELL_STRIPE_SECRET.
+        by_words = {" ".join(sorted(name.split("_")[1:])): name for name in known}
+        for name in sorted(self.environment.keys() - known):
+            words = " ".join(sorted(name.split("_")[1:]))
+            for nearest in get_close_matches(words, by_words, n=1, cutoff=0.75):
+                yield f"{name} is ignored. Did you mean {by_words[nearest]}?"
+
     def _read_file(self) -> dict[str, Any]:
         if self.file is None or not self.file.exists():
             return {}
@@ -200,6 +213,8 @@ def _convert(written: Mapping[str, Any], shape: type[Shape]) -> Shape:
         tables: dict[str, type[Struct]] = {"rules": RuleSpec, "routes": _WrittenRoute}
         known = tables.get(re.split(r"\W", place)[0], shape).__struct_encode_fields__
         hint = f"See docs/{'senders' if shape is Definition else 'settings'}.md."
+        if place.rstrip("`") in tables:
+            hint = f"Write [[{place.rstrip('`')}]], with two brackets."
         if unknown := re.search("unknown field `(.*)`", problem):
             problem, hint = f"Unknown setting `{unknown[1]}`", suggest(unknown[1], known)
             if "secret" in unknown[1]:
@@ -250,6 +265,8 @@ def _resolve_limits(written: Mapping[str, str | float]) -> Limits:
     limits: dict[str, Any] = {}
     for name, value in written.items():
         if name not in Limits.__struct_fields__:
+            if name in _Written.__struct_fields__:
+                raise UsageError(f"`{name}` is not a limit. Move it above the first [section].")
             raise UsageError(f"Unknown limit `{name}`. {suggest(name, Limits.__struct_fields__)}")
         limits[name] = (parse_duration if name == "read_time" else parse_size)(str(value))
     return Limits(**limits)

@@ -90,6 +90,7 @@ class Filter:
 
     def _compiler(self, term: Term) -> tuple[Callable[[Value], Sql], Scope]:
         if term.field is None:
+            _refuse_equals_for_colon(self.text, term.values[0])
             return payloads.free_text, Scope.PAYLOAD
         if field := FIELDS.get(_field_name(term)):
             return field.compile, field.scope
@@ -102,6 +103,15 @@ class Filter:
         hint = suggest(root, [*FIELDS, "data.NAME", "payload.PATH", "header.NAME"])
         problem = f"Bad filter. Unknown field {term.field!r}. {hint} (Quote it to search for it.)"
         raise ParseError(problem, self.text, term.start, term.start + len(term.field))
+
+
+def _refuse_equals_for_colon(text: str, value: Value) -> None:
+    """As free text, `state=failing` would match nothing, and a rule with it would never apply."""
+    name, equals, _ = value.text.partition("=")
+    is_field = name.lower() in FIELDS or name.lower().startswith(("data.", "payload.", "header."))
+    if equals and is_field and not value.exact:
+        problem = f"Bad filter. Write {name}: with a colon. (Quote it to search for it.)"
+        raise ParseError(problem, text, value.start + len(name), value.start + len(name) + 1)
 
 
 def _as_of_now(tests: list[Sql]) -> Sql:

@@ -96,6 +96,8 @@ async def receiving(directory: Directory, sources: Sources) -> AsyncIterator[Rec
         bound["delivery"] = runner.addresses[0][:2]
         stack.callback(_stop_stalling, config, rules)
         settings.check_routes(config.url)
+        for message in sources.misspelled_variables(settings):
+            store.feed.notify(message)
         tasks.spawn(recover_and_notify(recovery, store.feed))
         forwarder.follow_settings()
         tasks.spawn(store.watch_files())
