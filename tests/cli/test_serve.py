@@ -141,10 +141,18 @@ def test_the_demo_shows_retries_a_stall_a_duplicate_and_a_bad_signature(data):
 
 
 def test_a_misspelled_variable_is_named_without_its_value(serve):
-    names = "STRIPE_SECRET", "SECRET_GITHB", "FORWARD_URL", "SECRET_SLACK", "MY_OWN_THING"
+    names = (
+        "STRIPE_SECRET",
+        "SECRET_GITHB",
+        "FORWARD_URL",
+        "SECRET_EPOCH",
+        "SECRET_SLACK",
+        "MY_OWN_THING",
+    )
     Path(".env").write_text("".join(f"HOOKWELL_{name}=hidden\n" for name in names))
     assert [message for _, message in serve().control.status().notices] == [
         "HOOKWELL_FORWARD_URL is ignored. Did you mean HOOKWELL_FORWARD?",
+        "HOOKWELL_SECRET_EPOCH is ignored. Did you mean HOOKWELL_SECRET?",
         "HOOKWELL_SECRET_GITHB is ignored. Did you mean HOOKWELL_SECRET_GITHUB?",
         "HOOKWELL_STRIPE_SECRET is ignored. Did you mean HOOKWELL_SECRET_STRIPE?",
     ]

@@ -91,3 +91,9 @@ def test_an_open_port_is_named_as_bound_and_answers_to_any_name(monkeypatch):
         finally:
             server.terminate()
     assert f"http://0.0.0.0:{port} (every interface)" in banner
+
+
+def test_the_delivery_port_is_not_taken_for_the_control_port(receiver, monkeypatch):
+    monkeypatch.setenv("HOOKWELL_CONTROL_URL", receiver.url)
+    monkeypatch.setenv("HOOKWELL_CONTROL_TOKEN", "any")
+    assert "is not the control port" in run("list").stderr

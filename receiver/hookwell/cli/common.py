@@ -25,6 +25,8 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 START_UP = 5
 """How long a command that needs a server waits for one."""
+OFF = "off", "none", "stop", "clear"
+"""What people type when they mean --clear."""
 
 _NEGATED_TERM = re.compile(r"-(?!-|[hny]$|n[0-9]+$).")
 _STYLES: dict[str, dict[str, Any]] = {

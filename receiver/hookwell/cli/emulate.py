@@ -176,5 +176,6 @@ def reconcile(project: Project, url: str | None, as_json: bool, **scope: str | N
                 say_json(gap)
             elif gap:
                 say(printable(f"{gap.problem:14} {gap.name:32} {gap.id}  {gap.message}"))
-    note(f"{missing:,} of {plural(listed, 'notification')} did not arrive.")
+    outcome = f"{missing:,} did not arrive" if missing else "none is missing"
+    note(f"Of {plural(listed, 'notification')}, {outcome}.")
     sys.exit(1 if missing else 0)

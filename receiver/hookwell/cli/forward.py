@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from hookwell.cli.common import (
+    OFF,
     Project,
     json_option,
     note,
@@ -44,6 +45,8 @@ def forward(
     """
     if sum([skip, drop, clear]) > 1 or (clear and url):
         raise click.UsageError("Do one thing at a time: set a URL, --skip, --drop or --clear.")
+    if (url or "").lower() in OFF:
+        raise click.UsageError("To stop forwarding, run `hookwell forward --clear`.")
     setting = url is not None and not (skip or drop)
     if not setting and any(options.values()):
         raise click.UsageError("Those options need a URL, as in `hookwell forward URL`.")

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import os
 import queue
+import re
 import resource
 import signal
 import sys
@@ -99,7 +100,8 @@ def _announce(receiver: Receiver, chosen_control: bool) -> None:
     if chosen_control:
         facts.append(("Control", _bound(*receiver.bound["control"])))
     for name, origin in status.secrets.items():
-        facts.append(("Secret", f"{name}: {describe_origin(origin)}"))
+        sender = re.split("[/:]", name)[0]
+        facts.append(("Secret", f"{name}: {describe_origin(sender, origin)}"))
     facts += [("Fault", rule.description) for rule in status.rules]
     facts += [("Relay" if status.relay else "Forward", url) for url in status.forward]
     if status.accept_unverified:

@@ -4,7 +4,15 @@ from typing import Any
 
 import click
 
-from hookwell.cli.common import Project, json_option, parse_headers, say, say_json, with_project
+from hookwell.cli.common import (
+    OFF,
+    Project,
+    json_option,
+    parse_headers,
+    say,
+    say_json,
+    with_project,
+)
 from hookwell.faults.rules import Rule, RuleSpec
 from hookwell.render.text import printable
 
@@ -33,6 +41,8 @@ def respond(
     repeats it. So 500x2,200 fails every event twice.
     """
 
+    if " ".join(plan).lower() in OFF:
+        raise click.UsageError("To drop all rules, run `hookwell respond --clear`.")
     spec = RuleSpec(" ".join(plan), **{name: v for name, v in rule.items() if v is not None})
     if plan:
         Rule(spec)

@@ -3,6 +3,7 @@
 import sys
 
 import click
+from click.core import ParameterSource
 
 from hookwell.cli.common import Command, Project, json_option, note, say, say_json, with_project
 from hookwell.config.secret_store import SecretStore
@@ -13,21 +14,23 @@ from hookwell.senders import DEFAULT_SENDER
 from hookwell.senders.keyring import ENTERED, GENERATED, OWN_KEY, Secret, secret_variable
 
 MAX_SECRET = 4096
-_ORIGINS = {
-    GENERATED: "generated for this directory; enter the real one with `hookwell secret set`",
-    ENTERED: "from `hookwell secret set`",
-}
 
 
-def describe_origin(origin: str) -> str:
-    return _ORIGINS.get(origin, f"from {origin}")
+def describe_origin(sender: str, origin: str) -> str:
+    option = "" if sender == DEFAULT_SENDER else f" --sender {sender}"
+    if origin == GENERATED:
+        return (
+            f"generated for this directory; enter the real one with `hookwell secret set{option}`"
+        )
+    return "from `hookwell secret set`" if origin == ENTERED else f"from {origin}"
 
 
 def read_secret() -> Secret:
     """For a command that allows extra arguments: Click's refusal would repeat the secret."""
     if click.get_current_context().args:
         raise click.UsageError(
-            "A secret is never an argument. Type it at the prompt, or pipe it in."
+            "A secret is never an argument. Type it at the prompt, or pipe it in. "
+            "To name a sender, use an option: see --help."
         )
     if sys.stdin.isatty():
         return Secret(click.prompt("Secret", hide_input=True, err=True))
@@ -75,6 +78,8 @@ def set_secret(project: Project, sender: str, name: str, subscription: str, as_j
     else:
         recovered = f" Recovered {plural(entered.recovered, 'event')}." if entered.recovered else ""
         say(f"The secret is set.{recovered}")
+    if click.get_current_context().get_parameter_source("sender") is ParameterSource.DEFAULT:
+        note(f"It is for the sender {sender}. For any other, add --sender NAME.")
     if entered.replaced:
         note("It replaces the one before. To keep several in use, give each its own --name.")
     variable, is_default = (
@@ -102,7 +107,11 @@ def list_secrets(project: Project, as_json: bool) -> None:
     for one in secrets:
         scope = f"for subscription {printable(one.subscription)}, " if one.subscription else ""
         is_own_key = one.name == OWN_KEY and one.origin == GENERATED
-        origin = "generated for `send` and `check`" if is_own_key else describe_origin(one.origin)
+        origin = (
+            "generated for `send` and `check`"
+            if is_own_key
+            else describe_origin(one.sender, one.origin)
+        )
         say(f"{one.sender:14} {one.name:12} {scope}{origin}")
     if not secrets:
         note("There are no secrets yet. `hookwell secret set` enters one.")

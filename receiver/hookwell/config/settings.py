@@ -18,7 +18,7 @@ from hookwell.faults.rules import Rule, RuleSpec
 from hookwell.filters import Filter
 from hookwell.render.text import read_text, suggest
 from hookwell.render.units import parse_duration, parse_size
-from hookwell.senders import catalog
+from hookwell.senders import DEFAULT_SENDER, catalog
 from hookwell.senders.definition import Definition
 from hookwell.senders.keyring import Secret, secret_variable
 
@@ -148,6 +148,7 @@ class Sources(Struct, frozen=True):
         known += map(secret_variable, settings.senders)
         # The words may be in another order, as in HOOKWELL_STRIPE_SECRET.
         by_words = {" ".join(sorted(name.split("_")[1:])): name for name in known}
+        by_words[" ".join(sorted(["SECRET", DEFAULT_SENDER.upper()]))] = "HOOKWELL_SECRET"
         for name in sorted(self.environment.keys() - known):
             words = " ".join(sorted(name.split("_")[1:]))
             for nearest in get_close_matches(words, by_words, n=1, cutoff=0.75):

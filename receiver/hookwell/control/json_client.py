@@ -22,6 +22,10 @@ _ERRORS = {400: UsageError, 503: StorageError}
 __tracebackhide__ = True  # A failing test shows its own line, and none of ours.
 
 
+class UnexpectedAnswer(HookwellError):
+    """The server answered, but it is not the one that we expected."""
+
+
 class Stream(Generic[T]):
     """JSON lines as they come. Another thread may `close` it to end the iteration."""
 
@@ -83,8 +87,8 @@ class JsonClient:
         except (OSError, HTTPException):
             raise NotRunning(self._lost) from None
         except msgspec.DecodeError as error:
-            problem = f"{method} {path} gave an answer of the wrong shape ({error}). Check the URL."
-            raise HookwellError(printable(problem)) from None
+            problem = f"{method} {path} gave an unexpected answer ({error}). Check the URL."
+            raise UnexpectedAnswer(printable(problem)) from None
         finally:
             connection.close()
 

@@ -9,7 +9,7 @@ from msgspec import msgpack
 from hookwell.config.address import Address
 from hookwell.config.control import TOKEN, URL, given_token
 from hookwell.config.urls import check_url, http_url, is_loopback
-from hookwell.control.json_client import JsonClient
+from hookwell.control.json_client import JsonClient, UnexpectedAnswer
 from hookwell.control.messages import Status
 from hookwell.errors import NotRunning, UsageError
 from hookwell.senders.keyring import Secret
@@ -41,6 +41,11 @@ class RemoteReceiver:
             delivery = urlsplit(self._api_with_timeout.call("GET", "/status", Status).url or "")
         except NotRunning:
             return None
+        except UnexpectedAnswer:
+            raise UsageError(
+                f"{self.url} is not the control port of this release of Hookwell. Set {URL} to "
+                "the address that the receiver was given with --control."
+            ) from None
         # Its loopback address is not ours, so assume that both its ports are on the same host.
         host, there = delivery.hostname or "", urlsplit(self.url).hostname or ""
         host = there if is_loopback(host) and not is_loopback(there) else host

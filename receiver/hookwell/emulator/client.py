@@ -32,7 +32,7 @@ class EpochClient:
     def find(cls, directory: Directory, key: Secret | None = None) -> Self:
         if address := Address.published(directory, "emulator"):
             return cls(address.control, key or Secret(address.token))
-        raise NotRunning(f"No emulator is running for {directory}. Start `hookwell emulate`.")
+        raise NotRunning(f"No emulator is running for {directory.path}. Start `hookwell emulate`.")
 
     def subscribe(
         self, url: str, resource_type: str | None = None, namespace: str | None = None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from hookwell.http_messages import is_success
 from hookwell.model import Attempt, Forward, Json
 from hookwell.render import error_pages
-from hookwell.render.text import clip, printable
+from hookwell.render.text import clip, plural, printable
 from hookwell.render.units import format_duration, local_time
 
 Paint = Callable[[str, str], str]
@@ -70,7 +70,7 @@ def ending(outcome: str, status: int | None, duration: float, step: str | None) 
     took = format_duration(duration)
     match outcome:
         case "stalling":
-            return f"stalling ({step})" if step else "waiting for the app"
+            return f"stalling ({step})" if step and step != "200" else "waiting for the app"
         case "gave-up":
             return f"the sender gave up after {took}"
         case "interrupted":
@@ -191,7 +191,9 @@ def timeout_report(
     filter: str, count: int, timeout: float, found: int, misses: Sequence[Json]
 ) -> str:
     wanted = f"matching {filter}" if filter else "to be accepted"
-    lines = [f"Waited {format_duration(timeout)} for {count} {wanted}, and got {found}."]
+    lines = [
+        f"Waited {format_duration(timeout)} for {plural(count, 'event')} {wanted}, and got {found}."
+    ]
     lines.append("The nearest misses:" if misses else "Nothing else has arrived.")
     for miss in misses:
         lines += [f"  {event_line(miss)}", *(f"      {printable(why)}" for why in miss["why"])]

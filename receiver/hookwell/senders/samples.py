@@ -1,5 +1,6 @@
 """Payloads to send: the samples that ship with Hookwell, and the user's own files."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -38,8 +39,10 @@ def locate(name: str, sender: str | None = None) -> Path:
             raise UsageError(f"{wanted} is a scenario. Play it with `hookwell send {wanted}`.")
         names = [*catalog(), *(one.removesuffix(".json") for one in scenarios)]
         elsewhere = [known for known in names if known.endswith(f"/{wanted}")]
-        hint = f"Did you mean {elsewhere[0]}?" if elsewhere else suggest(wanted, names)
+        hint = f"Did you mean {' or '.join(elsewhere)}?" if elsewhere else suggest(wanted, names)
         hint = hint if hint.endswith("?") else "`hookwell samples` lists the names."
+        if re.match(r"https?://|[\w.-]+:\d+(/|$)", wanted):
+            raise UsageError("That is a URL, and not an event. To send there, put --to before it.")
         raise UsageError(f"There is no sample, scenario or file named {name!r}. {hint}")
     return catalog()[wanted]
 

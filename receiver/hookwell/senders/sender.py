@@ -237,8 +237,8 @@ class Sender:
             return f"Only {self.title} has the private key that signs it."
         if secret:  # It is not repeated, as it may be a secret's value.
             return (
-                f"{self.title} has no secret of that name. Give a name from `hookwell secret list`, "
-                f"not a value. To enter a secret, run {self.scheme.secret_command()}."
+                f"{self.title} has no secret of that name. Give a name, not a value: `hookwell "
+                f"secret list` shows them, and {self.scheme.secret_command()} adds one."
             )
         return f"{self.title} has no secret to sign with: run {self.scheme.secret_command()}."
 

@@ -12,6 +12,7 @@ from hookwell.outbound.client import Answer
 from hookwell.outbound.order import Step
 from hookwell.outbound.signer import RETIRED, none_retired
 from hookwell.render.units import format_duration
+from hookwell.senders import DEFAULT_SENDER
 from hookwell.senders.definition import as_list
 from hookwell.senders.keyring import secret_variable
 from hookwell.senders.message import Message, Place
@@ -119,6 +120,10 @@ class AnswerCheck:
         advice = f"Verify the raw body, and {self._how_to_give_the_secret()}"
         if self._sender.extraction.subscription:
             advice += ", and give its subscription id with --subscription"
+        if self._sender.name == DEFAULT_SENDER and not self._events.chosen:
+            advice += (
+                f".\nThese requests are {self._sender.title}'s. For any other, add --sender NAME"
+            )
         return f"{advice}."
 
     def _how_to_give_the_secret(self) -> str:
