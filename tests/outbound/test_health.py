@@ -233,9 +233,7 @@ def proxy(receiver):
         server.shutdown()
 
 
-@pytest.mark.parametrize(
-    ("status", "problem"), [(None, "use https://"), (502, "answers 502"), (504, "answers 504")]
-)
+@pytest.mark.parametrize(("status", "problem"), [(None, "use https://"), (502, "answers 502")])
 def test_an_app_that_fails_every_request_loses_no_event(receiver, proxy, status, problem):
     requests = []
     proxy.answer = lambda id: requests.append(id) or status
@@ -246,8 +244,16 @@ def test_an_app_that_fails_every_request_loses_no_event(receiver, proxy, status,
     proxy.answer = lambda id: 200
     receiver.wait("app:ok", count=3)
     assert (set(proxy.events[:-2]), proxy.events[-2:]) == ({"a"}, ["b", "c"])
-    # After a 504 the app may have the event, so it goes again only once.
-    assert status != 504 or proxy.events == ["a", "a", "b", "c"]
+
+
+def test_an_event_that_times_out_is_not_sent_twice_and_the_rest_wait(receiver, proxy):
+    proxy.answer = lambda id: 504
+    deliver(receiver, "abc")
+    until(lambda: health(receiver) == "not-ready")
+
+    proxy.answer = lambda id: 200
+    receiver.wait("app:ok", count=2)
+    assert (proxy.events, receiver.wait("app:error").id) == (["a", "b", "c"], "a")
 
 
 def test_an_event_that_kills_the_app_behind_a_proxy_is_set_aside(receiver, proxy):

@@ -58,6 +58,8 @@ class Queue:
         self._destination_changed = asyncio.Event()
         self._just_set_aside = False
         """An event was set aside, and the app has not answered one since."""
+        self._just_timed_out = False
+        """The last event got 504. The app may have it all the same, so it was not sent again."""
 
     def set_destination(self, to: Destination | None) -> None:
         if to and self.to and to != self.to and self.health == "down":
@@ -111,6 +113,7 @@ class Queue:
         stored = self._store.reader.exchange(attempt.id)[0]
         if is_anonymous(id):  # If it looped back here, it would look like a new event.
             stored = self._client.marked(stored)
+        await self._until_the_proxy_answers(stored)
         crashes: list[float] = []
         renewed, pause = False, RETRY_PAUSE
         while to := self.to:
@@ -142,14 +145,12 @@ class Queue:
                 self._report("not-ready", f"it answers {answer.status}")
                 await asyncio.sleep(pause)
                 pause = min(2 * pause, LONGEST_PAUSE)
-            elif answer.status == 504 and await self._waited_for_proxy(stored):
-                continue
             elif answer.header(RECEIVER_HEADER) == self._client.name:
                 self._report("down", "it leads back to Hookwell itself: forward to your app's port")
                 self._destination_changed.clear()
                 await self._destination_changed.wait()
             else:
-                self._just_set_aside = False
+                self._just_set_aside, self._just_timed_out = False, answer.status == 504
                 self._report("up")
                 # The signature may have expired while the request waited for a restarting app.
                 refused = answer.status in SIGNATURE_REFUSED and not renewed
@@ -184,16 +185,14 @@ class Queue:
         answer = await self._client.send(Request(method), to, PAUSED_AFTER)
         return answer.failure == "dropped"
 
-    async def _waited_for_proxy(self, event: Request) -> bool:
-        """Wait while a proxy answers 504 to everything. False if only the event timed out."""
-        waited = False
-        while self.to:
+    async def _until_the_proxy_answers(self, event: Request) -> None:
+        """After a 504, wait while everything gets one, or the whole backlog would become errors."""
+        while self._just_timed_out and self.to:
             if (await self._send(Request(PING, event.target), self.to)).status != 504:
                 break
-            waited = True
             self._report("not-ready", "it answers 504")
             await asyncio.sleep(LONGEST_PAUSE)
-        return waited
+        self._just_timed_out = False
 
     async def _renewed(self, request: Request, sender: str, attempt: Attempt) -> Request:
         """The request, signed again if its signature has expired or its secret has changed."""
