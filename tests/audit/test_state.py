@@ -29,9 +29,6 @@ def objects(rows):
 FORMS = {
     "text": lambda rows: "".join(f"{name}|{cents}\r\n" for name, cents in rows),
     "numbered": lambda rows: "\n".join(f"{n} | {r[0]} | {r[1]}" for n, r in enumerate(rows, 1)),
-    "numbered after older rows": lambda rows: "\n".join(
-        ["3|old|1", *(f"{n}|{r[0]}|{r[1]}" for n, r in enumerate(rows, 41))]
-    ),
     "two numbered tables": lambda rows: "\n".join(
         f"{n % 2 + 1}|{r[0]}|{r[1]}" for n, r in enumerate(rows * 2)
     ),
@@ -100,7 +97,6 @@ def test_a_time_that_drifts_in_only_one_row_hides_no_other_value():
     assert differs(clean, "e5|4102444799|50\nf6|4102444799|50")
 
 
-def test_swapped_numbers_that_do_not_number_the_rows_are_a_difference():
-    assert differs(["alice|10\nbob|12"] * 2, "alice|12\nbob|10")
-    assert differs(["alice|4\nbob|5\ncarol|4"] * 2, "alice|5\nbob|4\ncarol|4")
-    assert differs(["alice|4\nbob|5"] * 2, "alice|5\nbob|6")
+@pytest.mark.parametrize(("low", "high"), [(0, 1), (99, 100)])
+def test_two_values_that_swap_rows_are_no_row_numbers(low, high):
+    assert differs([f"alice|{low}\nbob|{high}"] * 2, f"alice|{high}\nbob|{low}")

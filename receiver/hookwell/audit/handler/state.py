@@ -21,7 +21,6 @@ MAX_SHOWN = 8
 
 _SEPARATORS = r""" |│,;:="'()\[\]{}<>"""
 _CELL = re.compile(rf"((?:{ISO}|[^{_SEPARATORS}])*+)([{_SEPARATORS}])")
-_ROW_NUMBER = re.compile(r"[0-9]{1,19}")
 _EMPTY_VALUES = ("", "null", "none", "nil")
 
 
@@ -177,7 +176,7 @@ def _match(patterns: Iterable[str], rows: list[str]) -> Difference:
 
 
 def _without_row_numbers(state: State) -> State:
-    """A column that numbers the rows only records the order in which they were inserted."""
+    """A column that counts the rows from 1 only records the order in which they were inserted."""
     tables: defaultdict[Cells, list[Cells]] = defaultdict(list)
     for row in map(_cells, state.elements()):
         title = row[:1] if row[1:2] == (":",) else ()
@@ -190,15 +189,9 @@ def _without_row_numbers(state: State) -> State:
 
 
 def _mask_row_numbers(column: Sequence[str]) -> Sequence[str]:
-    """Mask the consecutive numbers at the top of a column of ids. Older rows may have gaps."""
-    if not all(map(_ROW_NUMBER.fullmatch, column)):
-        return column
-    counts = Counter(map(int, column))
-    first = last = max(counts)
-    while counts[first - 1] >= counts[first]:
-        first -= 1
-    # Tables of the same shape are read as one, so a column may count from 1 several times.
-    if first == last or not (len(counts) == len(column) or first == min(counts) == 1):
-        return column
-    mask = f"#{hash(tuple(sorted(counts.items())))}"  # Equal only if the numbers are the same.
-    return [mask if int(value) >= first else value for value in column]
+    """Tables of the same shape are read as one, so a column may count from 1 several times."""
+    counts = Counter(column)
+    tally = tuple(counts[str(number + 1)] for number in range(len(counts)))
+    if len(tally) > 1 and all(tally) and list(tally) == sorted(tally, reverse=True):
+        return [f"#{hash(tally)}"] * len(column)  # Equal only for columns with the same numbers.
+    return column
