@@ -135,9 +135,20 @@ def test_a_request_that_is_sent_twice_whatever_the_answer_fails_the_audit(receiv
 
 
 def test_a_trigger_that_works_only_once_is_enough_for_one_case(receiver):
-    bodies = iter([b"x", b"x"])
-    audit = receiver.audit(lambda: [post(receiver.url, b) for b in bodies], cases="retry", **QUICK)
-    assert grades(audit) == {"retry": "pass"}
+    bodies = iter([b"x"])
+
+    def send():
+        for body in bodies:
+            while post(receiver.url, body).status != 200:
+                pass
+
+    assert grades(receiver.audit(send, cases="retry", **QUICK)) == {"retry": "pass"}
+
+
+def test_another_event_from_a_trigger_that_works_only_once_does_not_pass_for_a_retry(receiver):
+    bodies = iter([b"order created", b"order paid"])
+    with pytest.raises(HookwellError, match="Nothing"):
+        receiver.audit(lambda: [post(receiver.url, b) for b in bodies], cases="retry", **QUICK)
 
 
 def test_a_retry_that_comes_during_a_later_case_still_counts(receiver):

@@ -98,6 +98,11 @@ def test_one_stored_event_shows_backoff_if_its_waits_rise_steadily(delivery, gap
     assert judge("backoff", [delivery(gaps)]).verdict == "pass"
 
 
+def test_no_more_events_are_asked_for_once_the_trigger_sends_none(delivery):
+    asked = stages(["backoff"], [delivery([0.25, 0.35, 0.9])], 40)
+    assert [stage.required for stage in asked if stage.name == "backoff"] == [False]
+
+
 def test_two_waits_show_backoff_once_they_are_seen_again(delivery):
     assert backoff_grades(delivery, [1, 2], (1, 1)).keys() == {"pass"}
 

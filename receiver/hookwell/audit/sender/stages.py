@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hookwell.audit.sender import waits
+from hookwell.audit.sender.cases import judge
 from hookwell.audit.sender.deliveries import Delivery
 from hookwell.audit.sender.grading import LONGEST_TIMEOUT, TOO_MANY_ATTEMPTS
 from hookwell.render.units import format_duration
@@ -35,9 +36,6 @@ class Stage(NamedTuple):
     """If false, it is not an error when the trigger sends nothing."""
 
 
-_COUNT = Stage("count", "answering 200, to tell retries from other events", "200", required=False)
-
-
 def stages(
     cases: Sequence[str], seen: list[Delivery], limit: float, *, manual: bool = False
 ) -> Iterator[Stage]:
@@ -46,9 +44,12 @@ def stages(
     for stage in _failures(cases, seen, limit, manual):
         yield stage
         # What looks like a retry may be a second event. If so, it also comes after a 200.
-        if not counted and any(one.is_inferred for one in seen):
+        if not counted and (inferred := [one for one in seen if one.is_inferred]):
             counted = True
-            yield _COUNT
+            # With another payload, only this stage can show that it was a retry.
+            required = judge("same-payload", inferred).verdict != "pass"
+            doing = "answering 200, to tell retries from other events"
+            yield Stage("count", doing, "200", required=required)
 
 
 def _failures(
@@ -57,8 +58,12 @@ def _failures(
     if needed := {case: _FAILURES_NEEDED[case] for case in cases if case in _FAILURES_NEEDED}:
         yield Stage("retry", "answering 500", "500", max(needed.values()), {}, list(needed))
     for _ in range(1, MANUAL_BACKOFF_RUNS if manual else BACKOFF_RUNS):
-        if "backoff" in cases and _needs_more_waits([one.waits for one in seen], limit):
-            yield Stage("backoff", "answering 500 again", "500", _FAILURES_NEEDED["backoff"])
+        if "backoff" not in cases or not _needs_more_waits([one.waits for one in seen], limit):
+            break
+        before, failures = len(seen), _FAILURES_NEEDED["backoff"]
+        yield Stage("backoff", "answering 500 again", "500", failures, required=False)
+        if len(seen) == before:  # The trigger works only once.
+            break
     if "success" in cases:
         yield Stage("success", "answering 204", "204")
     if "reset" in cases:
