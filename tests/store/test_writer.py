@@ -6,7 +6,7 @@ import pytest
 
 from hookwell.errors import StorageError
 from hookwell.filters import Sql
-from hookwell.store.checkpoints import WAL_SIZE
+from hookwell.store.checkpoints import COMMITS, WAL_SIZE
 from hookwell.store.schema import Schema
 from hookwell.store.writer import Writer
 from tests.support import OTHER_SECRET, notification, post, token
@@ -23,6 +23,14 @@ def path(tmp_path):
 def numbers(path):
     with closing(sqlite3.connect(path)) as connection:
         return [n for (n,) in connection.execute("SELECT n FROM t ORDER BY rowid")]
+
+
+async def test_small_commits_reuse_the_log(path):
+    async with Writer.open(path, SCHEMA) as writer:
+        for number in range(10 * COMMITS):
+            await writer.insert("t", (number,))
+        pages = path.with_name("db-wal").stat().st_size / 4096
+    assert pages < 2 * 10 * COMMITS  # Each commit writes at least two.
 
 
 async def test_waiting_writes_share_commits_and_keep_their_order(path):

@@ -32,7 +32,8 @@ class Checkpoints:
         if size < self._size_last_time:  # The log has been cut back since.
             self._size_last_time = 0
         # If a reader kept the last one from finishing, there is no use in trying again at once.
-        if size > max(WAL_SIZE, self._size_last_time + WAL_SIZE // 4) or self._commits >= COMMITS:
+        too_large = size > max(WAL_SIZE, self._size_last_time + WAL_SIZE // 4)
+        if too_large or (self._commits >= COMMITS and size <= WAL_SIZE):
             self._commits = 0
             self._task = asyncio.create_task(self._run())
 
