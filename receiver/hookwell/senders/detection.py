@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import chain
 from urllib.parse import parse_qsl
 
 from hookwell.http_messages import Request
@@ -114,8 +115,8 @@ class Detector:
     def _by_content(self, request: Request) -> list[str]:
         message = decode_message(request)
         fields = message.document if type(message.document) is dict else ("0", "*")
-        keys = [*_query_keys(request), *(f"body:{field}" for field in fields), _AUTHORIZATION_KEY]
-        names = self._marked_by(keys)
+        in_body = (f"body:{field}" for field in fields)
+        names = self._marked_by(chain(_query_keys(request), in_body, [_AUTHORIZATION_KEY]))
         recognisers = self._index.recognisers
         return [
             name
