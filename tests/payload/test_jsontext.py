@@ -14,10 +14,18 @@ COMPACT = [
 
 @pytest.mark.parametrize("text", COMPACT)
 def test_every_value_is_written_as_it_was_read(text):
-    assert jsontext.dump(jsontext.parse_exact(text)) == text
+    assert jsontext.dump_exact(jsontext.parse_exact(text)) == text
     assert jsontext.dump(jsontext.parse_exact(jsontext.pretty(text))) == text
 
 
 @pytest.mark.parametrize("text", COMPACT)
 def test_a_fingerprint_stays_what_older_databases_hold(text):
     assert fingerprint(jsontext.pretty(text)) == hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+def test_a_tests_own_values_keep_their_type(receiver):
+    class Markup(str):
+        pass
+
+    signed = receiver.sign({"note": Markup("12"), "n": float("nan")}, sender="github")
+    assert signed.body == '{"note":"12","n":NaN}'

@@ -29,7 +29,7 @@ def write(records: Iterable[Record]) -> Iterator[bytes]:
                 one for one in exchanges if one.attempt.id == event.default_attempt
             )
             payload = _labelled(payload, _label(event, attempt.name, request))
-        yield jsontext.pretty(jsontext.dump(payload)).encode() + b"\n"
+        yield jsontext.pretty(jsontext.dump_exact(payload)).encode() + b"\n"
 
 
 def _label(event: Event, name: str, request: Request) -> Label:

@@ -204,9 +204,11 @@ def _sign_afresh(
     sender = verifier.senders[sender_name]
     draft = original = verifier.draft(sender_name, request)
     if options.payload is not None:
-        new = jsontext.dump(jsontext.parse_input(options.payload, "The edited payload"))
+        new = jsontext.dump_exact(jsontext.parse_input(options.payload, "The edited payload"))
         # An edit that changes nothing sends the original, down to its spacing.
-        if not draft.payload or new != jsontext.dump(jsontext.parse_exact(draft.payload.text)):
+        if not draft.payload or new != jsontext.dump_exact(
+            jsontext.parse_exact(draft.payload.text)
+        ):
             draft = draft.with_payload(new)
     id = sender.new_id() if options.new_id else None
     changed = sender.edit(draft, options.set)

@@ -19,7 +19,7 @@ def fingerprint(content: str | bytes, volatile: str = "") -> str:
                 for item in holder if isinstance(holder, list) else [holder]:
                     with suppress(TypeError, KeyError):
                         del item[key]
-        content = jsontext.dump(_sorted(document)).encode()
+        content = jsontext.dump_exact(_sorted(document)).encode()
     return hashlib.sha256(content).hexdigest()[:20]
 
 

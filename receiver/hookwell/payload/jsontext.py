@@ -26,7 +26,7 @@ class Number(str):
 
 
 _FAST = msgspec.json.Decoder()
-_ENCODER = msgspec.json.Encoder(enc_hook=lambda number: msgspec.Raw(str.encode(number)))
+_ENCODER = msgspec.json.Encoder(enc_hook=lambda number: msgspec.Raw(number.encode()))
 _PLAIN = json.JSONDecoder()
 _LENIENT = json.JSONDecoder(strict=False)
 _EXACT = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number)
@@ -73,16 +73,16 @@ def parse_input(text: str, source: object, *, exact: bool = True) -> Any:
         raise UsageError(f"{source} is not valid JSON: {error}.") from None
 
 
-def dump(value: Any) -> str:
-    """The inverse of `parse_exact`."""
+def dump_exact(value: Any) -> str:
+    """The same as `dump` and twenty times as fast, but only for what `parse_exact` returned."""
     try:
         return _ENCODER.encode(value).decode()
     except UnicodeEncodeError:  # A lone surrogate
-        return _dump_slowly(value, "")
+        return dump(value)
 
 
-def _dump_slowly(value: Any, indent: str) -> str:
-    """For what msgspec refuses. An indent starts with a newline."""
+def dump(value: Any, indent: str = "") -> str:
+    """The inverse of `parse_exact`, for any value. An indent starts with a newline."""
     if isinstance(value, Number):
         return str(value)
     if isinstance(value, str):
@@ -91,8 +91,8 @@ def _dump_slowly(value: Any, indent: str) -> str:
         return json.dumps(value)
     inner, colon = (indent + "  ", ": ") if indent else ("", ":")
     if isinstance(value, list):
-        return f"[{','.join(inner + _dump_slowly(item, inner) for item in value)}{indent}]"
-    members = (inner + dump(key) + colon + _dump_slowly(item, inner) for key, item in value.items())
+        return f"[{','.join(inner + dump(item, inner) for item in value)}{indent}]"
+    members = (inner + dump(key) + colon + dump(item, inner) for key, item in value.items())
     return f"{{{','.join(members)}{indent}}}"
 
 
@@ -101,7 +101,7 @@ def pretty(text: str) -> str:
     try:
         return msgspec.json.format(text, indent=2)
     except msgspec.DecodeError:  # NaN or a lone surrogate
-        return _dump_slowly(parse_exact(text), "\n")
+        return dump(parse_exact(text), "\n")
 
 
 def strict_line(text: str) -> str:

@@ -172,7 +172,7 @@ def _events(scenario: _Scenario, source: object, named: str | None) -> list[Outg
 def _outgoing(step: _Step, sender: str | None) -> Outgoing:
     return Outgoing(
         sample=step.sample,
-        payload=None if step.payload is None else jsontext.dump(step.payload),
+        payload=None if step.payload is None else jsontext.dump_exact(step.payload),
         sender=step.sender or sender,
         event=step.event,
         id=step.id and str(step.id),

@@ -122,7 +122,7 @@ class Sender:
             if not isinstance(document, dict):
                 raise UsageError(f"A payload for {self.title} must be a JSON object.")
             enveloped = document.keys() & {envelope, "iss"}
-            text = jsontext.dump(document if enveloped else {envelope: document})
+            text = jsontext.dump_exact(document if enveloped else {envelope: document})
         request = Request(target=(definition.path or "/").encode(), body=text.encode())
         format: Format = "json"
         content_type = definition.content_type

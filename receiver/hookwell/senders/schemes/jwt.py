@@ -159,7 +159,7 @@ class Jwt(Scheme):
         def token(signing_key: bytes | None = key, **changes: Any) -> Request:
             draft = new()
             claims = jsontext.parse_exact(self._claims(draft, now)) | changes
-            text = jsontext.dump({name: v for name, v in claims.items() if v is not None})
+            text = jsontext.dump_exact({name: v for name, v in claims.items() if v is not None})
             return draft.request.with_body(tokens().sign(text.encode(), signing_key))
 
         draft = new()
