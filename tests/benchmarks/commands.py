@@ -81,5 +81,4 @@ def _on_store(count):
             "the same, through HOOKWELL_CONTROL_URL": timed(remotely),
             "wait, for an event that is there": _time(directory, "wait", "event:checkout.paid"),
             "audit, of stored events": _time(directory, "audit", "sender:epoch", check=False),
-            "secret set": _time(directory, "secret", "set", input=traffic.SECRET.encode()),
         }

@@ -24,7 +24,7 @@ HOOKWELL = str(Path(sys.executable).with_name("hookwell"))
 ENVIRONMENT = os.environ | dict.fromkeys(
     ("HOOKWELL_SECRET", "HOOKWELL_SECRET_GITHUB"), traffic.SECRET
 )
-ROUNDS = int(os.environ.get("ROUNDS", "3"))
+ROUNDS = int(os.environ.get("ROUNDS", "5"))
 SECONDS = 4
 
 
