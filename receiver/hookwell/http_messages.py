@@ -126,6 +126,12 @@ class Reply(Struct, frozen=True):
         """The default reply for a status."""
         return cls.plain(_PHRASES.get(status, b""))
 
+    def as_http_200(self, more: Mapping[str, str]) -> bytes:
+        """The whole response as it crosses the wire, with `more` headers."""
+        headers = [*self.headers, ("Content-Length", len(self.body)), *more.items()]
+        lines = ["HTTP/1.1 200 OK", *(f"{name}: {value}" for name, value in headers), "", ""]
+        return "\r\n".join(lines).encode() + self.body
+
     def guarded(self) -> Self:
         """Add headers that keep a browser from rendering a sender's echoed text as a page."""
         names = {name.lower() for name, _ in self.headers}

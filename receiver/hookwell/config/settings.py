@@ -105,6 +105,10 @@ class Settings(Struct, frozen=True):
         return http_url(self.host, self.port)
 
     @property
+    def forwards(self) -> bool:
+        return bool(self.forward or self.filtered_routes)
+
+    @property
     def routes(self) -> list[Route]:
         return [*self.filtered_routes, *([Route(self.forward)] if self.forward else [])]
 

@@ -43,9 +43,7 @@ class Decider:
         if attempt.admitted and verification.status != 200:
             step = Step("", "answer", verification.status)
         relays = settings.relay and is_relayed(attempt, settings)
-        if (settings.forward or settings.filtered_routes) and self._client.has_marked(
-            attempt.request
-        ):
+        if settings.forwards and self._client.has_marked(attempt.request):
             step = _LOOP
             self._store.feed.notify(
                 "A request came back here. Point --forward at your app, not at the tunnel."

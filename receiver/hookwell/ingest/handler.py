@@ -13,7 +13,7 @@ from hookwell.errors import StorageError
 from hookwell.faults.plan import Step
 from hookwell.faults.rules import Rules
 from hookwell.http_messages import RECEIVER_HEADER, Reply, Request
-from hookwell.ingest import response
+from hookwell.ingest import ok, response
 from hookwell.ingest.anonymous import AnonymousIds
 from hookwell.ingest.body import BodyReader, UnreadRequest, as_request
 from hookwell.ingest.decision import Decider, Decision
@@ -51,7 +51,7 @@ class DeliveryHandler:
             return await self._refuse(unread)
         except StorageError:
             return web.Response(status=503, text="not stored\n", headers={"Retry-After": "5"})
-        if settings.forward or settings.filtered_routes:
+        if settings.forwards:
             answer.headers[RECEIVER_HEADER] = self._client.name
         return answer
 
@@ -79,6 +79,8 @@ class DeliveryHandler:
         if decision.attempt.outcome == "stalling":
             return await self._stalls.stall_and_answer(http, decision, recorded)
         await recorded
+        if ok.fits(http, decision.attempt) and not self._config.settings.forwards:
+            return ok.OK
         return response.finish(http, decision.attempt)
 
     async def _store_large(

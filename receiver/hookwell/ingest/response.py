@@ -59,9 +59,7 @@ async def drip(
 ) -> bytes:
     """Send a 200 byte by byte. The last byte is returned, to be sent once the end is on disk."""
     reply = reply.guarded() if reply else Reply.usual(200)
-    headers = [*reply.headers, ("Content-Length", len(reply.body)), ("Connection", "close")]
-    lines = ["HTTP/1.1 200 OK", *(f"{name}: {value}" for name, value in headers), "", ""]
-    whole = "\r\n".join(lines).encode() + reply.body
+    whole = reply.as_http_200({"Connection": "close"})
     for position in range(len(whole) - 1):
         write(http, whole[position : position + 1])
         await pause(step.delay / (len(whole) - 1), released)
