@@ -31,6 +31,10 @@ async def test_only_a_local_program_with_the_token_gets_in(api, headers, status)
     assert (await api.get("/status", headers=headers)).status == status
 
 
+async def test_an_empty_body_is_no_body(api):
+    assert (await api.delete("/rules", headers={"Content-Length": "0"})).status == 200
+
+
 async def test_events_are_listed_newest_first_and_paged(api, receiver):
     for id in "abc":
         post(receiver.url, token(id))

@@ -79,6 +79,7 @@ class DeliveryHandler:
         if decision.attempt.outcome == "stalling":
             return await self._stalls.stall_and_answer(http, decision, recorded)
         await recorded
+        # A receiver that forwards adds a header to its answers.
         if ok.fits(http, decision.attempt) and not self._config.settings.forwards:
             return ok.OK
         return response.finish(http, decision.attempt)
