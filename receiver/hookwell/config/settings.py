@@ -150,12 +150,10 @@ class Sources(Struct, frozen=True):
         """A message for each variable that we do not read, and that resembles one that we do."""
         known = [f"HOOKWELL_{name.upper()}" for name in (*_FROM_ENVIRONMENT, *_OTHER_VARIABLES)]
         known += map(secret_variable, settings.senders)
-        # The words may be in another order, as in HOOKWELL_STRIPE_SECRET.
-        by_words = {" ".join(sorted(name.split("_")[1:])): name for name in known}
-        by_words[" ".join(sorted(["SECRET", DEFAULT_SENDER.upper()]))] = "HOOKWELL_SECRET"
+        by_words = {_sorted_words(name): name for name in known}
+        by_words[_sorted_words(f"HOOKWELL_SECRET_{DEFAULT_SENDER.upper()}")] = "HOOKWELL_SECRET"
         for name in sorted(self.environment.keys() - known):
-            words = " ".join(sorted(name.split("_")[1:]))
-            for nearest in get_close_matches(words, by_words, n=1, cutoff=0.75):
+            for nearest in get_close_matches(_sorted_words(name), by_words, n=1, cutoff=0.75):
                 yield f"{name} is ignored. Did you mean {by_words[nearest]}?"
 
     def _read_file(self) -> dict[str, Any]:
@@ -171,6 +169,11 @@ class Sources(Struct, frozen=True):
         if value := self.environment.get("HOOKWELL_SUBSCRIPTION"):
             values["subscriptions"] = value.reveal()
         return values
+
+
+def _sorted_words(variable: str) -> str:
+    """People mix up their order, as in HOOKWELL_STRIPE_SECRET."""
+    return " ".join(sorted(variable.split("_")[1:]))
 
 
 def parse_settings(text: str, source: object) -> dict[str, Any]:

@@ -58,7 +58,7 @@ def _grows(schedules: Schedules) -> bool:
 def _rises_steadily(waits: Sequence[float]) -> bool:
     """Every wait is well over the one before. Of only two, the second must be about double."""
     if len(waits) == 2:
-        return 1.6 * waits[0] < waits[1] < 2.5 * waits[0]
+        return _doubles(waits)
     return all(after >= 1.3 * before for before, after in pairwise(waits))
 
 
@@ -67,8 +67,11 @@ def _clearly_grows(waits: Sequence[float]) -> bool:
 
     Random waits do either less than once in a hundred, so one event is enough to show it.
     """
-    doubles = all(1.6 * before < after < 2.5 * before for before, after in pairwise(waits))
-    return (doubles and len(waits) > 2) or waits[-1] > 200 * (waits[0] + NOISE)
+    return (_doubles(waits) and len(waits) > 2) or waits[-1] > 200 * (waits[0] + NOISE)
+
+
+def _doubles(waits: Sequence[float]) -> bool:
+    return all(1.6 * before < after < 2.5 * before for before, after in pairwise(waits))
 
 
 def _trend(schedules: Schedules) -> int:
